@@ -1,0 +1,38 @@
+// The library's few macros, and the integer type of every size and index.
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+
+#if defined(__CUDACC__)
+#define EINLOOM_HD __host__ __device__
+#define EINLOOM_UNROLL
+#else
+#define EINLOOM_HD
+#define EINLOOM_UNROLL _Pragma("GCC unroll 16")
+#endif
+
+// Forced inlining only slows an unoptimised build down.
+#if defined(__OPTIMIZE__)
+#define EINLOOM_INLINE inline __attribute__((always_inline))
+#define EINLOOM_LAMBDA_INLINE __attribute__((always_inline))
+#define EINLOOM_FLATTEN __attribute__((flatten))
+#else
+#define EINLOOM_INLINE inline
+#define EINLOOM_LAMBDA_INLINE
+#define EINLOOM_FLATTEN
+#endif
+#define EINLOOM_NOINLINE __attribute__((noinline))
+
+namespace einloom {
+
+using index_t = std::int64_t;
+
+/// The most axes that a tensor, or a nest of `compute` and `sum_over`, may have.
+inline constexpr int max_rank = 12;
+
+/// Memory spaces.
+struct host {};
+struct device {};
+
+}  // namespace einloom

@@ -1,0 +1,101 @@
+// The two 16-bit floating types. They only store: arithmetic on them is done in `float`.
+#pragma once
+
+#include <cstdint>
+#include <limits>
+#include <type_traits>
+
+#include <einloom/core/config.hpp>
+
+namespace einloom {
+namespace detail {
+
+/// An IEEE 754 style number of 16 bits, `Fraction` of them after the point.
+template <int Fraction>
+class half {
+ public:
+  half() = default;
+
+  /// Rounds once, to the nearest value, and ties to even.
+  template <class T>
+  requires std::is_arithmetic_v<T> EINLOOM_HD constexpr half(T value)
+      : bits_(round(static_cast<double>(value))) {}
+
+  template <int Other>
+  EINLOOM_HD constexpr explicit half(half<Other> value) : half(static_cast<float>(value)) {}
+
+  EINLOOM_HD constexpr operator float() const {
+    if constexpr (Fraction == 7) {
+      return __builtin_bit_cast(float, std::uint32_t{bits_} << 16);
+    } else {
+      const std::uint32_t sign = std::uint32_t{bits_ & sign_bit} << 16;
+      const std::uint32_t rest = bits_ & (sign_bit - 1);
+      std::uint32_t wide = (rest << (23 - Fraction)) + ((127U - bias) << 23);
+      if (rest >= infinity_bits) wide |= 0x7f800000U;
+      if (rest < (1U << Fraction))
+        wide = __builtin_bit_cast(std::uint32_t, static_cast<float>(rest) * 0x1p-24F);
+      return __builtin_bit_cast(float, sign | wide);
+    }
+  }
+
+  EINLOOM_HD static constexpr half from_bits(std::uint16_t bits) {
+    half result{};
+    result.bits_ = bits;
+    return result;
+  }
+  EINLOOM_HD constexpr std::uint16_t bits() const { return bits_; }
+
+ private:
+  friend struct std::numeric_limits<half>;
+  static constexpr unsigned sign_bit = 0x8000;
+  static constexpr int bias = (1 << (14 - Fraction)) - 1;
+  static constexpr unsigned infinity_bits = (2U * bias + 1) << Fraction;
+
+  EINLOOM_HD static constexpr std::uint16_t round(double value) {
+    const auto wide = __builtin_bit_cast(std::uint64_t, value);
+    const auto sign = static_cast<unsigned>(wide >> 48) & sign_bit;
+    const std::uint64_t fraction = wide & ((std::uint64_t{1} << 52) - 1);
+    const int exponent = static_cast<int>((wide >> 52) & 0x7ff) - 1023;
+    unsigned rest = 0;
+    if (exponent > bias) {
+      rest = infinity_bits | (exponent == 1024 && fraction != 0 ? 1U << (Fraction - 1) : 0U);
+    } else if (exponent >= -bias - Fraction) {
+      const int below_normal = exponent < 1 - bias ? 1 - bias - exponent : 0;
+      const int dropped = 52 - Fraction + below_normal;
+      const std::uint64_t digits = fraction | (std::uint64_t{1} << 52);
+      const std::uint64_t nudge = (std::uint64_t{1} << (dropped - 1)) - 1 + ((digits >> dropped) & 1);
+      // The leading digit, and any carry out of the rounding, add to the exponent field.
+      rest = static_cast<unsigned>((digits + nudge) >> dropped) +
+             (static_cast<unsigned>(exponent + below_normal + bias - 1) << Fraction);
+    }
+    return static_cast<std::uint16_t>(sign | rest);
+  }
+
+  std::uint16_t bits_;
+};
+
+}  // namespace detail
+
+using float16 = detail::half<10>;
+using bfloat16 = detail::half<7>;
+
+}  // namespace einloom
+
+template <int Fraction>
+struct std::numeric_limits<einloom::detail::half<Fraction>> {
+ private:
+  using half = einloom::detail::half<Fraction>;
+
+ public:
+  static constexpr bool is_specialized = true, is_signed = true, is_integer = false, is_exact = false;
+  static constexpr bool has_infinity = true, has_quiet_NaN = true;
+  static constexpr int radix = 2, digits = Fraction + 1, max_digits10 = 2 + digits * 301 / 1000;
+  static constexpr int min_exponent = 2 - half::bias, max_exponent = half::bias + 1;
+  static constexpr half min() { return half::from_bits(1U << Fraction); }
+  static constexpr half max() { return half::from_bits(half::infinity_bits - 1); }
+  static constexpr half lowest() { return half::from_bits(half::sign_bit | (half::infinity_bits - 1)); }
+  static constexpr half epsilon() { return half::from_bits((half::bias - Fraction) << Fraction); }
+  static constexpr half denorm_min() { return half::from_bits(1); }
+  static constexpr half infinity() { return half::from_bits(half::infinity_bits); }
+  static constexpr half quiet_NaN() { return half::from_bits(half::infinity_bits | 1U << (Fraction - 1)); }
+};
