@@ -1,0 +1,81 @@
+# Provides each dependency from the first source that has it: find_package, conda-forge, FetchContent.
+# Setting FETCHCONTENT_SOURCE_DIR_<NAME> goes straight to the last.
+include(FetchContent)
+
+set(einloom_xsimd_version 13.2.0)
+set(einloom_catch2_version 3.7.1)
+
+# Sets `found` to whether `package` was found, if need be after installing it into the build folder.
+# `content` is HEADERS or LIBRARIES; conda's libraries are of no use to a cross build.
+function(einloom_find_or_install package version content found)
+  set(${found} FALSE PARENT_SCOPE)
+  string(TOUPPER ${package} upper_name)
+  string(TOLOWER ${package} lower_name)
+  if(FETCHCONTENT_SOURCE_DIR_${upper_name})
+    return()
+  endif()
+
+  find_package(${package} ${version} CONFIG QUIET)
+  if(NOT ${package}_FOUND AND (content STREQUAL "HEADERS" OR NOT CMAKE_CROSSCOMPILING))
+    find_program(EINLOOM_CONDA NAMES micromamba conda DOC "Installs missing dependencies; OFF to do without")
+    if(EINLOOM_CONDA)
+      set(prefix "${PROJECT_BINARY_DIR}/conda/${lower_name}")
+      message(STATUS "einloom: installing ${package} ${version} from conda-forge")
+      file(REMOVE_RECURSE "${prefix}")
+      # Without --no-deps the prefix would hold a second C++ runtime.
+      execute_process(
+        COMMAND "${EINLOOM_CONDA}" create --yes --quiet --no-deps --prefix "${prefix}"
+                --override-channels --channel conda-forge ${lower_name}=${version}
+        RESULT_VARIABLE failed OUTPUT_VARIABLE log ERROR_VARIABLE log)
+      if(failed)
+        message(WARNING "einloom: ${EINLOOM_CONDA} could not install ${package}:\n${log}")
+      else()
+        find_package(${package} ${version} CONFIG QUIET PATHS "${prefix}" NO_DEFAULT_PATH NO_CMAKE_FIND_ROOT_PATH)
+      endif()
+    endif()
+  endif()
+
+  if(${package}_FOUND)
+    message(STATUS "einloom: ${package} ${${package}_VERSION} from ${${package}_DIR}")
+    set(${found} TRUE PARENT_SCOPE)
+  endif()
+endfunction()
+
+# Defines the target `xsimd`, unless the enclosing project already has.
+function(einloom_require_xsimd)
+  if(TARGET xsimd)
+    return()
+  endif()
+  einloom_find_or_install(xsimd ${einloom_xsimd_version} HEADERS found)
+  if(found)
+    return()
+  endif()
+  message(STATUS "einloom: xsimd ${einloom_xsimd_version} by FetchContent")
+  # Only the headers are wanted. Naming a folder without a CMakeLists.txt keeps xsimd's install rules
+  # out of the enclosing project.
+  FetchContent_Declare(xsimd
+    URL https://github.com/xtensor-stack/xsimd/archive/${einloom_xsimd_version}.tar.gz
+    URL_HASH SHA256=edd8cd3d548c185adc70321c53c36df41abe64c1fe2c67bc6d93c3ecda82447a
+    SOURCE_SUBDIR include)
+  FetchContent_MakeAvailable(xsimd)
+  if(NOT TARGET xsimd)
+    add_library(xsimd INTERFACE IMPORTED)
+    target_include_directories(xsimd INTERFACE "${xsimd_SOURCE_DIR}/include")
+  endif()
+endfunction()
+
+# Defines the target `Catch2::Catch2`.
+function(einloom_require_catch2)
+  einloom_find_or_install(Catch2 ${einloom_catch2_version} LIBRARIES found)
+  if(found)
+    return()
+  endif()
+  message(STATUS "einloom: Catch2 ${einloom_catch2_version} by FetchContent")
+  FetchContent_Declare(Catch2
+    URL https://github.com/catchorg/Catch2/archive/v${einloom_catch2_version}.tar.gz
+    URL_HASH SHA256=c991b247a1a0d7bb9c39aa35faf0fe9e19764213f28ffba3109388e62ee0269c
+    SYSTEM)
+  FetchContent_MakeAvailable(Catch2)
+  set_target_properties(Catch2 PROPERTIES UNITY_BUILD ON UNITY_BUILD_BATCH_SIZE 32)
+  set_target_properties(Catch2WithMain PROPERTIES EXCLUDE_FROM_ALL ON)
+endfunction()

@@ -1,0 +1,36 @@
+# Install rules, and the CPack archive made from them.
+include(CMakePackageConfigHelpers)
+include(GNUInstallDirs)
+
+option(EINLOOM_INSTALL_XSIMD "Install a private copy of xsimd, for consumers that have none" ON)
+
+set(einloom_package_folder ${CMAKE_INSTALL_DATADIR}/cmake/einloom)
+set(einloom_third_party_folder ${CMAKE_INSTALL_DATADIR}/einloom/third_party)
+
+install(DIRECTORY include/einloom TYPE INCLUDE)
+install(FILES LICENSE TYPE DOC)
+install(TARGETS einloom EXPORT einloom_targets INCLUDES DESTINATION ${CMAKE_INSTALL_INCLUDEDIR})
+install(EXPORT einloom_targets FILE einloom-targets.cmake NAMESPACE einloom:: DESTINATION ${einloom_package_folder})
+
+# The xsimd of this build may lie in the build folder, which an installed package outlives.
+if(EINLOOM_INSTALL_XSIMD)
+  install(DIRECTORY "$<TARGET_PROPERTY:xsimd,INTERFACE_INCLUDE_DIRECTORIES>/xsimd"
+          DESTINATION ${einloom_third_party_folder})
+  install(FILES cmake/xsimd_license.txt DESTINATION ${einloom_third_party_folder}/xsimd RENAME LICENSE)
+endif()
+
+configure_package_config_file(cmake/einloom-config.cmake.in einloom-config.cmake
+  INSTALL_DESTINATION ${einloom_package_folder} PATH_VARS einloom_third_party_folder
+  NO_SET_AND_CHECK_MACRO NO_CHECK_REQUIRED_COMPONENTS_MACRO)
+write_basic_package_version_file(einloom-config-version.cmake COMPATIBILITY SameMinorVersion ARCH_INDEPENDENT)
+install(FILES "${PROJECT_BINARY_DIR}/einloom-config.cmake" "${PROJECT_BINARY_DIR}/einloom-config-version.cmake"
+        DESTINATION ${einloom_package_folder})
+
+if(PROJECT_IS_TOP_LEVEL)
+  set(CPACK_GENERATOR TGZ)
+  set(CPACK_PACKAGE_FILE_NAME einloom-${PROJECT_VERSION})
+  set(CPACK_RESOURCE_FILE_LICENSE "${PROJECT_SOURCE_DIR}/LICENSE")
+  set(CPACK_SOURCE_GENERATOR TGZ)
+  set(CPACK_SOURCE_IGNORE_FILES "/[.]git/" "/build/" "/__pycache__/")
+  include(CPack)
+endif()

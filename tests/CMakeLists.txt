@@ -1,0 +1,55 @@
+# The settings that all tests share, and the list of their kinds. docs/development.md describes each.
+set(EINLOOM_TEST_FILTER "." CACHE STRING "Build and run only the tests whose names match this regular expression")
+option(EINLOOM_TEST_PACKAGE "Also test each way of consuming the package; may download xsimd" OFF)
+option(EINLOOM_TEST_NVCC_ALL_HEADERS "Give nvcc every header alone, not only the public and CUDA ones" OFF)
+option(EINLOOM_TEST_FUZZ "Also build the libFuzzer targets; needs clang" OFF)
+
+find_package(Threads REQUIRED)
+
+# Any further optimisation costs more time in compiling than it saves in running.
+if(NOT CMAKE_BUILD_TYPE)
+  set(optimisation_flag -O1)
+endif()
+
+# Holds no instruction set and no OpenMP: those come from einloom_tuned.
+add_library(einloom_test_settings INTERFACE)
+target_compile_options(einloom_test_settings INTERFACE
+  ${optimisation_flag} "$<$<COMPILE_LANGUAGE:CXX>:${einloom_warning_flags};-Werror>")
+target_include_directories(einloom_test_settings INTERFACE "${CMAKE_CURRENT_SOURCE_DIR}")
+target_link_libraries(einloom_test_settings INTERFACE einloom::einloom Threads::Threads)
+
+# For the tests that run a compiler themselves.
+set(include_flags "-I${PROJECT_SOURCE_DIR}/include" -isystem "$<TARGET_PROPERTY:xsimd,INTERFACE_INCLUDE_DIRECTORIES>")
+separate_arguments(user_flags UNIX_COMMAND "${CMAKE_CXX_FLAGS}")
+set(syntax_check "${CMAKE_CXX_COMPILER}" ${user_flags} -std=c++20 -fsyntax-only ${include_flags})
+
+file(GLOB_RECURSE headers CONFIGURE_DEPENDS RELATIVE "${PROJECT_SOURCE_DIR}/include/einloom"
+     "${PROJECT_SOURCE_DIR}/include/einloom/*.hpp")
+
+# Registers the command that follows `name`, if the filter selects it, to run in an empty folder of its own.
+function(einloom_add_test name)
+  if(NOT name MATCHES "${EINLOOM_TEST_FILTER}")
+    return()
+  endif()
+  set(folder "${CMAKE_CURRENT_BINARY_DIR}/scratch/${name}")
+  file(MAKE_DIRECTORY "${folder}")
+  add_test(NAME ${name} COMMAND ${ARGN} WORKING_DIRECTORY "${folder}")
+  # Tests run side by side, so a waiting thread must not spin.
+  set_tests_properties(${name} PROPERTIES TIMEOUT 900 ENVIRONMENT OMP_WAIT_POLICY=passive)
+endfunction()
+
+# Builds a program from the sources that follow `target`.
+function(einloom_add_test_program target)
+  add_executable(${target} ${ARGN})
+  target_link_libraries(${target} PRIVATE einloom_test_settings einloom_tuned)
+endfunction()
+
+include(cmake/unit_tests.cmake)
+include(cmake/source_tests.cmake)
+include(cmake/document_tests.cmake)
+include(cmake/io_tests.cmake)
+include(cmake/cuda_tests.cmake)
+include(builds/tests.cmake)
+if(EINLOOM_TEST_PACKAGE)
+  include(package/tests.cmake)
+endif()

@@ -1,0 +1,2 @@
+// The same side, built by nvcc.
+#include "builds/side.cpp"

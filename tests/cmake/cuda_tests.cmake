@@ -1,0 +1,45 @@
+# The tests that need nvcc. Their names start with cuda/, and they are left out where there is none.
+if(CMAKE_CROSSCOMPILING OR NOT "cuda/" MATCHES "${EINLOOM_TEST_FILTER}")
+  return()
+endif()
+
+include(CheckLanguage)
+check_language(CUDA)
+if(CMAKE_CUDA_COMPILER)
+  set(CMAKE_CUDA_ARCHITECTURES 80 CACHE STRING "The GPUs that the CUDA tests are compiled for")
+  enable_language(CUDA)
+endif()
+if(NOT CMAKE_CUDA_COMPILER_ID STREQUAL "NVIDIA" OR CMAKE_CUDA_COMPILER_VERSION VERSION_LESS 12)
+  message(STATUS "einloom: no nvcc 12 or later, so the CUDA tests are left out")
+  return()
+endif()
+
+# CMake 3.25.1 does not know that nvcc has C++20.
+set(CMAKE_CUDA20_STANDARD_COMPILE_OPTION -std=c++20)
+set(CMAKE_CUDA20_EXTENSION_COMPILE_OPTION -std=c++20)
+set(CMAKE_CUDA_STANDARD 20)
+set(nvcc_warning_flags --Werror=all-warnings)
+# What a program returns when there is no GPU to run on.
+set(skipped 77)
+
+file(GLOB sources CONFIGURE_DEPENDS cuda/*.cu cuda/*.cpp)
+list(FILTER sources EXCLUDE REGEX "_test[.]cpp$")
+add_executable(cuda_kernels ${sources})
+add_executable(cuda_mixed_with_cpp builds/side.cu builds/side.cpp builds/main.cpp)
+target_compile_definitions(cuda_mixed_with_cpp PRIVATE EINLOOM_SIDE=$<IF:$<COMPILE_LANGUAGE:CUDA>,first_side,second_side>)
+target_compile_options(cuda_mixed_with_cpp PRIVATE "$<$<COMPILE_LANGUAGE:CXX>:${EINLOOM_ARCH_FLAGS}>")
+
+foreach(name IN ITEMS kernels mixed_with_cpp)
+  target_link_libraries(cuda_${name} PRIVATE einloom_test_settings)
+  target_compile_options(cuda_${name} PRIVATE "$<$<COMPILE_LANGUAGE:CUDA>:${nvcc_warning_flags}>")
+  einloom_add_test(cuda/${name} cuda_${name})
+  set_tests_properties(cuda/${name} PROPERTIES SKIP_RETURN_CODE ${skipped})
+endforeach()
+
+foreach(header IN LISTS headers)
+  if(EINLOOM_TEST_NVCC_ALL_HEADERS OR header MATCHES "^(cuda/.*|io/npy[.]hpp|[^/]*)$")
+    einloom_write_header_source(${header} cu source)
+    einloom_add_test(cuda/headers/${header} "${CMAKE_CUDA_COMPILER}" -std=c++20 -arch=sm_80 ${nvcc_warning_flags}
+                     ${include_flags} -c "${source}" -o header.o)
+  endif()
+endforeach()

@@ -1,0 +1,24 @@
+# Tests that read or compile source files, and run nothing.
+einloom_add_test(layers "${CMAKE_COMMAND}" "-Droot=${PROJECT_SOURCE_DIR}/include/einloom"
+                 -P "${CMAKE_CURRENT_LIST_DIR}/check_layers.cmake")
+
+# Sets `source` to a file that includes `header` twice, and nothing else.
+function(einloom_write_header_source header extension source)
+  set(path "${CMAKE_CURRENT_BINARY_DIR}/headers/${header}.${extension}")
+  file(CONFIGURE OUTPUT "${path}" CONTENT "#include <einloom/@header@>\n#include <einloom/@header@>\n")
+  set(${source} "${path}" PARENT_SCOPE)
+endfunction()
+
+foreach(header IN LISTS headers)
+  if(NOT header MATCHES "^cuda[/.]")
+    einloom_write_header_source(${header} cpp source)
+    einloom_add_test(headers/${header} ${syntax_check} ${einloom_warning_flags} -Werror "${source}")
+  endif()
+endforeach()
+
+file(GLOB sources CONFIGURE_DEPENDS misuse/*.cpp)
+foreach(source IN LISTS sources)
+  cmake_path(GET source STEM name)
+  einloom_add_test(misuse/${name} "${CMAKE_COMMAND}" -P "${CMAKE_CURRENT_LIST_DIR}/check_misuse.cmake"
+                   -- ${syntax_check} "${source}")
+endforeach()

@@ -1,0 +1,26 @@
+# Catch2 tests: FOLDER/NAME_test.cpp is the test FOLDER/NAME, and part of the program FOLDER_tests.
+file(GLOB_RECURSE sources CONFIGURE_DEPENDS RELATIVE "${CMAKE_CURRENT_SOURCE_DIR}" *_test.cpp)
+foreach(source IN LISTS sources)
+  string(REGEX REPLACE "_test[.]cpp$" "" name "${source}")
+  if(NOT name MATCHES "${EINLOOM_TEST_FILTER}")
+    continue()
+  endif()
+
+  if(NOT TARGET einloom_catch_main)
+    einloom_require_catch2()
+    add_library(einloom_catch_main OBJECT support/catch_main.cpp)
+    target_link_libraries(einloom_catch_main PUBLIC Catch2::Catch2)
+  endif()
+
+  cmake_path(GET source PARENT_PATH folder)
+  cmake_path(GET source STEM stem)
+  string(MAKE_C_IDENTIFIER "${folder}_tests" program)
+  if(NOT TARGET ${program})
+    einloom_add_test_program(${program})
+    target_link_libraries(${program} PRIVATE einloom_catch_main)
+  endif()
+  target_sources(${program} PRIVATE "${source}")
+
+  einloom_add_test(${name} ${program} --filenames-as-tags "[#${stem}]~[.]")
+  set_tests_properties(${name} PROPERTIES SKIP_RETURN_CODE 4)
+endforeach()

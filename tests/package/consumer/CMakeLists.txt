@@ -1,0 +1,27 @@
+# A project that uses einloom, and knows nothing of its dependencies.
+cmake_minimum_required(VERSION 3.25)
+project(consumer LANGUAGES CXX)
+
+if(einloom_folder)
+  add_subdirectory("${einloom_folder}" einloom)
+elseif(einloom_url)
+  include(FetchContent)
+  FetchContent_Declare(einloom GIT_REPOSITORY "${einloom_url}" GIT_TAG main)
+  FetchContent_MakeAvailable(einloom)
+else()
+  if(openmp)
+    list(APPEND components openmp)
+  endif()
+  find_package(einloom REQUIRED)
+  find_package(einloom 0.1 REQUIRED ${components})
+  find_package(einloom REQUIRED ${components})
+endif()
+
+add_executable(serial main.cpp)
+target_link_libraries(serial PRIVATE einloom::einloom)
+
+if(openmp)
+  add_executable(threaded main.cpp)
+  target_link_libraries(threaded PRIVATE einloom::openmp)
+  target_compile_definitions(threaded PRIVATE EXPECT_OPENMP)
+endif()
