@@ -18,8 +18,7 @@ class half {
 
   /// Rounds once, to the nearest value, and ties to even.
   template <class T>
-  requires std::is_arithmetic_v<T> EINLOOM_HD constexpr half(T value)
-      : bits_(round(static_cast<double>(value))) {}
+  requires std::is_arithmetic_v<T> EINLOOM_HD constexpr half(T value) : bits_(round(widen(value))) {}
 
   template <int Other>
   EINLOOM_HD constexpr explicit half(half<Other> value) : half(static_cast<float>(value)) {}
@@ -50,6 +49,15 @@ class half {
   static constexpr unsigned sign_bit = 0x8000;
   static constexpr int bias = (1 << (14 - Fraction)) - 1;
   static constexpr unsigned infinity_bits = (2U * bias + 1) << Fraction;
+
+  /// A 64-bit integer may not fit a double, so its last bits become one bit that says if any was set.
+  template <class T>
+  EINLOOM_HD static constexpr double widen(T value) {
+    if constexpr (std::is_integral_v<T> && sizeof(T) == 8) {
+      if (value / (T{1} << 53) != 0) value = (value | ((value & 0x7ff) + 0x7ff)) & ~T{0x7ff};
+    }
+    return static_cast<double>(value);
+  }
 
   EINLOOM_HD static constexpr std::uint16_t round(double value) {
     const auto wide = __builtin_bit_cast(std::uint64_t, value);
