@@ -1,0 +1,96 @@
+// Declares the four classes that hold or point at elements, and the concepts that tell operands apart.
+#pragma once
+
+#include <cstddef>
+#include <type_traits>
+
+#include <einloom/core/config.hpp>
+#include <einloom/core/dtype.hpp>
+
+namespace einloom {
+
+template <class T, std::size_t Rank, class Space = host>
+class tensor;
+template <class T, std::size_t Rank, class Space = host>
+class view;
+template <class T, std::size_t Rank, class Space = host>
+class span;
+template <class T, index_t... Extents>
+class fixed;
+
+namespace detail {
+
+enum class holder { none, tensor, view, span, fixed };
+
+template <class X>
+inline constexpr holder holder_of = holder::none;
+template <class T, std::size_t Rank, class Space>
+inline constexpr holder holder_of<tensor<T, Rank, Space>> = holder::tensor;
+template <class T, std::size_t Rank, class Space>
+inline constexpr holder holder_of<view<T, Rank, Space>> = holder::view;
+template <class T, std::size_t Rank, class Space>
+inline constexpr holder holder_of<span<T, Rank, Space>> = holder::span;
+template <class T, index_t... Extents>
+inline constexpr holder holder_of<fixed<T, Extents...>> = holder::fixed;
+
+// Everything below ignores references and const on `X`.
+
+template <class X>
+concept is_tensor = holder_of<std::remove_cvref_t<X>>
+== holder::tensor;
+template <class X>
+concept is_view = holder_of<std::remove_cvref_t<X>>
+== holder::view;
+template <class X>
+concept is_span = holder_of<std::remove_cvref_t<X>>
+== holder::span;
+template <class X>
+concept is_fixed = holder_of<std::remove_cvref_t<X>>
+== holder::fixed;
+
+/// Has elements in memory.
+template <class X>
+concept stored = holder_of<std::remove_cvref_t<X>>
+!= holder::none;
+
+/// An expression. Like stored data it has `value_type`, `rank`, `space_type` and `shape()`.
+template <class X>
+concept lazy = requires {
+  typename std::remove_cvref_t<X>::lazy_tag;
+};
+
+template <class X>
+concept stored_or_lazy = stored<X> || lazy<X>;
+
+/// What may stand on the right of an `=` that writes elements.
+template <class X>
+concept assignment_source = stored_or_lazy<X> || element<std::remove_cvref_t<X>>;
+
+/// What may be an index or an extent.
+template <class X>
+concept index_like = (std::is_integral_v<X> && !std::is_same_v<X, bool>) || std::is_enum_v<X>;
+
+template <class Space>
+using space_or_host = std::conditional_t<std::is_void_v<Space>, host, Space>;
+
+/// The space of a new tensor made from `X`.
+template <class X>
+using home_space = space_or_host<typename std::remove_cvref_t<X>::space_type>;
+
+/// The element type as seen through an `X&`. This one heeds const, which a tensor passes on to its elements.
+template <class X>
+using reachable_element = std::remove_pointer_t<decltype(std::declval<X&>().data())>;
+
+/// `X` may be seen as elements `T`, in `Rank` axes of `Space`, without a copy.
+template <class X, class T, std::size_t Rank, class Space>
+concept viewable_as = stored<X> &&
+                          std::remove_cvref_t<X>::rank == Rank&& std::is_same_v<home_space<X>, Space> &&
+                      (std::is_same_v<reachable_element<X>, T> ||
+                       std::is_same_v<const reachable_element<X>, T>);
+
+/// For a `static_assert` that fires only when its template is used.
+template <class...>
+inline constexpr bool never = false;
+
+}  // namespace detail
+}  // namespace einloom
