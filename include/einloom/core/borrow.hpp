@@ -5,6 +5,7 @@
 #include <array>
 #include <cstddef>
 #include <type_traits>
+#include <utility>
 
 #include <einloom/core/concepts.hpp>
 #include <einloom/core/config.hpp>
@@ -72,15 +73,17 @@ concept eigen_like = has_elements<Object> && requires(Object& object) {
   object.outerStride();
 };
 
-/// An object with a shape or strides of its own is not taken for a flat list.
 template <class Object>
-concept flat_range = has_elements<Object> && requires(Object& object) {
+concept has_shape = requires(Object& object) {
+  object.shape();
+};
+
+/// An object with a shape of its own is not taken for a flat list.
+template <class Object>
+concept flat_range = has_elements<Object> && !has_shape<Object> && requires(Object & object) {
   object.begin();
   object.size();
-} && !requires(Object & object) {
-  object.shape();
-}
-&&!requires(Object & object) { object.strides(); };
+};
 
 /// Whether the elements outlive an `Object`. The standard's non-owning types have an `element_type`, and an
 /// Eigen type owns if it is its own `PlainObject`.

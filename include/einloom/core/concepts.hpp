@@ -3,6 +3,7 @@
 
 #include <cstddef>
 #include <type_traits>
+#include <utility>
 
 #include <einloom/core/config.hpp>
 #include <einloom/core/dtype.hpp>
@@ -48,6 +49,9 @@ template <class X>
 concept is_fixed = holder_of<std::remove_cvref_t<X>>
 == holder::fixed;
 
+template <class X>
+concept has_buffer = is_tensor<X> || is_view<X>;
+
 /// Has elements in memory.
 template <class X>
 concept stored = holder_of<std::remove_cvref_t<X>>
@@ -65,6 +69,11 @@ concept stored_or_lazy = stored<X> || lazy<X>;
 /// What may stand on the right of an `=` that writes elements.
 template <class X>
 concept assignment_source = stored_or_lazy<X> || element<std::remove_cvref_t<X>>;
+
+template <class X, class Self>
+concept array_other_than = stored_or_lazy<X> && !std::is_same_v<std::remove_cvref_t<X>, Self>;
+template <class X, class Self>
+concept source_other_than = assignment_source<X> && !std::is_same_v<std::remove_cvref_t<X>, Self>;
 
 /// What may be an index or an extent.
 template <class X>
@@ -87,6 +96,15 @@ concept viewable_as = stored<X> &&
                           std::remove_cvref_t<X>::rank == Rank&& std::is_same_v<home_space<X>, Space> &&
                       (std::is_same_v<reachable_element<X>, T> ||
                        std::is_same_v<const reachable_element<X>, T>);
+
+/// Viewable, with a buffer to share.
+template <class X, class T, std::size_t Rank, class Space>
+concept shareable_as = viewable_as<X, T, Rank, Space> && has_buffer<X>;
+
+/// Viewable in device code too. The span itself is left to its trivial copy constructor.
+template <class X, class T, std::size_t Rank, class Space>
+concept pointable_as =
+    array_other_than<X, span<T, Rank, Space>> && viewable_as<X, T, Rank, Space> && !has_buffer<X>;
 
 /// For a `static_assert` that fires only when its template is used.
 template <class...>

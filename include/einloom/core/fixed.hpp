@@ -52,19 +52,18 @@ class fixed {
   requires(sizeof...(Extents) == 0) constexpr fixed(Scalar scalar) : values_{detail::scalar_as<T>(scalar)} {}
 
   /// Evaluates an expression, or copies stored elements.
-  template <detail::stored_or_lazy Source, class Target = detail::native>
-  requires(!std::is_same_v<std::remove_cvref_t<Source>, fixed>) EINLOOM_INLINE fixed(Source&& source) {
+  template <detail::array_other_than<fixed> Source, class Target = detail::native>
+  EINLOOM_INLINE fixed(Source&& source) {
     initialize_from(Target{}, *this, static_cast<Source&&>(source));
   }
 
-  template <detail::assignment_source Source, class Target = detail::native>
-  requires(!std::is_same_v<std::remove_cvref_t<Source>, fixed>) EINLOOM_INLINE fixed& operator=(
-      Source&& source) {
+  template <detail::source_other_than<fixed> Source, class Target = detail::native>
+  EINLOOM_INLINE fixed& operator=(Source&& source) {
     assign_into(Target{}, *this, static_cast<Source&&>(source));
     return *this;
   }
-  template <detail::assignment_source Source>
-  requires(!std::is_same_v<std::remove_cvref_t<Source>, fixed>) void operator=(Source&&) const {
+  template <detail::source_other_than<fixed> Source>
+  void operator=(Source&&) const {
     detail::refuse_assignment_to_const<Source>();
   }
 

@@ -50,14 +50,11 @@ class span {
   constexpr span() = default;
   constexpr span(const span&) = default;
 
-  template <detail::viewable_as<T, Rank, Space> Source>
-  requires(detail::is_tensor<Source> || detail::is_view<Source>) EINLOOM_INLINE span(Source&& source)
-      : data_(source.data()), layout_(source.layout()) {}
+  template <detail::shareable_as<T, Rank, Space> Source>
+  EINLOOM_INLINE span(Source&& source) : data_(source.data()), layout_(source.layout()) {}
 
-  template <detail::viewable_as<T, Rank, Space> Source>
-  requires(detail::is_fixed<Source> ||
-           (detail::is_span<Source> && !std::is_same_v<std::remove_cvref_t<Source>, span>))
-      EINLOOM_HD EINLOOM_INLINE constexpr span(Source&& source)
+  template <detail::pointable_as<T, Rank, Space> Source>
+  EINLOOM_HD EINLOOM_INLINE constexpr span(Source&& source)
       : data_(source.data()), layout_(source.layout()) {}
 
   /// Writes elements.
@@ -74,7 +71,7 @@ class span {
     return *this;
   }
   /// Takes the place of the implicit copy assignment, and always loses to the templates above.
-  void operator=(const volatile span&) const volatile& = delete;
+  span& operator=(const span&) const volatile& = delete;
 
   /// Points this span at other elements.
   EINLOOM_HD constexpr void rebind(const span& other) noexcept {

@@ -85,8 +85,8 @@ class tensor {
   }
 
   /// Evaluates an expression, or copies stored elements.
-  template <detail::stored_or_lazy Source, class Target = detail::native>
-  requires(!std::is_same_v<std::remove_cvref_t<Source>, tensor>) EINLOOM_INLINE tensor(Source&& source) {
+  template <detail::array_other_than<tensor> Source, class Target = detail::native>
+  EINLOOM_INLINE tensor(Source&& source) {
     initialize_from(Target{}, *this, static_cast<Source&&>(source));
   }
 
@@ -99,14 +99,13 @@ class tensor {
     tensor(static_cast<tensor&&>(other)).swap(*this);
     return *this;
   }
-  template <detail::assignment_source Source, class Target = detail::native>
-  requires(!std::is_same_v<std::remove_cvref_t<Source>, tensor>) EINLOOM_INLINE tensor& operator=(
-      Source&& source) {
+  template <detail::source_other_than<tensor> Source, class Target = detail::native>
+  EINLOOM_INLINE tensor& operator=(Source&& source) {
     assign_into(Target{}, *this, static_cast<Source&&>(source));
     return *this;
   }
-  template <detail::assignment_source Source>
-  requires(!std::is_same_v<std::remove_cvref_t<Source>, tensor>) void operator=(Source&&) const {
+  template <detail::source_other_than<tensor> Source>
+  void operator=(Source&&) const {
     detail::refuse_assignment_to_const<Source>();
   }
   template <class Delayed = void>

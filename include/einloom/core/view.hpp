@@ -4,6 +4,7 @@
 #include <array>
 #include <cstddef>
 #include <type_traits>
+#include <utility>
 
 #include <einloom/core/concepts.hpp>
 #include <einloom/core/config.hpp>
@@ -20,7 +21,7 @@ namespace detail {
 template <class T, stored X, std::size_t Rank>
 EINLOOM_INLINE constexpr auto alias(X&& x, const window<Rank>& chosen) {
   T* const first = x.data() + chosen.offset;
-  if constexpr (is_tensor<X> || is_view<X>) {
+  if constexpr (has_buffer<X>) {
     return internals::make<view<T, Rank, home_space<X>>>(internals::owner_of(static_cast<X&&>(x)), first,
                                                          chosen.layout);
   } else {
@@ -48,10 +49,8 @@ class view {
       : data_(other.data_), layout_(other.layout_), owner_(other.release()) {}
   EINLOOM_INLINE ~view() = default;
 
-  template <detail::viewable_as<T, Rank, Space> Source>
-  requires(detail::is_tensor<Source> ||
-           (detail::is_view<Source> && !std::is_same_v<std::remove_cvref_t<Source>, view>))
-      EINLOOM_INLINE view(Source&& source)
+  template <detail::shareable_as<T, Rank, Space> Source>
+  EINLOOM_INLINE view(Source&& source)
       : data_(source.data()),
         layout_(source.layout()),
         owner_(detail::internals::owner_of(static_cast<Source&&>(source))) {}
@@ -70,7 +69,7 @@ class view {
     return *this;
   }
   /// Takes the place of the implicit copy assignment, and always loses to the templates above.
-  void operator=(const volatile view&) const volatile& = delete;
+  view& operator=(const view&) const volatile& = delete;
 
   /// Points this view at other elements.
   void rebind(view other) noexcept { swap(other); }
