@@ -14,6 +14,8 @@ inline constexpr T lowest_of = std::numeric_limits<T>::lowest();
 template <class T>
 inline constexpr T highest_of = std::numeric_limits<T>::max();
 template <class T>
+inline constexpr T smallest_normal_of = std::numeric_limits<T>::min();
+template <class T>
 inline constexpr T infinity_of = std::numeric_limits<T>::infinity();
 template <class T>
 inline constexpr T nan_of = std::numeric_limits<T>::quiet_NaN();

@@ -32,8 +32,8 @@ constexpr bool is_vectorised(op operation, dtype type) {
       default: return false;
     }
   }
-  if (operation == op::floor_divide || operation == op::remainder || operation == op::fmod) return false;
-  return operation <= op::sqrt && operation != op::pow && operation != op::hypot && operation != op::atan2;
+  if (operation == op::pow) return kind_of(type) == kind::real;
+  return operation != op::floor_divide && operation != op::remainder && operation != op::fmod;
 }
 
 template <op Op, class T, int Lanes, class Target, class... Rest>
@@ -71,6 +71,9 @@ EINLOOM_INLINE auto apply(pack<T, Lanes, Target> a, Rest... rest) {
     return simd::lane_form<Op>(a, rest...);
   } else if constexpr (std::is_same_v<T, bool>) {
     return result{simd::boolean_form<Op>(a.data, rest.data...)};
+  } else if constexpr (Op == op::cis) {
+    const auto both = simd::cis_form(a.data);
+    return result{{both.cosine}, {both.sine}};
   } else if constexpr (row_of(Op).result == yields::boolean) {
     return simd::to_bools<Lanes, Target>(simd::bundle_form<Op>(a.data, rest.data...));
   } else {

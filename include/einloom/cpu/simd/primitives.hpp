@@ -9,6 +9,7 @@
 //   extend_halves(v)            16-bit lanes as 32-bit lanes; upper_halves(v) takes the top 16 bits of each
 //   native_from_float16(v)      with native_to_float16(v), where `converts_float16`
 //   at_least(v, bound)          with at_most: clamps real lanes, and keeps a NaN in `v`
+//   native_scale(v, n)          v 2^n, with AVX-512 only
 //   any(mask)                   for lanes of 4 or 8 bytes
 //   stream(to, v)               an aligned store past the caches
 #pragma once
@@ -55,7 +56,7 @@ inline constexpr int exponent_bias = std::numeric_limits<lane_of<V>>::max_expone
 template <class V>
 inline constexpr auto all_whole = static_cast<lane_of<V>>(std::uint64_t{1} << fraction_bits<V>);
 
-/// `other` is a register or a number.
+/// `chosen` where the top bit of `mask` is set. `other` is a register or a number.
 template <class V, class Mask, class Other, class = native>
 EINLOOM_INLINE V select(Mask mask, V chosen, Other other) {
   return as<mask_of<V>>(mask) < 0 ? chosen : broadcast<V>(other);

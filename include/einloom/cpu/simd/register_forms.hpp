@@ -3,6 +3,11 @@
 
 #include <type_traits>
 
+#include <einloom/cpu/simd/math/error_function.hpp>
+#include <einloom/cpu/simd/math/exponential.hpp>
+#include <einloom/cpu/simd/math/logarithm.hpp>
+#include <einloom/cpu/simd/math/power.hpp>
+#include <einloom/cpu/simd/math/trigonometry.hpp>
 #include <einloom/cpu/simd/primitives.hpp>
 #include <einloom/graph/op.hpp>
 
@@ -59,6 +64,32 @@ EINLOOM_INLINE V integer_form(V a, [[maybe_unused]] V b = V{}) {
 }
 
 template <op Op, class V, class = native>
+EINLOOM_INLINE V math_form(V a) {
+  if constexpr (Op == op::cbrt) return cbrt(a);
+  else if constexpr (Op == op::exp) return exp(a);
+  else if constexpr (Op == op::exp2) return exp2(a);
+  else if constexpr (Op == op::expm1) return expm1(a);
+  else if constexpr (Op == op::log) return log<0>(a);
+  else if constexpr (Op == op::log2) return log<2>(a);
+  else if constexpr (Op == op::log10) return log<10>(a);
+  else if constexpr (Op == op::log1p) return log1p(a);
+  else if constexpr (Op == op::sin) return sin(a);
+  else if constexpr (Op == op::cos) return cos(a);
+  else if constexpr (Op == op::tan) return tan(a);
+  else if constexpr (Op == op::asin) return asin(a);
+  else if constexpr (Op == op::acos) return acos(a);
+  else if constexpr (Op == op::atan) return atan(a);
+  else if constexpr (Op == op::sinh) return sinh(a);
+  else if constexpr (Op == op::cosh) return cosh(a);
+  else if constexpr (Op == op::tanh) return tanh(a);
+  else if constexpr (Op == op::asinh) return asinh(a);
+  else if constexpr (Op == op::acosh) return acosh(a);
+  else if constexpr (Op == op::atanh) return atanh(a);
+  else if constexpr (Op == op::erf) return erf(a);
+  else if constexpr (Op == op::erfc) return erfc(a);
+}
+
+template <op Op, class V, class = native>
 EINLOOM_INLINE V real_form(V a) {
   if constexpr (Op == op::negative) return -a;
   else if constexpr (Op == op::abs) return abs(a);
@@ -68,6 +99,7 @@ EINLOOM_INLINE V real_form(V a) {
   else if constexpr (Op == op::trunc) return trunc(a);
   else if constexpr (Op == op::rint) return rint(a);
   else if constexpr (Op == op::sqrt) return sqrt(a);
+  else return rounded(math_form<Op>(a));
 }
 
 template <op Op, class V, class = native>
@@ -81,6 +113,9 @@ EINLOOM_INLINE V real_form(V a, V b) {
   else if constexpr (Op == op::fmax) return select(a != a, b, b > a ? b : a);
   else if constexpr (Op == op::fmin) return select(a != a, b, b < a ? b : a);
   else if constexpr (Op == op::copysign) return copysign(a, b);
+  else if constexpr (Op == op::pow) return rounded(pow(a, b));
+  else if constexpr (Op == op::hypot) return rounded(hypot(a, b));
+  else if constexpr (Op == op::atan2) return rounded(atan2(a, b));
 }
 // clang-format on
 
@@ -102,6 +137,16 @@ EINLOOM_INLINE auto bundle_form(X a, Rest... rest) {
     return integer_form<Op>(a, rest...);
   } else {
     return real_form<Op>(a, rest...);
+  }
+}
+
+template <class X, class = native>
+EINLOOM_INLINE rotation<X> cis_form(X angle) {
+  if constexpr (is_twin<X>) {
+    const auto low = cis_form(angle.low), high = cis_form(angle.high);
+    return {{low.cosine, high.cosine}, {low.sine, high.sine}};
+  } else {
+    return cis(angle);
   }
 }
 

@@ -110,6 +110,15 @@ EINLOOM_INLINE V at_most(V v, V bound) {
   }
 }
 
+template <class V, class = native>
+EINLOOM_INLINE V native_scale(V v, V n) {
+  if constexpr (of_floats<V>) {
+    return _mm512_scalef_ps(v, n);
+  } else {
+    return _mm512_scalef_pd(v, n);
+  }
+}
+
 template <class Mask, class = native>
 EINLOOM_INLINE bool any(Mask mask) {
   if constexpr (sizeof(lane_of<Mask>) == 4) {

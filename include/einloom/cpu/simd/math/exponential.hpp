@@ -1,0 +1,123 @@
+// exp and the functions built on it, for one register. None of them branches.
+#pragma once
+
+#include <einloom/cpu/simd/math/tools.hpp>
+
+namespace einloom::detail::simd {
+
+inline constexpr double ln_2 = 0.693147180559945309417, log2_e = 1.442695040888963407360;
+
+/// ln 2 in two parts. The first is short enough that its product with any exponent is exact.
+template <class V, class = native>
+EINLOOM_INLINE two_words<V> long_ln_2() {
+  return {constant<V>(0x1.62e4p-1F, 0x1.62e42fefa38p-1), constant<V>(0x1.7f7d1cp-20F, 0x1.ef35793c7673p-45)};
+}
+
+/// x = n ln 2 + r. `shifted` is `n + Offset + rounder`.
+template <class V>
+struct exp_parts {
+  V shifted, n, r;
+};
+
+template <int Offset, class V, class = native>
+EINLOOM_INLINE exp_parts<V> split_exp(V x) {
+  constexpr auto shift = rounder<V> + Offset;
+  const V shifted = fma(x, log2_e, shift), n = shifted - shift;
+  return {shifted, n, fma(n, -long_ln_2<V>().low, fma(n, -long_ln_2<V>().high, x))};
+}
+
+/// Where n is twice the bias. At minus this, `scale` multiplies by zero, with no slow underflow.
+template <class V, class = native>
+EINLOOM_INLINE V exp_bound() {
+  return constant<V>(176, 1418.2);
+}
+
+/// v 2^n, given n and `n + 2 bias + rounder`. Two factors reach both the subnormals and infinity.
+template <class V, class = native>
+EINLOOM_INLINE V scale(V v, [[maybe_unused]] V n, [[maybe_unused]] V shifted) {
+  if constexpr (width == 64) {
+    return native_scale(v, n);
+  } else {
+    const auto half = as<bits_of<V>>(shifted) << (fraction_bits<V> - 1);
+    const auto first = half & as<bits_of<V>>(broadcast<V>(infinity_of<lane_of<V>>));
+    return v * as<V>(first) * as<V>(half + half - first);
+  }
+}
+
+template <class V, class = native>
+inline V exp(V x) {
+  const auto parts = split_exp<2 * exponent_bias<V>>(clamp(x, exp_bound<V>()));
+  return scale(fma(polynomial(parts.r, table<V>::exp), parts.r, 1), parts.n, parts.shifted);
+}
+
+/// e^r - 1, for r within ln 2 / 2 of zero.
+template <class V, class = native>
+EINLOOM_INLINE V small_expm1(V r) {
+  return fma(r * r, polynomial(r, table<V>::expm1), r);
+}
+
+/// e^(high + low) to well within an ULP, where `low` is far below 1.
+template <class V, class = native>
+EINLOOM_INLINE V long_exp(V high, V low) {
+  const V x = clamp(high, exp_bound<V>());
+  const auto parts = split_exp<2 * exponent_bias<V>>(x);
+  const auto r = ordered_sum(fma(parts.n, -long_ln_2<V>().high, x),
+                             fma(parts.n, -long_ln_2<V>().low, keep(x == high, low)));
+  const auto start = ordered_sum(broadcast<V>(1), r.high);
+  const V rest = fma(r.high * r.high, polynomial(r.high, table<V>::expm1), fma(r.low, start.high, start.low));
+  return scale(start.high + rest, parts.n, parts.shifted);
+}
+
+template <class V, class = native>
+inline V exp2(V x) {
+  constexpr auto shift = rounder<V> + 2 * exponent_bias<V>;
+  x = clamp(x, broadcast<V>(2 * exponent_bias<V>));
+  const V shifted = x + shift, n = shifted - shift;
+  return scale(small_expm1(rounded((x - n) * broadcast<V>(ln_2))) + 1, n, shifted);
+}
+
+/// (e^x - 1) / 4, which is finite wherever sinh is. `x` is above -50.
+template <class V, class = native>
+EINLOOM_INLINE V quarter_expm1(V x) {
+  const auto parts = split_exp<exponent_bias<V> - 2>(at_most(x, constant<V>(89.5F, 710.6)));
+  const V quarter = power_of_two(parts.shifted);
+  return fma(small_expm1(parts.r), quarter, quarter - 0.25F);
+}
+
+template <class V, class = native>
+inline V expm1(V x) {
+  return select(abs(x) < 0x1p-60F, x, 4 * quarter_expm1(at_least(x, broadcast<V>(-40))));
+}
+
+template <class V, class = native>
+inline V sinh(V x) {
+  const V quarter = quarter_expm1(abs(x)), half = quarter + quarter;
+  return select(abs(x) < 0x1p-60F, x, flip_sign(half + quarter / (half + 0.5F), sign_bits(x)));
+}
+
+template <class V, class = native>
+inline V cosh(V x) {
+  const V half = fma(quarter_expm1(abs(x)), 2, 0.5);
+  return half + 0.25F / half;
+}
+
+/// With |x| = n ln 2 / 2 + r and tanh r = p / q, e^(2 |x|) is 2^n (q + p) / (q - p), so one division
+/// does for both. The divisor is the dividend and a little more, so the result never passes 1.
+template <class V, class = native>
+inline V tanh(V x) {
+  constexpr auto shift = rounder<V> + (exponent_bias<V> - 1);
+  const V size = at_most(abs(x), broadcast<V>(20));
+  const V shifted = fma(size, 2 * log2_e, shift), n = shifted - shift;
+  V r;  // An error in it that grows with n is lost as tanh flattens, so one word of ln 2 will do.
+  if constexpr (has_fma) {
+    r = fma(n, -ln_2 / 2, size);
+  } else {
+    r = fma(n, -long_ln_2<V>().low / 2, fma(n, -long_ln_2<V>().high / 2, size));
+  }
+  const V z = r * r;
+  const V p = rounded(r * polynomial(z, table<V>::tanh_p)), q = polynomial(z, table<V>::tanh_q);
+  const V dividend = fma(power_of_two(shifted) - 0.5F, q + p, p);
+  return flip_sign(dividend / (dividend + (q - p)), sign_bits(x));
+}
+
+}  // namespace einloom::detail::simd

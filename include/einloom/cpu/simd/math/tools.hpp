@@ -1,0 +1,86 @@
+// What the math kernels share: polynomials, whole numbers kept in the low bits, and sums of two words.
+//
+// No kernel lets a bare product feed a sum, so its results do not depend on what a compiler contracts.
+#pragma once
+
+#include <cstddef>
+#include <utility>
+
+#include <einloom/cpu/simd/math/coefficients.hpp>
+#include <einloom/cpu/simd/primitives.hpp>
+
+namespace einloom::detail::simd {
+
+/// One constant for each type of lane.
+template <class V, class = native>
+EINLOOM_INLINE V constant(float for_floats, double for_doubles) {
+  return broadcast<V>(of_floats<V> ? for_floats : for_doubles);
+}
+
+template <class V>
+using table = coefficients<lane_of<V>>;
+
+template <int Stride, int Last, class V, class T, int... Step, class = native>
+EINLOOM_INLINE V horner(V x, const T* terms, std::integer_sequence<int, Step...>) {
+  V sum = broadcast<V>(terms[Last]);
+  ((sum = fma(sum, x, broadcast<V>(terms[Last - Stride * (Step + 1)]))), ...);
+  return sum;
+}
+
+/// terms[0] + terms[1] x + ... A long one runs as two chains, even and odd, to halve its latency.
+template <class V, class T, std::size_t Count, class = native>
+EINLOOM_INLINE V polynomial(V x, const T (&terms)[Count]) {
+  constexpr int last = int{Count} - 1;
+  if constexpr (Count < 10) {
+    return horner<1, last>(x, terms, std::make_integer_sequence<int, last>{});
+  } else {
+    constexpr int evens = (last - 2) / 2, odds = (last - 1) / 2;
+    const V square = x * x;
+    const V even = horner<2, 2 * evens + 2>(square, terms, std::make_integer_sequence<int, evens>{});
+    const V odd = horner<2, 2 * odds + 1>(square, terms, std::make_integer_sequence<int, odds>{});
+    return fma(fma(even, x, odd), x, terms[0]);
+  }
+}
+
+/// Added to a number, this rounds it to a whole one, and leaves that in the low bits of the sum.
+template <class V>
+inline constexpr auto rounder = all_whole<V> * 3 / 2;
+
+/// 2^(n - bias), given `n + rounder`.
+template <class V, class = native>
+EINLOOM_INLINE V power_of_two(V shifted) {
+  return as<V>(as<bits_of<V>>(shifted) << fraction_bits<V>);
+}
+
+template <class V, class = native>
+EINLOOM_INLINE V clamp(V v, V bound) {
+  return at_most(at_least(v, -bound), bound);
+}
+
+/// A number with about twice the digits of a lane.
+template <class V>
+struct two_words {
+  V high, low;
+};
+
+/// Exact if `a` is zero, or its exponent is at least that of `b`.
+template <class V, class = native>
+EINLOOM_INLINE two_words<V> ordered_sum(V a, V b) {
+  const V sum = a + b;
+  return {sum, (a - sum) + b};
+}
+
+template <class V, class = native>
+EINLOOM_INLINE two_words<V> long_product(V a, V b) {
+  const V product = rounded(a * b);
+  if constexpr (has_fma) {
+    return {product, fma(a, b, -product)};
+  } else {
+    const bits_of<V> upper = ~bits_of<V>{} << (fraction_bits<V> / 2 + 1);
+    const V a_high = keep(upper, a), a_low = a - a_high, b_high = keep(upper, b), b_low = b - b_high;
+    return {product,
+            fma(a_low, b_low, fma(a_low, b_high, fma(a_high, b_low, fma(a_high, b_high, -product))))};
+  }
+}
+
+}  // namespace einloom::detail::simd
