@@ -1,0 +1,83 @@
+// Streams of bytes, so that a format reads and writes a file, a block of memory or a member of an archive
+// alike.
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <cstring>
+#include <string>
+#include <utility>
+
+#include <einloom/core/error.hpp>
+
+namespace einloom::detail {
+
+/// Bytes whose number is known beforehand, so that a reader can check a header's claims before it allocates.
+class byte_source {
+ public:
+  byte_source(const byte_source&) = delete;
+  byte_source& operator=(const byte_source&) = delete;
+
+  std::uint64_t remaining() const { return remaining_; }
+
+  /// Throws unless `bytes` more are there. `what` names the part of the format that they hold.
+  void require(std::uint64_t bytes, const std::string& what) const {
+    if (bytes <= remaining_) return;
+    fail("the file is cut short: " + what + " needs " + std::to_string(bytes) + " bytes, but only " +
+         std::to_string(remaining_) + " are left");
+  }
+
+  void read(void* to, std::size_t bytes, const char* what) {
+    if (bytes > remaining_) require(bytes, what);
+    if (bytes > 0) fetch(to, bytes);
+    remaining_ -= bytes;
+  }
+
+  [[noreturn]] void fail(const std::string& cause) const {
+    throw io_error("cannot load '" + name_ + "': " + cause);
+  }
+
+ protected:
+  explicit byte_source(std::string name) : name_(std::move(name)) {}
+  ~byte_source() = default;
+
+  void set_size(std::uint64_t bytes) { remaining_ = bytes; }
+
+ private:
+  /// Delivers exactly `bytes`, or throws.
+  virtual void fetch(void* to, std::size_t bytes) = 0;
+
+  std::string name_;
+  std::uint64_t remaining_ = 0;
+};
+
+class memory_source final : public byte_source {
+ public:
+  memory_source(std::string name, const void* data, std::size_t bytes)
+      : byte_source(std::move(name)), next_(static_cast<const std::byte*>(data)) {
+    set_size(bytes);
+  }
+
+ private:
+  void fetch(void* to, std::size_t bytes) override {
+    std::memcpy(to, next_, bytes);
+    next_ += bytes;
+  }
+
+  const std::byte* next_;
+};
+
+class byte_sink {
+ public:
+  byte_sink(const byte_sink&) = delete;
+  byte_sink& operator=(const byte_sink&) = delete;
+
+  /// Takes all the bytes, or throws.
+  virtual void write(const void* from, std::size_t bytes) = 0;
+
+ protected:
+  byte_sink() = default;
+  ~byte_sink() = default;
+};
+
+}  // namespace einloom::detail

@@ -1,0 +1,86 @@
+// Loads and saves NumPy's .npy files. docs/files.md gives the formats and the limits.
+#pragma once
+
+#include <cstddef>
+#include <string>
+#include <type_traits>
+
+#include <einloom/core/concepts.hpp>
+#include <einloom/core/create.hpp>
+#include <einloom/core/dtype.hpp>
+#include <einloom/core/tensor.hpp>
+#include <einloom/io/bytes.hpp>
+#include <einloom/io/elements.hpp>
+#include <einloom/io/file.hpp>
+#include <einloom/io/npy_header.hpp>
+
+namespace einloom {
+namespace detail {
+
+inline void check_loadable(const byte_source& source, const npy_header& header, dtype type, int rank) {
+  if (header.rank != rank) {
+    source.fail("it holds " + header.summary() + ", of rank " + std::to_string(header.rank) + ", but rank " +
+                std::to_string(rank) + " was asked for");
+  }
+  if (kind_of(header.code.type) > kind_of(type)) {
+    source.fail("it holds " + header.summary() + ", which " + name_of(type) +
+                " cannot store; load it as its own type, then use el::cast");
+  }
+  if (size_if_valid(header.extents, rank, static_cast<std::size_t>(size_of(type))) < 0) {
+    source.fail(header.summary() + " is too large to load as " + name_of(type));
+  }
+}
+
+template <class T, std::size_t Rank>
+tensor<T, Rank> read_npy(byte_source& source) {
+  const npy_header header = read_npy_header(source);
+  check_loadable(source, header, dtype_of<T>, int{Rank});
+  per_axis<Rank> extents{};
+  for (std::size_t axis = 0; axis != Rank; ++axis) extents[axis] = header.extents[axis];
+  auto result = allocated<T, host>(extents, contents::unspecified);
+  if constexpr (Rank > 1) {
+    if (header.fortran_order && result.size() > 0) {
+      read_column_major(source, header.code, result.data(), header.extents, result.strides().data(),
+                        int{Rank});
+      return result;
+    }
+  }
+  read_elements(source, header.code, result.data(), result.size());
+  return result;
+}
+
+template <stored X>
+void write_npy(byte_sink& sink, const X& x) {
+  using value_type = typename X::value_type;
+  using saved_type = std::conditional_t<std::is_same_v<value_type, bfloat16>, float, value_type>;
+  const auto extents = x.shape(), strides = x.strides();
+  const std::string header = npy_header_bytes(dtype_of<saved_type>, extents.data(), int{X::rank});
+  sink.write(header.data(), header.size());
+  write_elements<saved_type>(sink, x.data(), extents.data(), strides.data(), int{X::rank});
+}
+
+}  // namespace detail
+
+/// Converts the file's elements to `T` where `=` would. Anything else, another rank included, is an
+/// `io_error`.
+template <class T, std::size_t Rank>
+tensor<T, Rank> load_npy(const detail::file_path& path) {
+  detail::file_source source(path);
+  return detail::read_npy<T, Rank>(source);
+}
+
+/// Saves stored data or an expression. If it throws, a file that was at `path` is still whole.
+/// NumPy has no `bfloat16`, so that is saved as `float32`.
+template <detail::stored_or_lazy X>
+void save_npy(const detail::file_path& path, const X& x) {
+  detail::check_host_access<detail::home_space<X>>();
+  if constexpr (detail::lazy<X>) {
+    save_npy(path, tensor<typename X::value_type, X::rank, detail::home_space<X>>(x));
+  } else {
+    detail::file_sink sink(path);
+    detail::write_npy(sink, x);
+    sink.commit();
+  }
+}
+
+}  // namespace einloom
