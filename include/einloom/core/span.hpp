@@ -25,7 +25,8 @@ constexpr bool check_assignment_to_named_view() {
 
 template <class T, std::size_t Rank>
 EINLOOM_HD constexpr bool check_element_and_rank() {
-  static_assert(element<T>,
+  constexpr bool known = element<T>;
+  static_assert(known,
                 "einloom: the element type must be bool, an integer, float, double, el::float16, "
                 "el::bfloat16, or std::complex of float or double");
   static_assert(Rank <= std::size_t{max_rank},
