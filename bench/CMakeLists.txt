@@ -1,0 +1,72 @@
+# The benchmark programs, and a shared library of each C++ peer's kernels for run.py to load.
+find_package(benchmark REQUIRED)
+find_package(OpenMP REQUIRED COMPONENTS CXX)
+find_package(Eigen3 5 CONFIG QUIET)
+find_package(xtensor 0.27 CONFIG QUIET)
+
+set(CMAKE_LIBRARY_OUTPUT_DIRECTORY "${CMAKE_CURRENT_BINARY_DIR}")
+
+add_library(bench_settings INTERFACE)
+target_include_directories(bench_settings INTERFACE "${CMAKE_CURRENT_SOURCE_DIR}")
+target_compile_options(bench_settings INTERFACE ${EINLOOM_ARCH_FLAGS} -Wall -Wextra)
+
+add_library(bench_harness SHARED
+  harness/c_interface.cpp harness/copy.cpp harness/kernel.cpp harness/problem.cpp
+  rows/memory_bound.cpp rows/passes.cpp)
+target_link_libraries(bench_harness PUBLIC bench_settings OpenMP::OpenMP_CXX)
+
+add_executable(memory_bound memory_bound.cpp)
+target_link_libraries(memory_bound PRIVATE bench_harness benchmark::benchmark)
+# Nothing names a symbol of the kernel libraries: they register themselves when loaded.
+target_link_options(memory_bound PRIVATE LINKER:--no-as-needed)
+
+add_executable(small small/main.cpp)
+target_link_libraries(small PRIVATE bench_settings benchmark::benchmark OpenMP::OpenMP_CXX)
+
+# Builds kernels/NAME.cpp and, if there is one, small/NAME.cpp against the given libraries.
+function(add_peer name)
+  add_library(bench_${name} SHARED kernels/${name}.cpp)
+  target_link_libraries(bench_${name} PRIVATE bench_harness ${ARGN})
+  set_target_properties(bench_${name} PROPERTIES CXX_VISIBILITY_PRESET hidden VISIBILITY_INLINES_HIDDEN ON)
+  target_link_libraries(memory_bound PRIVATE bench_${name})
+  if(EXISTS "${CMAKE_CURRENT_SOURCE_DIR}/small/${name}.cpp")
+    add_library(small_${name} OBJECT small/${name}.cpp)
+    target_link_libraries(small_${name} PRIVATE bench_settings benchmark::benchmark ${ARGN})
+    target_sources(small PRIVATE $<TARGET_OBJECTS:small_${name}>)
+  endif()
+endfunction()
+
+# Never built: it gives clang-tidy compile commands for the files that run.py compiles itself.
+add_library(compile_time_files OBJECT EXCLUDE_FROM_ALL
+  compile_time/add.cpp compile_time/softmax_and_layer_norm.cpp compile_time/twenty_assignments.cpp)
+target_link_libraries(compile_time_files PRIVATE einloom::einloom)
+
+add_peer(einloom einloom::openmp)
+add_peer(passes einloom::openmp)
+
+if(Eigen3_FOUND)
+  add_peer(eigen Eigen3::Eigen)
+else()
+  message(STATUS "einloom: the peer Eigen 5 is missing")
+endif()
+
+if(xtensor_FOUND)
+  add_library(xtensor_with_xsimd INTERFACE)
+  target_link_libraries(xtensor_with_xsimd INTERFACE xtensor xsimd)
+  target_compile_definitions(xtensor_with_xsimd INTERFACE XTENSOR_USE_XSIMD)
+  add_peer(xtensor xtensor_with_xsimd)
+  target_sources(compile_time_files PRIVATE compile_time/add_xtensor.cpp)
+  target_link_libraries(compile_time_files PRIVATE xtensor)
+  set(xtensor_include "$<TARGET_PROPERTY:xtensor,INTERFACE_INCLUDE_DIRECTORIES>")
+else()
+  message(STATUS "einloom: the peer xtensor 0.27 is missing")
+endif()
+
+# What run.py needs to know of this build. A missing peer has an empty version.
+file(GENERATE OUTPUT build.json CONTENT "{
+  \"compiler\": \"${CMAKE_CXX_COMPILER_ID} ${CMAKE_CXX_COMPILER_VERSION}\",
+  \"flags\": \"${CMAKE_CXX_FLAGS} ${CMAKE_CXX_FLAGS_RELEASE} $<JOIN:${EINLOOM_ARCH_FLAGS}, >\",
+  \"include_folders\": \"${PROJECT_SOURCE_DIR}/include;$<TARGET_PROPERTY:xsimd,INTERFACE_INCLUDE_DIRECTORIES>;${xtensor_include}\",
+  \"versions\": {\"einloom\": \"${PROJECT_VERSION}\", \"eigen\": \"${Eigen3_VERSION}\", \"xtensor\": \"${xtensor_VERSION}\"}
+}
+")

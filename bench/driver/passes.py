@@ -1,0 +1,26 @@
+"""The passes section: einloom on one thread, with each pass on and off."""
+
+from driver import report
+from driver.build import Build
+from driver.native import Harness
+from driver.settings import Settings
+from driver.timing import COPY, measure
+
+
+def run(build: Build, settings: Settings) -> report.Section:
+    harness = Harness(build, ["passes"])
+    lines, failures = [], []
+    for row in harness.rows:
+        if row.group != "passes" or not settings.rows.search(row.name):
+            continue
+        with harness.open(row) as problem:
+            contenders = {name: problem.kernels(name, 1) for name in ("on", "off")}
+            seconds = measure(problem, contenders, 1, settings.rounds).seconds
+        failures += [f"{row.name} {name} differs from float64" for name in contenders if name not in seconds]
+        times = [report.figure(seconds.get(name), 1e6) for name in ("on", "off", COPY)]
+        lines.append(
+            [f"`{row.name}`", row.title, report.ratio(seconds.get("off"), seconds.get("on")), *times]
+        )
+
+    table = report.table(["pass", "formula", "off / on", "on", "off", "copy limit"], lines, text_columns=2)
+    return report.Section(f"{report.conditions(build.compiler)}\n\n{table}", failures)

@@ -1,0 +1,24 @@
+// The limit of a memory-bound row: a copy that moves as many bytes as the row must.
+#pragma once
+
+#include "harness/buffer.hpp"
+
+namespace bench {
+
+class copy_limit {
+ public:
+  explicit copy_limit(const row& definition);
+
+  /// Streaming stores bypass the cache, which is faster for large copies and slower for small ones.
+  void run(int threads, bool streaming) const;
+
+ private:
+  index bytes_;
+  buffer source_;
+  buffer target_;
+};
+
+/// The bytes that a row must read and write.
+index traffic(const row& definition);
+
+}  // namespace bench

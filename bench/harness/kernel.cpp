@@ -1,0 +1,25 @@
+// The lists of all rows and all kernels.
+#include "harness/kernel.hpp"
+
+namespace bench {
+
+const std::vector<row>& all_rows() {
+  static const std::vector<row> rows = [] {
+    std::vector<row> joined = memory_bound_rows();
+    for (row& next : pass_rows()) joined.push_back(std::move(next));
+    return joined;
+  }();
+  return rows;
+}
+
+std::vector<kernel>& all_kernels() {
+  static std::vector<kernel> kernels;
+  return kernels;
+}
+
+registration::registration(const char* peer,
+                           std::initializer_list<std::pair<const char*, kernel_function>> kernels) {
+  for (const auto& [row, run] : kernels) all_kernels().push_back({peer, row, run});
+}
+
+}  // namespace bench

@@ -1,0 +1,62 @@
+#!/usr/bin/env python3
+"""Builds and runs the benchmarks. A section that ran whole is written to docs/benchmarks.md."""
+
+import argparse
+import re
+import sys
+from pathlib import Path
+
+from driver import chart, compile_time, memory_bound, passes, report, small
+from driver.build import CHECKOUT, Build
+from driver.settings import PEER_NAMES, Settings
+
+SECTIONS = {
+    "memory_bound": memory_bound.run,
+    "passes": passes.run,
+    "small": small.run,
+    "compile_time": compile_time.run,
+}
+
+
+def parse_arguments() -> argparse.Namespace:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--sections", nargs="+", choices=SECTIONS, default=list(SECTIONS))
+    parser.add_argument("--rows", type=re.compile, help="a regular expression for the names of rows")
+    parser.add_argument("--peers", nargs="+", choices=PEER_NAMES)
+    parser.add_argument("--threads", nargs="+", type=int, choices=(1, 2))
+    parser.add_argument("--compilers", nargs="+", choices=compile_time.COMPILERS)
+    parser.add_argument("--rounds", type=int, default=Settings.rounds)
+    parser.add_argument("--build", type=Path, default=CHECKOUT / "build" / "bench", help="the build folder")
+    parser.add_argument("--jobs", type=int, default=2, help="how many compilers build at once")
+    parser.add_argument("--docs", type=Path, default=CHECKOUT / "docs", help="the folder of benchmarks.md")
+    parser.add_argument("--no-write", action="store_true", help="only print the tables")
+    arguments = parser.parse_args()
+    if arguments.rounds < 1:
+        parser.error("--rounds must be at least 1")
+    return arguments
+
+
+def main() -> int:
+    arguments = parse_arguments()
+    filters = {name: getattr(arguments, name) for name in ("rows", "peers", "threads", "compilers")}
+    filters = {name: value for name, value in filters.items() if value}
+    settings = Settings(rounds=arguments.rounds, **filters)
+    build = Build(arguments.build.resolve(), arguments.jobs)
+
+    failures: list[str] = []
+    for name in arguments.sections:
+        section = SECTIONS[name](build, settings)
+        print(f"\n## {name}\n\n{section.text}\n", flush=True)
+        failures += section.failures
+        if not (filters or arguments.no_write or section.failures):
+            report.replace_section(arguments.docs / "benchmarks.md", name, section.text)
+            if section.ratios:
+                report.write_atomically(arguments.docs / "benchmarks.svg", chart.draw(section.ratios))
+
+    for failure in failures:
+        print(f"FAILED: {failure}", file=sys.stderr)
+    return 1 if failures else 0
+
+
+if __name__ == "__main__":
+    sys.exit(main())
