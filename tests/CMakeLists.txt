@@ -34,8 +34,8 @@ function(einloom_add_test name)
   set(folder "${CMAKE_CURRENT_BINARY_DIR}/scratch/${name}")
   file(MAKE_DIRECTORY "${folder}")
   add_test(NAME ${name} COMMAND ${ARGN} WORKING_DIRECTORY "${folder}")
-  # Tests run side by side, so a waiting thread must not spin.
-  set_tests_properties(${name} PROPERTIES TIMEOUT 900 ENVIRONMENT OMP_WAIT_POLICY=passive)
+  # Tests run side by side, so a waiting thread must not spin. A program with no GPU to run on returns 77.
+  set_tests_properties(${name} PROPERTIES TIMEOUT 900 ENVIRONMENT OMP_WAIT_POLICY=passive SKIP_RETURN_CODE 77)
 endfunction()
 
 # Builds a program from the sources that follow `target`.

@@ -1,4 +1,4 @@
-# The tests that need nvcc. Their names start with cuda/, and they are left out where there is none.
+# The tests that need nvcc, left out where there is none. The filter selects them as one group, cuda/.
 if(CMAKE_CROSSCOMPILING OR NOT "cuda/" MATCHES "${EINLOOM_TEST_FILTER}")
   return()
 endif()
@@ -19,8 +19,6 @@ set(CMAKE_CUDA20_STANDARD_COMPILE_OPTION -std=c++20)
 set(CMAKE_CUDA20_EXTENSION_COMPILE_OPTION -std=c++20)
 set(CMAKE_CUDA_STANDARD 20)
 set(nvcc_warning_flags --Werror=all-warnings)
-# What a program returns when there is no GPU to run on.
-set(skipped 77)
 
 file(GLOB sources CONFIGURE_DEPENDS cuda/*.cu cuda/*.cpp)
 list(FILTER sources EXCLUDE REGEX "_test[.]cpp$")
@@ -33,7 +31,6 @@ foreach(name IN ITEMS kernels mixed_with_cpp)
   target_link_libraries(cuda_${name} PRIVATE einloom_test_settings)
   target_compile_options(cuda_${name} PRIVATE "$<$<COMPILE_LANGUAGE:CUDA>:${nvcc_warning_flags}>")
   einloom_add_test(cuda/${name} cuda_${name})
-  set_tests_properties(cuda/${name} PROPERTIES SKIP_RETURN_CODE ${skipped})
 endforeach()
 
 foreach(header IN LISTS headers)
