@@ -74,6 +74,8 @@ class byte_sink {
 
   /// Takes all the bytes, or throws.
   virtual void write(const void* from, std::size_t bytes) = 0;
+  /// Announces that this many bytes are about to be written.
+  virtual void reserve(std::size_t) {}
 
  protected:
   byte_sink() = default;

@@ -100,6 +100,7 @@ void write_elements(byte_sink& sink, const T* from, const index_t* extents, cons
                     int rank) {
   const index_t size = size_if_valid(extents, rank, 1);
   if (size == 0) return;
+  sink.reserve(static_cast<std::size_t>(size) * sizeof(Stored));
   // A run is as many trailing axes as one stride walks through.
   index_t run = 1, step = 1;
   int outer = rank;

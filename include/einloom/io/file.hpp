@@ -117,6 +117,16 @@ class file_sink final : public byte_sink {
     }
   }
 
+  /// Allocating the blocks of a large file at once is much faster than leaving it to each write. It is only a
+  /// hint: a full disk is reported by the write.
+  void reserve([[maybe_unused]] std::size_t bytes) override {
+#if defined(FALLOC_FL_KEEP_SIZE)
+    if (temporary_.empty() || bytes < (std::size_t{1} << 20)) return;
+    ::fallocate(file_.number, FALLOC_FL_KEEP_SIZE, ::lseek(file_.number, 0, SEEK_CUR),
+                static_cast<off_t>(bytes));
+#endif
+  }
+
   void commit() {
     if (replaces_ && !temporary_.empty()) keep_permissions();
     const int number = file_.number;
