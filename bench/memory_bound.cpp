@@ -38,7 +38,6 @@ void time_copy(benchmark::State& state, const bench::row* row, bool streaming) {
 
 template <class Function, class Option>
 void add(const bench::row& row, const std::string& peer, Function function, Option option) {
-  // NOLINTNEXTLINE(clang-analyzer-cplusplus.NewDeleteLeaks): Google Benchmark owns it.
   auto* entry = benchmark::RegisterBenchmark((row.name + '/' + peer).c_str(), function, &row, option);
   entry->Arg(1)->Arg(2)->UseRealTime()->Unit(benchmark::kMicrosecond);
 }
