@@ -11,6 +11,10 @@
 namespace einloom::detail {
 namespace simd {
 
+constexpr bool is_division(op operation) {
+  return operation == op::floor_divide || operation == op::remainder || operation == op::fmod;
+}
+
 /// Whether an operation on `type` runs in registers. The others call the scalar form on each lane.
 constexpr bool is_vectorised(op operation, dtype type) {
   if (kind_of(type) == kind::complex) {
@@ -33,7 +37,7 @@ constexpr bool is_vectorised(op operation, dtype type) {
     }
   }
   if (operation == op::pow) return kind_of(type) == kind::real;
-  return operation != op::floor_divide && operation != op::remainder && operation != op::fmod;
+  return !is_division(operation) || (kind_of(type) == kind::integer && size_of(type) <= 4);
 }
 
 template <op Op, class T, int Lanes, class Target, class... Rest>
@@ -59,6 +63,22 @@ EINLOOM_INLINE pack<T, Lanes, Target> choose(pack<bool, Lanes, Target> condition
   }
 }
 
+/// Integers of up to 32 bits divide as reals that have the digits to tell each quotient from a whole number.
+template <op Op, class T, int Lanes, class Target>
+EINLOOM_INLINE pack<T, Lanes, Target> divide_integers(pack<T, Lanes, Target> a, pack<T, Lanes, Target> b) {
+  using real = std::conditional_t<sizeof(T) == 4, double, float>;
+  using lane = typename pack<T, Lanes, Target>::lane_type;
+  const auto ratio = bundle_form<op::divide>(convert_lanes<real>(a.data), convert_lanes<real>(b.data));
+  const auto quotient = convert_lanes<lane>(bundle_form<(Op == op::fmod ? op::trunc : op::floor)>(ratio));
+  const auto finish = [](auto x, auto y, auto whole) EINLOOM_LAMBDA_INLINE {
+    // The one quotient that does not fit must wrap, where the conversion saturated it.
+    if constexpr (std::is_signed_v<lane>) whole = select(y == -1, integer_form<op::negative>(x), whole);
+    const auto rest = integer_form<op::subtract>(x, integer_form<op::multiply>(whole, y));
+    return keep(y != 0, Op == op::floor_divide ? whole : rest);
+  };
+  return {each(finish, a.data, b.data, quotient)};
+}
+
 }  // namespace simd
 
 template <op Op, class T, int Lanes, class Target, class... Rest>
@@ -71,6 +91,8 @@ EINLOOM_INLINE auto apply(pack<T, Lanes, Target> a, Rest... rest) {
     return simd::lane_form<Op>(a, rest...);
   } else if constexpr (std::is_same_v<T, bool>) {
     return result{simd::boolean_form<Op>(a.data, rest.data...)};
+  } else if constexpr (simd::is_division(Op)) {
+    return simd::divide_integers<Op>(a, rest...);
   } else if constexpr (Op == op::cis) {
     const auto both = simd::cis_form(a.data);
     return result{{both.cosine}, {both.sine}};

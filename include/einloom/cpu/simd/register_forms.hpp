@@ -3,10 +3,10 @@
 
 #include <type_traits>
 
-#include <einloom/cpu/simd/math/error_function.hpp>
 #include <einloom/cpu/simd/math/exponential.hpp>
 #include <einloom/cpu/simd/math/logarithm.hpp>
 #include <einloom/cpu/simd/math/power.hpp>
+#include <einloom/cpu/simd/math/sigmoid.hpp>
 #include <einloom/cpu/simd/math/trigonometry.hpp>
 #include <einloom/cpu/simd/primitives.hpp>
 #include <einloom/graph/op.hpp>

@@ -101,23 +101,4 @@ inline V cosh(V x) {
   return half + 0.25F / half;
 }
 
-/// With |x| = n ln 2 / 2 + r and tanh r = p / q, e^(2 |x|) is 2^n (q + p) / (q - p), so one division
-/// does for both. The divisor is the dividend and a little more, so the result never passes 1.
-template <class V, class = native>
-inline V tanh(V x) {
-  constexpr auto shift = rounder<V> + (exponent_bias<V> - 1);
-  const V size = at_most(abs(x), broadcast<V>(20));
-  const V shifted = fma(size, 2 * log2_e, shift), n = shifted - shift;
-  V r;  // An error in it that grows with n is lost as tanh flattens, so one word of ln 2 will do.
-  if constexpr (has_fma) {
-    r = fma(n, -ln_2 / 2, size);
-  } else {
-    r = fma(n, -long_ln_2<V>().low / 2, fma(n, -long_ln_2<V>().high / 2, size));
-  }
-  const V z = r * r;
-  const V p = rounded(r * polynomial(z, table<V>::tanh_p)), q = polynomial(z, table<V>::tanh_q);
-  const V dividend = fma(power_of_two(shifted) - 0.5F, q + p, p);
-  return flip_sign(dividend / (dividend + (q - p)), sign_bits(x));
-}
-
 }  // namespace einloom::detail::simd

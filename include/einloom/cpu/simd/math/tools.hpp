@@ -27,18 +27,18 @@ EINLOOM_INLINE V horner(V x, const T* terms, std::integer_sequence<int, Step...>
   return sum;
 }
 
-/// terms[0] + terms[1] x + ... A long one runs as two chains, even and odd, to halve its latency.
-template <class V, class T, std::size_t Count, class = native>
+/// terms[First] + terms[First + 1] x + ... A long one runs as two chains, to halve its latency.
+template <int First = 0, class V, class T, std::size_t Count, class = native>
 EINLOOM_INLINE V polynomial(V x, const T (&terms)[Count]) {
-  constexpr int last = int{Count} - 1;
-  if constexpr (Count < 10) {
-    return horner<1, last>(x, terms, std::make_integer_sequence<int, last>{});
+  constexpr int degree = int{Count} - 1 - First;
+  if constexpr (degree < 9) {
+    return horner<1, First + degree>(x, terms, std::make_integer_sequence<int, degree>{});
   } else {
-    constexpr int evens = (last - 2) / 2, odds = (last - 1) / 2;
+    constexpr int evens = (degree - 2) / 2, odds = (degree - 1) / 2;
     const V square = x * x;
-    const V even = horner<2, 2 * evens + 2>(square, terms, std::make_integer_sequence<int, evens>{});
-    const V odd = horner<2, 2 * odds + 1>(square, terms, std::make_integer_sequence<int, odds>{});
-    return fma(fma(even, x, odd), x, terms[0]);
+    const V even = horner<2, First + 2 * evens + 2>(square, terms, std::make_integer_sequence<int, evens>{});
+    const V odd = horner<2, First + 2 * odds + 1>(square, terms, std::make_integer_sequence<int, odds>{});
+    return fma(fma(even, x, odd), x, terms[First]);
   }
 }
 
