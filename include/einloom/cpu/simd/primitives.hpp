@@ -10,6 +10,7 @@
 //   native_from_float16(v)      with native_to_float16(v), where `converts_float16`
 //   at_least(v, bound)          with at_most: clamps real lanes, and keeps a NaN in `v`
 //   native_scale(v, n)          v 2^n, with AVX-512 only
+//   native_form<Op>(v)          roots and rounding, on AArch64 only
 //   any(mask)                   for lanes of 4 or 8 bytes
 //   stream(to, v)               an aligned store past the caches
 #pragma once
@@ -21,6 +22,7 @@
 #include <einloom/cpu/simd/isa/neon.hpp>
 #include <einloom/cpu/simd/isa/sse2.hpp>
 #include <einloom/cpu/simd/vector.hpp>
+#include <einloom/graph/op.hpp>
 #include <einloom/graph/scalar_convert.hpp>
 
 // g++ 12 warns about the operand that its own unmasked AVX-512 intrinsics leave undefined.
@@ -43,9 +45,9 @@ constexpr bool has_fma = true;
 constexpr bool has_fma = is_arm || width == 64;
 #endif
 #if defined(__SSE4_1__)
-constexpr bool has_rounding = true;
+constexpr bool has_sse4 = true;
 #else
-constexpr bool has_rounding = is_arm;
+constexpr bool has_sse4 = false;
 #endif
 
 template <class V>
@@ -91,7 +93,11 @@ EINLOOM_INLINE V fma(V a, B b, C c) {
 
 template <class V, class = native>
 EINLOOM_INLINE V sqrt(V v) {
-  return as<V>(xsimd::sqrt(to_batch(v)).data);
+  if constexpr (is_arm) {
+    return native_form<op::sqrt>(v);
+  } else {
+    return as<V>(xsimd::sqrt(to_batch(v)).data);
+  }
 }
 
 /// The sign bit of each lane, and no other.
@@ -129,7 +135,9 @@ EINLOOM_INLINE V with_nans_of(V result, V v) {
 
 template <class V, class = native>
 EINLOOM_INLINE V rint(V v) {
-  if constexpr (has_rounding) {
+  if constexpr (is_arm) {
+    return native_form<op::rint>(v);
+  } else if constexpr (has_sse4) {
     return as<V>(xsimd::nearbyint(to_batch(v)).data);
   } else {
     const V size = abs(v);
@@ -139,7 +147,9 @@ EINLOOM_INLINE V rint(V v) {
 
 template <class V, class = native>
 EINLOOM_INLINE V floor(V v) {
-  if constexpr (has_rounding) {
+  if constexpr (is_arm) {
+    return native_form<op::floor>(v);
+  } else if constexpr (has_sse4) {
     return as<V>(xsimd::floor(to_batch(v)).data);
   } else {
     const V nearest = rint(v);
@@ -149,7 +159,9 @@ EINLOOM_INLINE V floor(V v) {
 
 template <class V, class = native>
 EINLOOM_INLINE V ceil(V v) {
-  if constexpr (has_rounding) {
+  if constexpr (is_arm) {
+    return native_form<op::ceil>(v);
+  } else if constexpr (has_sse4) {
     return as<V>(xsimd::ceil(to_batch(v)).data);
   } else {
     return -floor(-v);
@@ -158,7 +170,9 @@ EINLOOM_INLINE V ceil(V v) {
 
 template <class V, class = native>
 EINLOOM_INLINE V trunc(V v) {
-  if constexpr (has_rounding) {
+  if constexpr (is_arm) {
+    return native_form<op::trunc>(v);
+  } else if constexpr (has_sse4) {
     return as<V>(xsimd::trunc(to_batch(v)).data);
   } else {
     return flip_sign(floor(abs(v)), sign_bits(v));

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <einloom/cpu/simd/vector.hpp>
+#include <einloom/graph/op.hpp>
 
 #if defined(__aarch64__)
 
@@ -68,6 +69,25 @@ EINLOOM_INLINE V at_least(V v, V bound) {
 template <class V, class = native>
 EINLOOM_INLINE V at_most(V v, V bound) {
   return as<V>(xsimd::min(to_batch(v), to_batch(bound)).data);
+}
+
+// xsimd 13.2 only estimates the root of a float here, and its rounding loses the sign of -0.
+template <op Op, class = native>
+EINLOOM_INLINE vector<float> native_form(vector<float> v) {
+  if constexpr (Op == op::sqrt) return vsqrtq_f32(v);
+  if constexpr (Op == op::rint) return vrndnq_f32(v);
+  if constexpr (Op == op::floor) return vrndmq_f32(v);
+  if constexpr (Op == op::ceil) return vrndpq_f32(v);
+  if constexpr (Op == op::trunc) return vrndq_f32(v);
+}
+
+template <op Op, class = native>
+EINLOOM_INLINE vector<double> native_form(vector<double> v) {
+  if constexpr (Op == op::sqrt) return vsqrtq_f64(v);
+  if constexpr (Op == op::rint) return vrndnq_f64(v);
+  if constexpr (Op == op::floor) return vrndmq_f64(v);
+  if constexpr (Op == op::ceil) return vrndpq_f64(v);
+  if constexpr (Op == op::trunc) return vrndq_f64(v);
 }
 
 template <class Mask, class = native>
