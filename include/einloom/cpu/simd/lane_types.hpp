@@ -45,7 +45,7 @@ EINLOOM_INLINE auto resize(X x) {
       if constexpr (IsMask) {
         return narrow_masks<narrow>(pair.low, pair.high);
       } else {
-        return shuffle<every_second<0>>(as<narrow>(pair.low), as<narrow>(pair.high));
+        return every_second_lane<0>(as<narrow>(pair.low), as<narrow>(pair.high));
       }
     };
     return resize<To, IsMask>(each_pair(halve, x));

@@ -180,12 +180,10 @@ EINLOOM_INLINE Pack load(const typename Pack::value_type* from) {
   using T = typename Pack::value_type;
   if constexpr (complex_float<T>) {
     const auto both = simd::load_bundle<simd::twin<decltype(Pack::real.data)>>(from);
-    const auto even = [](auto pair) EINLOOM_LAMBDA_INLINE {
-      return simd::shuffle<simd::every_second<0>>(pair.low, pair.high);
-    };
-    const auto odd = [](auto pair) EINLOOM_LAMBDA_INLINE {
-      return simd::shuffle<simd::every_second<1>>(pair.low, pair.high);
-    };
+    const auto even = [](auto pair)
+                          EINLOOM_LAMBDA_INLINE { return simd::every_second_lane<0>(pair.low, pair.high); };
+    const auto odd = [](auto pair)
+                         EINLOOM_LAMBDA_INLINE { return simd::every_second_lane<1>(pair.low, pair.high); };
     return {{simd::each_pair(even, both)}, {simd::each_pair(odd, both)}};
   } else if constexpr (std::is_same_v<T, bool>) {
     return {simd::load_mask<decltype(Pack::data)>(from)};

@@ -113,7 +113,11 @@ EINLOOM_INLINE V flip_sign(V v, bits_of<V> signs) {
 
 template <class V, class = native>
 EINLOOM_INLINE V abs(V v) {
-  return as<V>(as<bits_of<V>>(v) & ~as<bits_of<V>>(-V{}));
+  if constexpr (std::is_integral_v<lane_of<V>>) {
+    return as<V>(xsimd::abs(to_batch(v)).data);
+  } else {
+    return as<V>(as<bits_of<V>>(v) & ~as<bits_of<V>>(-V{}));
+  }
 }
 
 template <class V, class = native>

@@ -48,7 +48,7 @@ EINLOOM_INLINE V integer_form(V a, [[maybe_unused]] V b = V{}) {
   else if constexpr (Op == op::subtract) return as<V>(x - y);
   else if constexpr (Op == op::multiply) return as<V>(x * y);
   else if constexpr (Op == op::negative) return as<V>(-x);
-  else if constexpr (Op == op::abs && has_sign) return as<V>(xsimd::abs(to_batch(a)).data);
+  else if constexpr (Op == op::abs && has_sign) return abs(a);
   else if constexpr (Op == op::abs) return a;
   else if constexpr (Op == op::sign && has_sign) return as<V>(a < 0) - as<V>(a > 0);
   else if constexpr (Op == op::sign) return as<V>(a != 0) & 1;

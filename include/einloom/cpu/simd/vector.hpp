@@ -123,6 +123,10 @@ template <int First>
 constexpr int every_second(int lane) {
   return 2 * lane + First;
 }
+template <int First>
+constexpr int every_second_by_halves(int lane) {
+  return lane % 2 * 2 + lane / 2 % 2 * 8 + lane / 4 * 4 + First;
+}
 template <int Count, int First>
 constexpr int alternating(int lane) {
   return First + lane / 2 + lane % 2 * Count;
@@ -130,6 +134,19 @@ constexpr int alternating(int lane) {
 template <int Distance>
 constexpr int across(int lane) {
   return lane ^ Distance;
+}
+
+/// The even or the odd lanes of `a` followed by `b`.
+template <int First, class V, class = native>
+EINLOOM_INLINE V every_second_lane(V a, V b) {
+  if constexpr (sizeof(V) == 32 && sizeof(lane_of<V>) == 4) {
+    // Two quick shuffles, where g++ would take three, two of them slow.
+    const auto mixed = as<vector<double>>(
+        shuffle<every_second_by_halves<First>>(as<vector<float>>(a), as<vector<float>>(b)));
+    return as<V>(shuffle<alternating<2, 0>>(mixed, mixed));
+  } else {
+    return shuffle<every_second<First>>(a, b);
+  }
 }
 
 /// a0 b0 a1 b1 ...

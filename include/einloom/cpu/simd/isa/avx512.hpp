@@ -58,7 +58,8 @@ template <class Narrow, class V, class = native>
 EINLOOM_INLINE Narrow narrow_masks(V low, V high) {
   const auto a = as<__m512i>(low), b = as<__m512i>(high);
   const __m512i packed = sizeof(lane_of<V>) == 2 ? _mm512_packs_epi16(a, b) : _mm512_packs_epi32(a, b);
-  return as<Narrow>(_mm512_permutexvar_epi64(__m512i{0, 2, 4, 6, 1, 3, 5, 7}, packed));
+  const __m512i order{0, 2, 4, 6, 1, 3, 5, 7};
+  return as<Narrow>(_mm512_permutexvar_epi64(order, packed));
 }
 
 template <class V, class = native>

@@ -36,7 +36,7 @@ EINLOOM_INLINE vector<T> from_doubles(twin<vector<double>> v) {
 
 template <class Narrow, class V, class = native>
 EINLOOM_INLINE Narrow narrow_masks(V low, V high) {
-  return shuffle<every_second<0>>(as<Narrow>(low), as<Narrow>(high));
+  return every_second_lane<0>(as<Narrow>(low), as<Narrow>(high));
 }
 
 template <class = native>

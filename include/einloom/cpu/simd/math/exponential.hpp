@@ -47,13 +47,13 @@ EINLOOM_INLINE V scale(V v, [[maybe_unused]] V n, [[maybe_unused]] V shifted) {
 template <class V, class = native>
 inline V exp(V x) {
   const auto parts = split_exp<2 * exponent_bias<V>>(clamp(x, exp_bound<V>()));
-  return scale(fma(polynomial(parts.r, table<V>::exp), parts.r, 1), parts.n, parts.shifted);
+  return scale(fma(polynomial<table<V>::exp>(parts.r), parts.r, 1), parts.n, parts.shifted);
 }
 
 /// e^r - 1, for r within ln 2 / 2 of zero.
 template <class V, class = native>
 EINLOOM_INLINE V small_expm1(V r) {
-  return fma(r * r, polynomial(r, table<V>::expm1), r);
+  return fma(r * r, polynomial<table<V>::expm1>(r), r);
 }
 
 /// e^(high + low) to well within an ULP, where `low` is far below 1.
@@ -64,7 +64,7 @@ EINLOOM_INLINE V long_exp(V high, V low) {
   const auto r = ordered_sum(fma(parts.n, -long_ln_2<V>().high, x),
                              fma(parts.n, -long_ln_2<V>().low, keep(x == high, low)));
   const auto start = ordered_sum(broadcast<V>(1), r.high);
-  const V rest = fma(r.high * r.high, polynomial(r.high, table<V>::expm1), fma(r.low, start.high, start.low));
+  const V rest = fma(r.high * r.high, polynomial<table<V>::expm1>(r.high), fma(r.low, start.high, start.low));
   return scale(start.high + rest, parts.n, parts.shifted);
 }
 

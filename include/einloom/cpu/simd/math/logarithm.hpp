@@ -50,7 +50,7 @@ EINLOOM_INLINE V with_log_limits(V result, V x) {
 template <class V, class = native>
 EINLOOM_INLINE V small_log1p(V f) {
   const V s = f / (f + 2), z = s * s;
-  return fma(s, fma(z, polynomial(z, table<V>::log), -f), f);
+  return fma(s, fma(z, polynomial<table<V>::log>(z), -f), f);
 }
 
 /// A `Base` of 0 stands for e.

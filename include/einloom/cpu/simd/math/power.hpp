@@ -17,7 +17,7 @@ EINLOOM_INLINE two_words<V> long_log(log_parts<V> parts) {
 
   const auto square = long_product(s, s), cube = long_product(square.high, s);
   const auto second = long_product(cube.high, broadcast<V>(2.0 / 3));
-  const V beyond = fma(square.high, polynomial(square.high, table<V>::long_log),
+  const V beyond = fma(square.high, polynomial<table<V>::long_log>(square.high),
                        constant<V>(-0x1.555556p-26F, 0x1.5555555555555p-55));  // what 2/3 rounds away
   V low = fma(cube.high, beyond, fma(fma(square.low, s, cube.low), 2.0 / 3, second.low));
   low = fma(s_low, fma(square.high, fma(square.high, 2, 2), 2), low);

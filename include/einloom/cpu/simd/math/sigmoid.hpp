@@ -10,15 +10,15 @@ namespace einloom::detail::simd {
 ///
 /// `limit` is a point where the result rounds to exactly 1 while q - p is still large enough that fused
 /// rounding cannot carry it past 1. So new coefficients need a new limit.
-template <class V, class P, class Q, class = native>
-EINLOOM_INLINE V sigmoid_curve(V x, V limit, const P& top, const Q& bottom) {
+template <const auto& P, const auto& Q, class V, class = native>
+EINLOOM_INLINE V sigmoid_curve(V x, V limit) {
   x = clamp(x, limit);
-  const V z = x * x, q = polynomial(z, bottom);
+  const V z = x * x, q = polynomial<Q>(z);
   V p;
   if constexpr (of_floats<V> && has_fma) {
-    p = x * polynomial(z, top);
+    p = x * polynomial<P>(z);
   } else {
-    p = fma(x, top[0], x * z * polynomial<1>(z, top));  // One step more, and one rounding fewer.
+    p = fma(x, term<P, 0, V>(), x * z * polynomial<P, 1>(z));  // One step more, and one rounding fewer.
   }
   const V result = p * (q + q) / fma(q, q, p * p);
   return has_fma ? result : clamp(result, broadcast<V>(1));
@@ -26,18 +26,18 @@ EINLOOM_INLINE V sigmoid_curve(V x, V limit, const P& top, const Q& bottom) {
 
 template <class V, class = native>
 inline V tanh(V x) {
-  return sigmoid_curve(x, constant<V>(8.73F, 18.729), table<V>::tanh_p, table<V>::tanh_q);
+  return sigmoid_curve<table<V>::tanh_p, table<V>::tanh_q>(x, constant<V>(8.73F, 18.729));
 }
 
 template <class V, class = native>
 inline V erf(V x) {
-  return sigmoid_curve(x, constant<V>(3.82F, 5.861), table<V>::erf_p, table<V>::erf_q);
+  return sigmoid_curve<table<V>::erf_p, table<V>::erf_q>(x, constant<V>(3.82F, 5.861));
 }
 
 template <class V, class = native>
 inline V erfc(V x) {
   const V size = at_most(abs(x), constant<V>(10.1F, 27.3));
-  const V rest = size * polynomial(size, table<V>::erfc_p) / polynomial(size, table<V>::erfc_q);
+  const V rest = size * polynomial<table<V>::erfc_p>(size) / polynomial<table<V>::erfc_q>(size);
   const auto square = long_product(size, size);
   const auto exponent = ordered_sum(-square.high, rest);
   const V tail = long_exp(exponent.high, exponent.low - square.low) / fma(size, 2, 1);

@@ -3,7 +3,6 @@
 // No kernel lets a bare product feed a sum, so its results do not depend on what a compiler contracts.
 #pragma once
 
-#include <cstddef>
 #include <utility>
 
 #include <einloom/cpu/simd/math/coefficients.hpp>
@@ -20,25 +19,45 @@ EINLOOM_INLINE V constant(float for_floats, double for_doubles) {
 template <class V>
 using table = coefficients<lane_of<V>>;
 
-template <int Stride, int Last, class V, class T, int... Step, class = native>
-EINLOOM_INLINE V horner(V x, const T* terms, std::integer_sequence<int, Step...>) {
-  V sum = broadcast<V>(terms[Last]);
-  ((sum = fma(sum, x, broadcast<V>(terms[Last - Stride * (Step + 1)]))), ...);
+#if defined(__AVX2__) && !defined(__clang__)
+constexpr bool stores_terms = width == 32;
+#else
+constexpr bool stores_terms = false;
+#endif
+
+/// Never written. With 16 registers, g++ broadcasts a constant again for each use, while a variable
+/// becomes a memory operand of the multiplication.
+template <const auto& Terms, int Position, class V>
+inline constinit V stored_term = Terms[Position] - V{};
+
+template <const auto& Terms, int Position, class V, class = native>
+EINLOOM_INLINE V term() {
+  if constexpr (stores_terms) {
+    return stored_term<Terms, Position, V>;
+  } else {
+    return broadcast<V>(Terms[Position]);
+  }
+}
+
+template <const auto& Terms, int Last, int Stride, class V, int... Step, class = native>
+EINLOOM_INLINE V horner(V x, std::integer_sequence<int, Step...>) {
+  V sum = term<Terms, Last, V>();
+  ((sum = fma(sum, x, term<Terms, Last - Stride*(Step + 1), V>())), ...);
   return sum;
 }
 
-/// terms[First] + terms[First + 1] x + ... A long one runs as two chains, to halve its latency.
-template <int First = 0, class V, class T, std::size_t Count, class = native>
-EINLOOM_INLINE V polynomial(V x, const T (&terms)[Count]) {
-  constexpr int degree = int{Count} - 1 - First;
+/// Terms[First] + Terms[First + 1] x + ... A long one runs as two chains, to halve its latency.
+template <const auto& Terms, int First = 0, class V, class = native>
+EINLOOM_INLINE V polynomial(V x) {
+  constexpr int degree = int{sizeof Terms / sizeof Terms[0]} - 1 - First;
   if constexpr (degree < 9) {
-    return horner<1, First + degree>(x, terms, std::make_integer_sequence<int, degree>{});
+    return horner<Terms, First + degree, 1>(x, std::make_integer_sequence<int, degree>{});
   } else {
     constexpr int evens = (degree - 2) / 2, odds = (degree - 1) / 2;
     const V square = x * x;
-    const V even = horner<2, First + 2 * evens + 2>(square, terms, std::make_integer_sequence<int, evens>{});
-    const V odd = horner<2, First + 2 * odds + 1>(square, terms, std::make_integer_sequence<int, odds>{});
-    return fma(fma(even, x, odd), x, terms[First]);
+    const V even = horner<Terms, First + 2 * evens + 2, 2>(square, std::make_integer_sequence<int, evens>{});
+    const V odd = horner<Terms, First + 2 * odds + 1, 2>(square, std::make_integer_sequence<int, odds>{});
+    return fma(fma(even, x, odd), x, term<Terms, First, V>());
   }
 }
 

@@ -52,8 +52,8 @@ EINLOOM_INLINE rotation<V> moderate_cis(V x) {
   constexpr int top = 8 * sizeof(lane_of<V>) - 1;
   const auto parts = split_angle(x);
   const V z = parts.r * parts.r;
-  const V sine = parts.r * fma(z, polynomial(z, table<V>::sin), 1);
-  const V cosine = fma(z, polynomial(z, table<V>::cos), 1);
+  const V sine = parts.r * fma(z, polynomial<table<V>::sin>(z), 1);
+  const V cosine = fma(z, polynomial<table<V>::cos>(z), 1);
   const bits_of<V> odd = parts.quadrant << top, opposite = sign_bits(as<V>(parts.quadrant << (top - 1)));
   return {flip_sign(select(odd, sine, cosine), opposite ^ odd),
           flip_sign(select(odd, cosine, sine), opposite)};
@@ -97,7 +97,7 @@ template <class V, class = native>
 inline V tan(V x) {
   const auto parts = split_angle(x);
   const V r = parts.r, z = r * r;
-  const V tangent = fma(r, z * polynomial(z, table<V>::tan_p) / polynomial(z, table<V>::tan_q), r);
+  const V tangent = fma(r, z * polynomial<table<V>::tan_p>(z) / polynomial<table<V>::tan_q>(z), r);
   const V result = select(parts.quadrant << (8 * sizeof(lane_of<V>) - 1), -1 / tangent, tangent);
   if (any(is_huge_angle(x))) return with_huge_angles(result, x, [](auto angle) { return std::tan(angle); });
   return result;
@@ -108,7 +108,7 @@ template <class V, class = native>
 EINLOOM_INLINE V folded_asin(V size) {
   const auto is_large = size > 0.5F;
   const V z = select(is_large, fma(size, -0.5, 0.5), size * size), root = select(is_large, sqrt(z), size);
-  return fma(root, z * polynomial(z, table<V>::asin), root);
+  return fma(root, z * polynomial<table<V>::asin>(z), root);
 }
 
 template <class V, class = native>
@@ -127,7 +127,7 @@ inline V acos(V x) {
 template <class V, class Mask, class = native>
 EINLOOM_INLINE V folded_atan(V slope, Mask is_steep) {
   const V z = slope * slope;
-  const V angle = fma(slope, z * polynomial(z, table<V>::atan_p) / polynomial(z, table<V>::atan_q), slope);
+  const V angle = fma(slope, z * polynomial<table<V>::atan_p>(z) / polynomial<table<V>::atan_q>(z), slope);
   return select(is_steep, broadcast<V>(pi / 2) - angle, angle);
 }
 
