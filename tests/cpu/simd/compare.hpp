@@ -242,7 +242,7 @@ void compare_op(std::index_sequence<Operand...>) {
 template <op Op, class T, int Lanes = lanes_for<T>()>
 void compare_op() {
   if constexpr (has_scalar_form<Op, T> && Op != op::where)
-    compare_op<Op, Lanes, T>(std::make_index_sequence<std::size_t{row_of(Op).arity}>{});
+    compare_op<Op, Lanes, T>(std::make_index_sequence<static_cast<std::size_t>(row_of(Op).arity)>{});
 }
 
 template <class T, int Lanes = lanes_for<T>()>

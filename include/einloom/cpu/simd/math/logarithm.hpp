@@ -19,7 +19,7 @@ EINLOOM_INLINE log_parts<V> split_log(V x) {
   const auto start = as<bits>(broadcast<V>(0.70710678118654752)), one = as<bits>(broadcast<V>(1));
   const bits moved = as<bits>(x) + (one - start);
   const V biased = as<V>((moved >> fraction_bits<V>) | as<bits>(broadcast<V>(all_whole<V>)));
-  const V mantissa = as<V>((moved & ~(~bits{} << fraction_bits<V>)) + start);
+  const V mantissa = as<V>((moved & ((lane_of<bits>{1} << fraction_bits<V>)-1)) + start);
   return {biased - (all_whole<V> + exponent_bias<V>), mantissa - 1};
 }
 

@@ -95,7 +95,7 @@ EINLOOM_INLINE two_words<V> long_product(V a, V b) {
   if constexpr (has_fma) {
     return {product, fma(a, b, -product)};
   } else {
-    const bits_of<V> upper = ~bits_of<V>{} << (fraction_bits<V> / 2 + 1);
+    const auto upper = broadcast<bits_of<V>>(~std::uint64_t{0} << (fraction_bits<V> / 2 + 1));
     const V a_high = keep(upper, a), a_low = a - a_high, b_high = keep(upper, b), b_low = b - b_high;
     return {product,
             fma(a_low, b_low, fma(a_low, b_high, fma(a_high, b_low, fma(a_high, b_high, -product))))};
