@@ -21,10 +21,15 @@ class fixed;
 
 namespace detail {
 
-enum class holder { none, tensor, view, span, fixed };
+/// The operators are found through this base alone, so that no other `+` or `==` has to consider them.
+namespace operators {
+struct anchor {};
+}  // namespace operators
+
+enum class holder { other, tensor, view, span, fixed };
 
 template <class X>
-inline constexpr holder holder_of = holder::none;
+inline constexpr holder holder_of = holder::other;
 template <class T, std::size_t Rank, class Space>
 inline constexpr holder holder_of<tensor<T, Rank, Space>> = holder::tensor;
 template <class T, std::size_t Rank, class Space>
@@ -36,26 +41,25 @@ inline constexpr holder holder_of<fixed<T, Extents...>> = holder::fixed;
 
 // Everything below ignores references and const on `X`.
 
+// Not a concept: g++ 12 would look its `==` up from wherever it is checked, and find our own.
+template <class X, holder Kind>
+inline constexpr bool held_as = holder_of<std::remove_cvref_t<X>> == Kind;
+
 template <class X>
-concept is_tensor = holder_of<std::remove_cvref_t<X>>
-== holder::tensor;
+concept is_tensor = held_as<X, holder::tensor>;
 template <class X>
-concept is_view = holder_of<std::remove_cvref_t<X>>
-== holder::view;
+concept is_view = held_as<X, holder::view>;
 template <class X>
-concept is_span = holder_of<std::remove_cvref_t<X>>
-== holder::span;
+concept is_span = held_as<X, holder::span>;
 template <class X>
-concept is_fixed = holder_of<std::remove_cvref_t<X>>
-== holder::fixed;
+concept is_fixed = held_as<X, holder::fixed>;
 
 template <class X>
 concept has_buffer = is_tensor<X> || is_view<X>;
 
 /// Has elements in memory.
 template <class X>
-concept stored = holder_of<std::remove_cvref_t<X>>
-!= holder::none;
+concept stored = !held_as<X, holder::other>;
 
 /// An expression. Like stored data it has `value_type`, `rank`, `space_type` and `shape()`.
 template <class X>

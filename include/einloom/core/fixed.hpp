@@ -18,7 +18,7 @@ namespace einloom {
 
 /// Trivially copyable, with the size and alignment of a plain array of `T` under any compiler flags.
 template <class T, index_t... Extents>
-class fixed {
+class fixed : public detail::operators::anchor {
   static_assert(!std::is_const_v<T>, "einloom: write const el::fixed<T, ...>, with a plain element type");
   static_assert(detail::check_element_and_rank<std::remove_const_t<T>, sizeof...(Extents)>());
   static_assert(((Extents >= 0) && ...),

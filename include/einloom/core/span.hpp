@@ -39,7 +39,7 @@ EINLOOM_HD constexpr bool check_element_and_rank() {
 /// Trivially copyable, and usable in a CUDA kernel. Like a pointer it can dangle, and a const span of `T`
 /// still writes: the read-only one is a span of `const T`.
 template <class T, std::size_t Rank, class Space>
-class span {
+class span : public detail::operators::anchor {
   static_assert(detail::check_element_and_rank<std::remove_const_t<T>, Rank>());
 
  public:

@@ -39,7 +39,7 @@ constexpr void refuse_assignment_to_const() {
 /// Writing from anything but a tensor of the same type is the job of `assign_into` and `initialize_from`,
 /// which are in ops/assign.hpp and are found through their `Target` argument.
 template <class T, std::size_t Rank, class Space>
-class tensor {
+class tensor : public detail::operators::anchor {
   static_assert(!std::is_const_v<T>, "einloom: write const el::tensor<T, Rank>, or el::view<const T, Rank>");
   static_assert(detail::check_element_and_rank<std::remove_const_t<T>, Rank>());
 

@@ -34,7 +34,7 @@ EINLOOM_INLINE constexpr auto alias(X&& x, const window<Rank>& chosen) {
 /// Copying a view copies no elements. A const view of `T` still writes: the read-only one is a view of `const
 /// T`.
 template <class T, std::size_t Rank, class Space>
-class view {
+class view : public detail::operators::anchor {
   static_assert(detail::check_element_and_rank<std::remove_const_t<T>, Rank>());
 
  public:

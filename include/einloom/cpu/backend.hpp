@@ -1,0 +1,167 @@
+// The CPU back end, as evaluation sees it.
+#pragma once
+
+#include <cstddef>
+
+#include <einloom/cpu/arena.hpp>
+#include <einloom/cpu/dense.hpp>
+#include <einloom/cpu/execute.hpp>
+#include <einloom/cpu/kernels.hpp>
+#include <einloom/cpu/options.hpp>
+#include <einloom/cpu/unrolled.hpp>
+#include <einloom/graph/expression.hpp>
+
+namespace einloom::detail {
+
+/// The addresses of an expression's tensors, and its scalars. Unlike `erased`, it can live in registers.
+template <class X, std::size_t Spare = 1>
+struct operand_addresses {
+  std::byte* data[signature_of<X>::inputs + Spare];
+  any_scalar params[signature_of<X>::params + 1];
+  int input_count = 0, param_count = 0;
+
+  template <class Operand>
+  EINLOOM_INLINE void operator()(const Operand& x) {
+    if constexpr (element<Operand>) {
+      params[param_count++] = to_scalar(x);
+    } else {
+      data[input_count++] = reinterpret_cast<std::byte*>(const_cast<typename Operand::value_type*>(x.data()));
+    }
+  }
+};
+
+template <class Target>
+struct backend<host, Target> {
+  using options = cpu;
+
+  /// A program bound to its operands. It points at them, and into itself.
+  template <class Program>
+  class bound {
+    static constexpr const plan& p = Program::value;
+
+   public:
+    bound(const index_values& values, const arguments& given, const destination* destinations,
+          const cpu& asked)
+        : uniforms_(given.params, values.uniform), options_(with_scope(asked)) {
+      if (options_.threads < 0) fail_with<error>("the number of threads cannot be negative");
+      if constexpr (Program::pointwise) {
+        if (bind_dense(given.inputs, destinations)) return;
+      }
+      run_ = bind_execution(p, kernels_of<Program, Target>, values, given.inputs, destinations, uniforms_.at,
+                            available_threads<Target>(options_.threads), storage_);
+    }
+    bound(const bound&) = delete;
+    bound& operator=(const bound&) = delete;
+
+    std::size_t workspace_bytes() const {
+      return dense_count_ >= 0 ? 0 : workspace_size(run_.scratch_bytes());
+    }
+
+    /// Gives it scratch of its own, or the workspace, for any number of calls of `run`.
+    void reserve(arena& own) {
+      if (dense_count_ >= 0) return;
+      run_.memory = options_.workspace.empty() ? own.reserve(run_.scratch_bytes())
+                                               : place_in_workspace(options_.workspace, run_.scratch_bytes());
+    }
+
+    EINLOOM_INLINE void run() {
+      if constexpr (Program::pointwise) {
+        if (__builtin_expect(dense_count_ >= 0, 1))
+          return dense_loop<Program, Target>::run(buffers_, uniforms_.at, dense_count_);
+      }
+      execute(run_, run_.memory);
+    }
+
+    void run_once() {
+      if constexpr (Program::pointwise) {
+        if (dense_count_ >= 0)
+          return dense_loop<Program, Target>::run_outlined(buffers_, uniforms_.at, dense_count_);
+      }
+      execute(run_, scratch_lease(options_.workspace, run_.scratch_bytes()).data());
+    }
+
+   private:
+    bool bind_dense(const tensor_data* inputs, const destination* destinations) {
+      constexpr int rank = p.rank_of(p.stages[0]);
+      index_t count = 0;
+      for (id k = 0; k < p.buffers.size() && count >= 0; ++k) {
+        const bool is_input = p.buffers[k].kind == buffer_kind::input;
+        if (!is_input && destinations[p.buffers[k].slot].rank != rank) return false;
+        const tensor_data& own = is_input ? inputs[k] : destinations[p.buffers[k].slot];
+        count = destinations[0].rank == rank ? dense_size(own.shape, own.strides, destinations[0].shape, rank)
+                                             : -1;
+        buffers_[k] = own.data;
+      }
+      if (count < 0 || count > dense_loop<Program, Target>::longest ||
+          !dense_loop<Program, Target>::overlap_is_harmless(buffers_, count))
+        return false;
+      dense_count_ = count;
+      return true;
+    }
+
+    index_t dense_count_ = -1;
+    std::byte* buffers_[p.buffers.size()]{};
+    uniform_values<Program> uniforms_;
+    cpu options_;
+    execution run_{};
+    alignas(16) std::byte storage_[execution::bytes_for(p)];
+  };
+
+  /// Evaluates small contiguous operands of one shape without binding, or returns false.
+  template <class Program, class Expression, class First, class... Rest>
+  static EINLOOM_INLINE bool try_dense([[maybe_unused]] const Expression& e, [[maybe_unused]] First& first,
+                                       [[maybe_unused]] Rest&... rest) {
+    constexpr std::size_t rank = static_cast<std::size_t>(Program::value.rank_of(Program::value.stages[0]));
+    if constexpr (Program::pointwise && !needs_checks(Program::value) && First::rank == rank &&
+                  ((Rest::rank == rank) && ...)) {
+      using dense = dense_loop<Program, Target>;
+      const per_axis<rank> model = internals::layout_of(first).extents;
+      operand_addresses<Expression, 1 + sizeof...(Rest)> operands;
+      bool alike = true;
+      auto collect = [&]<class Operand>(const Operand& x) EINLOOM_LAMBDA_INLINE {
+        if constexpr (!element<Operand>) {
+          const layout<rank> own = internals::layout_of(x);
+          alike = alike && dense_size(own.extents.values, own.strides.values, model.values, rank) >= 0;
+        }
+        operands(x);
+      };
+      for_each_operand(e, collect);
+      collect(first);
+      (collect(rest), ...);
+      const index_t count = model.product();
+      if (__builtin_expect(
+              !alike || count > dense::longest || !dense::overlap_is_harmless(operands.data, count), 0))
+        return false;
+      dense::run(operands.data, uniform_values<Program>(operands.params, nullptr).at, count);
+      return true;
+    }
+    return false;
+  }
+
+  /// Evaluates a plan that `can_unroll`, and gives `deliver` the memory that holds its results.
+  template <class Program, class Expression, class Deliver>
+  static EINLOOM_INLINE void run_static(const Expression& e, Deliver deliver) {
+    operand_addresses<Expression> operands;
+    for_each_operand(e, operands);
+    static_memory<Program> memory;
+    run_unrolled<Program, Target>(memory, operands.data, operands.params);
+    deliver(memory);
+  }
+
+  /// Broadcasts `from`, which has `rank` axes, into `to`.
+  template <int Size>
+  static void copy(const destination& to, const tensor_data& from, int rank) {
+    copy_out(to, from, rank, Size, {&copier<Size, Target>::copy, nullptr});
+  }
+
+ private:
+  /// Equal shapes settle every check of a pointwise plan but those on integer scalars.
+  static constexpr bool needs_checks(const plan& p) {
+    for (const check& c : p.checks) {
+      if (c.kind != check_kind::broadcast) return true;
+    }
+    return false;
+  }
+};
+
+}  // namespace einloom::detail

@@ -1,0 +1,105 @@
+// The seam between the compiled bodies and the driver, which is not a template. A body sees a block: rows
+// of contiguous columns. The driver stages whatever is laid out otherwise.
+#pragma once
+
+#include <cstddef>
+
+#include <einloom/cpu/threads.hpp>
+#include <einloom/graph/any_scalar.hpp>
+
+namespace einloom::detail {
+
+/// Element (r, c) is `c & mask` elements after `data + r * row`. A mask of 0 is only for an access that
+/// `repeats`, and then each row holds a vector's worth of one value.
+struct lane_operand {
+  std::byte* data;
+  index_t row;
+  index_t mask;
+};
+
+/// Memory that the next tile will need. A body fetches `step` more bytes of it for each vector.
+struct lookahead {
+  std::uintptr_t at;
+  index_t step;
+};
+inline constexpr int lookahead_count = 2;
+
+/// There is at least a vector of columns to read and write, padded with copies of the last if need be.
+/// A ragged last vector overlaps the one before, so such a block must not write what it reads.
+struct block {
+  index_t rows, columns;
+  lane_operand* operands;  ///< one for each access of the stage
+  const any_scalar* uniforms;
+  /// Component c of fold f is an array at `states + (f * max_state_size + c) * pitch`. Folding along the
+  /// columns leaves a state for each row. Folding across the rows leaves one for each column, with the
+  /// last vector's at a multiple of the lanes even if it overlaps.
+  std::byte* states;
+  index_t pitch;
+  index_t position;  ///< of the block's first element along the reduced axis
+  bool streams;      ///< every store is aligned, and may bypass the cache
+  lookahead ahead[lookahead_count];
+};
+
+/// Copies `rows` x `columns` elements. Steps count bytes.
+struct transfer {
+  std::byte* to;
+  index_t to_row, to_column;
+  const std::byte* from;
+  index_t from_row, from_column;
+  index_t rows, columns;
+  /// Whether a side is a staging area, with spare rows up to the next multiple of `spare_rows`.
+  bool roomy_to = false, roomy_from = false;
+};
+inline constexpr index_t spare_rows = 16;
+
+/// For one size of element.
+struct movers {
+  void (*copy)(const transfer&);
+  /// Fills `lanes` elements for each of `rows` values that are `step` bytes apart.
+  void (*spread)(std::byte* to, const std::byte* from, index_t step, index_t rows, int lanes);
+};
+
+struct reduction_kernels {
+  /// `earlier` becomes the states of both.
+  void (*merge)(std::byte* earlier, const std::byte* later, index_t pitch, index_t count);
+  /// Writes `count` contiguous results, or a vector if that is more. With no states it writes identities.
+  void (*finish)(const std::byte* states, index_t pitch, index_t count, bool across, std::byte* to);
+};
+
+struct job;
+class team;
+
+struct stage_kernels {
+  void (*drive)(job&, team*);
+  void (*along)(block&);                ///< a map, or a fold along the columns
+  void (*across)(block&);               ///< a fold across the rows
+  const reduction_kernels* reductions;  ///< one for each fold, in order
+  /// Makes running totals of `count` lines of `length` elements.
+  void (*scan)(std::byte* data, index_t length, index_t step, index_t count, index_t line_step);
+  int lanes;
+  int longest_along, longest_across;  ///< the most elements that a block may fold, for accuracy's sake
+};
+
+struct irregular_block;
+struct binding;
+struct cache_budget;
+struct execution;
+
+/// Everything that was compiled for a plan. What the plan has no use for is null, and costs no compile time.
+struct kernel_table {
+  const stage_kernels* stages;
+  movers by_size[5];  ///< elements of 1, 2, 4, 8 and 16 bytes
+  void (*stream)(std::byte* to, const std::byte* from, index_t bytes);
+  void (*fence)();
+  void (*stage_irregular)(const irregular_block&);
+  void (*bind_tiles)(binding&, int, const cache_budget&);
+  void (*run_tiles)(execution&, int);
+  void (*run_team)(int, team_task, void*);
+  int register_bytes;
+
+  constexpr const movers& movers_for(int size) const {
+    return by_size[size == 16 ? 4 : size == 8 ? 3 : size / 2];
+  }
+};
+
+}  // namespace einloom::detail

@@ -1,0 +1,144 @@
+// Moves elements between any two strided layouts. It stages operands, so it is templated on their size alone.
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <cstring>
+
+#include <einloom/cpu/block.hpp>
+#include <einloom/cpu/simd/simd.hpp>
+#include <einloom/graph/list.hpp>
+
+namespace einloom::detail {
+
+template <int Size, class Target>
+class copier {
+ public:
+  static void copy(const transfer& t) {
+    if (t.to_column == Size && t.columns >= 4 && (t.from_column == Size || t.from_column == 0))
+      return by_rows(t);
+    if constexpr (side > 1) {
+      if (t.to_column == Size && t.from_row == Size && transposed(t)) return;
+      const transfer turned{t.to,       t.to_column, t.to_row, t.from,     t.from_column,
+                            t.from_row, t.columns,   t.rows,   t.roomy_to, t.roomy_from};
+      if (t.to_row == Size && t.from_column == Size && transposed(turned)) return;
+    }
+    if constexpr (Size == 4 || Size == 8) {
+      if (t.to_column == Size && t.from_column == 2 * Size && t.columns > lanes) return every_second(t);
+    }
+    one_by_one(t, 0, 0);
+  }
+
+  static void spread(std::byte* to, const std::byte* from, index_t step, index_t rows, int count) {
+    // The stores may run on into the next row, or into the slack after the last.
+    for (index_t row = 0; row < rows; ++row) {
+      for (int at = 0; at < count; at += lanes)
+        fill_register(to + (row * count + at) * Size, from + row * step);
+    }
+  }
+
+ private:
+  static constexpr index_t side = transpose_side<Size, Target>;
+  static constexpr int lanes = register_bytes<Target> / Size;
+
+  EINLOOM_INLINE static void fill_register(std::byte* to, const std::byte* from) {
+    if constexpr (Size <= 8) {
+      type_of<integer_dtype(Size, false)> bits;
+      std::memcpy(&bits, from, Size);
+      const auto all = splat<pack<decltype(bits), lanes, Target>>(bits);
+      std::memcpy(to, &all, sizeof all);
+    } else {
+      for (int k = 0; k < lanes; ++k) std::memcpy(to + k * Size, from, Size);
+    }
+  }
+
+  static void by_rows(const transfer& t) {
+    if (t.from_column == 0 && t.columns < lanes) return one_by_one(t, 0, 0);
+    for (index_t row = 0; row < t.rows; ++row) {
+      std::byte* const to = t.to + row * t.to_row;
+      const std::byte* const from = t.from + row * t.from_row;
+      if (t.from_column != 0) std::memcpy(to, from, static_cast<std::size_t>(t.columns * Size));
+      for (index_t at = 0; t.from_column == 0 && at < t.columns; at += lanes) {
+        fill_register(to + smaller(at, t.columns - lanes) * Size, from);
+      }
+    }
+  }
+
+  /// From `first_row` and `first_column` on, with the longer way innermost.
+  EINLOOM_NOINLINE static void one_by_one(transfer t, index_t first_row, index_t first_column) {
+    if (t.columns - first_column < 8 && t.rows > t.columns) {
+      t = {t.to, t.to_column, t.to_row, t.from, t.from_column, t.from_row, t.columns, t.rows};
+      std::swap(first_row, first_column);
+    }
+    for (index_t row = first_row; row < t.rows; ++row) {
+      std::byte* const to = t.to + row * t.to_row;
+      const std::byte* const from = t.from + row * t.from_row;
+      index_t at = first_column;
+      for (; at + 1 < t.columns; at += 2) {
+        std::memcpy(to + at * t.to_column, from + at * t.from_column, Size);
+        std::memcpy(to + (at + 1) * t.to_column, from + (at + 1) * t.from_column, Size);
+      }
+      if (at < t.columns) std::memcpy(to + at * t.to_column, from + at * t.from_column, Size);
+    }
+  }
+
+  /// The even elements are the real parts of complex numbers. The last has no odd one after it.
+  static void every_second(const transfer& t) {
+    using part = std::conditional_t<Size == 4, float, double>;
+    const index_t last = t.columns - 1 - lanes;
+    for (index_t row = 0; row < t.rows; ++row) {
+      auto* const to = reinterpret_cast<part*>(t.to + row * t.to_row);
+      const auto* const from = reinterpret_cast<const std::complex<part>*>(t.from + row * t.from_row);
+      for (index_t column = 0; column < t.columns - 1; column += lanes) {
+        const index_t at = smaller(column, last);
+        store(to + at, load<pack<std::complex<part>, lanes, Target>>(from + at).real);
+      }
+      std::memcpy(to + t.columns - 1, from + t.columns - 1, Size);
+    }
+  }
+
+  /// For a source that is contiguous down its rows and a target that is contiguous along its columns.
+  /// Squares overlap at the far edges. If short lines lie end to end, squares run on into the next line,
+  /// and into the spare rows of the staging area.
+  static bool transposed(const transfer& t) {
+    index_t rows = t.rows, columns = t.columns;
+    if (rows < side) {
+      if (!t.roomy_to || rows < 2 || t.from_column != rows * Size) return false;
+      columns -= (side - 1) / rows;
+    } else if (columns < side) {
+      if (!t.roomy_from || columns < 2 || t.to_row != columns * Size) return false;
+      rows -= (side - 1) / columns;
+    }
+    if (larger(rows, columns) < side) return false;
+    const index_t last_row = larger<index_t>(rows - side, 0),
+                  last_column = larger<index_t>(columns - side, 0);
+    for (index_t column = 0; column < columns; column += side) {
+      const index_t c = smaller(column, last_column);
+      for (index_t row = 0; row < rows; row += side) {
+        const index_t r = smaller(row, last_row);
+        transpose_block<Size, Target>(t.from + c * t.from_column + r * Size, t.from_column,
+                                      t.to + r * t.to_row + c * Size, t.to_row);
+      }
+    }
+    if (rows != t.rows || columns != t.columns)
+      one_by_one(t, rows == t.rows ? 0 : rows, columns == t.columns ? 0 : columns);
+    return true;
+  }
+};
+
+/// A copy that bypasses the cache.
+template <class Target>
+void stream_bytes(std::byte* to, const std::byte* from, index_t bytes) {
+  constexpr int width = register_bytes<Target>;
+  const index_t head = smaller(static_cast<index_t>(-reinterpret_cast<std::uintptr_t>(to) % width), bytes);
+  if (head != 0) std::memcpy(to, from, static_cast<std::size_t>(head));
+  index_t at = head;
+  for (; at + width <= bytes; at += width) {
+    store_streaming(
+        reinterpret_cast<std::uint8_t*>(to + at),
+        load<pack<std::uint8_t, width, Target>>(reinterpret_cast<const std::uint8_t*>(from + at)));
+  }
+  if (at != bytes) std::memcpy(to + at, from + at, static_cast<std::size_t>(bytes - at));
+}
+
+}  // namespace einloom::detail

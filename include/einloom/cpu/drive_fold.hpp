@@ -1,0 +1,141 @@
+// Sweeps a fold stage over its box. The states of blocks are combined as a binary counter carries, so the
+// error grows with the logarithm of the length, and the tree is the same for any number of threads.
+#pragma once
+
+#include <cstddef>
+#include <cstring>
+
+#include <einloom/cpu/job.hpp>
+
+namespace einloom::detail {
+
+/// The results of one block of the kept dimensions.
+class block_fold {
+ public:
+  block_fold(job& j, const index_t* kept_position)
+      : job_(j), walk_(*j.walk), stack_(j.areas + walk_.states), top_(stack_) {
+    for (int d = 0; d < walk_.dimensions; ++d) position_[d] = has(walk_.reduces, d) ? 0 : kept_position[d];
+    kept_ = walk_.folds_across() ? column_dimension : row_dimension;
+    count_ = walk_.flat ? 1 : block_extent(j, position_, kept_);
+  }
+
+  /// Counts the reduced blocks from `first` up to `last`.
+  void add_blocks(index_t first, index_t last) {
+    odometer blocks(job_, walk_.reduces, first, position_);
+    job_.work.pitch = walk_.state_pitch;
+    for (; first < last; ++first, blocks.advance()) {
+      job_.work.states = top_;
+      job_.work.position = position_[1 - kept_];
+      run_block(job_, position_, block_extent(job_, position_, row_dimension),
+                block_extent(job_, position_, column_dimension),
+                kept_ == column_dimension ? job_.kernels->across : job_.kernels->along);
+      push();
+    }
+  }
+
+  void add_states(const std::byte* states) {
+    std::memcpy(top_, states, static_cast<std::size_t>(walk_.state_bytes));
+    push();
+  }
+
+  /// The states of all that was added, or null if nothing was.
+  const std::byte* total() {
+    while (top_ > stack_ + walk_.state_bytes) merge_top();
+    return pushed_ == 0 ? nullptr : stack_;
+  }
+
+  void write_results() {
+    const std::byte* const states = total();
+    const plan& p = *job_.bound->program;
+    const stage& own = *job_.own;
+    for (id a = own.read_count, fold = 0; a < own.accesses.count; ++a) {
+      const operand_route& route = walk_.routes[a];
+      if (route.way != passage::folded) {
+        fold +=
+            route.way == passage::unused && p.writer_of(own, own.accesses.first + a).kind == code_kind::fold
+                ? 1
+                : 0;
+        continue;
+      }
+      std::byte* const to = address_at(job_, a, position_);
+      const bool contiguous = route.steps[kept_] == route.size || count_ == 1;
+      const bool direct = contiguous && (count_ >= job_.kernels->lanes || route.roomy);
+      std::byte* const area = job_.areas + route.area;
+      job_.kernels->reductions[fold].finish(
+          states == nullptr ? nullptr : states + fold * max_state_size * walk_.state_pitch, walk_.state_pitch,
+          count_, kept_ == column_dimension, direct ? to : area);
+      if (!direct)
+        job_.table->movers_for(route.size).copy({to, 0, route.steps[kept_], area, 0, route.size, 1, count_});
+      ++fold;
+    }
+  }
+
+ private:
+  void push() {
+    top_ += walk_.state_bytes;
+    for (index_t carries = pushed_++; (carries & 1) != 0; carries >>= 1) merge_top();
+  }
+
+  void merge_top() {
+    top_ -= walk_.state_bytes;
+    for (int fold = 0; fold < walk_.fold_count; ++fold) {
+      std::byte* const later = top_ + fold * max_state_size * walk_.state_pitch;
+      job_.kernels->reductions[fold].merge(later - walk_.state_bytes, later, walk_.state_pitch, count_);
+    }
+  }
+
+  job& job_;
+  const sweep& walk_;
+  std::byte *stack_, *top_;
+  index_t position_[max_dimensions];
+  int kept_;
+  index_t count_, pushed_ = 0;
+};
+
+inline void fold_blocks(job& j, index_t first, index_t last) {
+  index_t position[max_dimensions];
+  odometer blocks(j, ~j.walk->reduces, first, position);
+  for (; first < last; ++first, blocks.advance()) {
+    block_fold fold(j, position);
+    fold.add_blocks(0, j.reduced_blocks);
+    fold.write_results();
+  }
+}
+
+/// Threads share the reduced range, in parts of a power of two of blocks: subtrees of the serial tree.
+inline void fold_in_parts(job& j, team& helpers) {
+  index_t part = 1;
+  while (divide_up(j.reduced_blocks, part) > index_t{parts_per_thread} * helpers.threads) part *= 2;
+  const index_t parts = divide_up(j.reduced_blocks, part);
+  const auto place_of = [&](index_t k) {
+    return j.areas + k / parts_per_thread * helpers.thread_bytes + j.walk->parts +
+           k % parts_per_thread * j.walk->state_bytes;
+  };
+  index_t position[max_dimensions];
+  odometer blocks(j, ~j.walk->reduces, 0, position);
+  for (index_t kept = 0; kept < j.kept_blocks; ++kept, blocks.advance()) {
+    helpers.run(j, [&](job& own, int thread, int threads) {
+      for (index_t k = share_start(parts, thread, threads); k < share_start(parts, thread + 1, threads);
+           ++k) {
+        block_fold fold(own, position);
+        fold.add_blocks(k * part, smaller((k + 1) * part, own.reduced_blocks));
+        std::memcpy(place_of(k), fold.total(), static_cast<std::size_t>(own.walk->state_bytes));
+      }
+    });
+    block_fold fold(j, position);
+    for (index_t k = 0; k < parts; ++k) fold.add_states(place_of(k));
+    fold.write_results();
+  }
+}
+
+inline void drive_fold(job& j, team* helpers) {
+  if (helpers == nullptr || j.kept_blocks * j.reduced_blocks <= 1) return fold_blocks(j, 0, j.kept_blocks);
+  const bool shares_evenly = j.kept_blocks % helpers->threads == 0 || j.kept_blocks >= 8 * helpers->threads;
+  if (!shares_evenly && j.reduced_blocks > j.kept_blocks) return fold_in_parts(j, *helpers);
+  helpers->run(j, [](job& own, int thread, int threads) {
+    fold_blocks(own, share_start(own.kept_blocks, thread, threads),
+                share_start(own.kept_blocks, thread + 1, threads));
+  });
+}
+
+}  // namespace einloom::detail

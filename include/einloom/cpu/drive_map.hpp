@@ -1,0 +1,56 @@
+// Sweeps a map stage over its box, block by block.
+#pragma once
+
+#include <einloom/cpu/job.hpp>
+
+namespace einloom::detail {
+
+inline void map_blocks(job& j, index_t first, index_t last) {
+  index_t position[max_dimensions];
+  odometer blocks(j, all_axes(j.walk->dimensions), first, position);
+  for (; first < last; ++first, blocks.advance()) {
+    const index_t rows = block_extent(j, position, row_dimension),
+                  columns = block_extent(j, position, column_dimension);
+    const index_t whole =
+        j.walk->splits && columns > j.kernels->lanes ? columns & -index_t{j.kernels->lanes} : columns;
+    run_block(j, position, rows, whole, j.kernels->along);
+    if (whole == columns) continue;
+    position[column_dimension] += whole;
+    run_block(j, position, rows, columns - whole, j.kernels->along);
+    position[column_dimension] -= whole;
+  }
+}
+
+inline void drive_map(job& j, team* helpers) {
+  if (helpers == nullptr || j.kept_blocks == 1) return map_blocks(j, 0, j.kept_blocks);
+  helpers->run(j, [](job& own, int thread, int threads) {
+    map_blocks(own, share_start(own.kept_blocks, thread, threads),
+               share_start(own.kept_blocks, thread + 1, threads));
+  });
+}
+
+/// A map, and then running totals of what it wrote.
+inline void drive_scan(job& j, team* helpers) {
+  drive_map(j, helpers);
+  const sweep& walk = *j.walk;
+  const id result = j.own->read_count;
+  const index_t* const steps = walk.routes[result].steps;
+  int along = none, beside = none;
+  for (int d = 0; d < walk.dimensions; ++d) {
+    if ((walk.members[d] & j.own->reduced) != 0) {
+      along = d;
+    } else if (j.extents[d] > 1 && (beside == none || magnitude(steps[d]) < magnitude(steps[beside]))) {
+      beside = d;
+    }
+  }
+  if (along == none) return;
+  index_t position[max_dimensions]{};
+  for (int d = 0; d < walk.dimensions;) {
+    j.kernels->scan(address_at(j, result, position), j.extents[along], steps[along],
+                    beside == none ? 1 : j.extents[beside], beside == none ? 0 : steps[beside]);
+    for (d = 0; d < walk.dimensions && (d == along || d == beside || ++position[d] == j.extents[d]); ++d)
+      position[d] = 0;
+  }
+}
+
+}  // namespace einloom::detail

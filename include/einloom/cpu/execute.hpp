@@ -1,0 +1,177 @@
+// Binds a plan for the CPU and runs it, nest after nest. Nothing here is a template.
+#pragma once
+
+#include <cstddef>
+
+#include <einloom/cpu/worker.hpp>
+
+namespace einloom::detail {
+
+/// Tiles aim at the first-level cache, and settle for the second.
+inline constexpr cache_budget cpu_caches{28 << 10, 256 << 10};
+
+/// A nest that moves less than this leaves its results in the cache, for whoever reads them next.
+inline constexpr index_t least_streamed_traffic = index_t{16} << 20;
+
+/// Plans the sweep of write `a` alone, over its own domain, which it returns.
+[[gnu::cold]] inline box plan_single_write(execution& run, id s, id a) {
+  const plan& p = *run.bound.program;
+  const stage& own = p.stages[s];
+  bool *const needed = run.marks, *const live = run.marks + p.code.size();
+  for (id k = 0; k < own.code.count; ++k) needed[k] = k == own.code.count - (own.accesses.end() - a);
+  for (id k = 0; k < own.accesses.count; ++k) live[k] = false;
+  for (id k = own.code.count; k-- > 0;) {
+    const instruction& i = p.code[own.code.first + k];
+    for (int argument = 0; needed[k] && argument < i.arity; ++argument) needed[i.arguments[argument]] = true;
+    if (!needed[k] || i.kind == code_kind::apply || i.kind == code_kind::uniform) continue;
+    live[i.slot] = true;
+    const access& used = p.accesses[own.accesses.first + i.slot];
+    for (int lookup = 0; lookup < __builtin_popcount(used.looked_up); ++lookup)
+      live[used.lookups[lookup]] = true;
+  }
+  index_t extents[max_rank];
+  run.bound.values.extents(p.accesses[a].domain, extents);
+  sweep_planner(run.bound, *run.table, {s, extents, all_axes(max_rank), live, false, run.threads},
+                run.sweeps[s])
+      .plan_sweep();
+  return run.bound.values.whole(p.accesses[a].domain);
+}
+
+inline index_t traffic_of(const binding& b, id n) {
+  const plan& p = *b.program;
+  const id first = p.stages[p.nests[n].stages.first].accesses.first,
+           last = p.stages[p.nests[n].stages.end() - 1].accesses.end();
+  index_t bytes = 0;
+  for (id k = 0; k < p.buffers.size(); ++k) {
+    id a = first;
+    while (a < last && p.accesses[a].buffer != k) ++a;
+    if (a == last || p.buffers[k].kind == buffer_kind::scratch) continue;
+    bytes += smaller(element_count(b.buffers[k].place.shape, b.rank_of(k)), least_streamed_traffic) *
+             size_of(p.buffers[k].type);
+  }
+  return bytes;
+}
+
+/// Everything but the scratch memory. `storage` has `execution::bytes_for(p)` bytes, and lives as long as
+/// the result, as do the other arguments.
+[[gnu::cold]] inline execution bind_execution(const plan& p, const kernel_table& table,
+                                              const index_values& values, const tensor_data* inputs,
+                                              const destination* destinations, const any_scalar* uniforms,
+                                              int threads, std::byte* storage) {
+  carver memory{storage};
+  execution run{bind(p, values, inputs, destinations, {cpu_caches, table.bind_tiles}, memory),
+                &table,
+                destinations,
+                uniforms,
+                memory.take<sweep>(p.stages.size()),
+                memory.take<nest_schedule>(p.nests.size()),
+                memory.take<bool>(p.code.size() + p.accesses.size()),
+                1,
+                0,
+                nullptr};
+  auto* const routes = memory.take<operand_route>(p.accesses.size());
+  for (id n = 0; n < p.nests.size(); ++n) {
+    index_t work = 0;
+    for (id s = p.nests[n].stages.first; s < p.nests[n].stages.end(); ++s) {
+      const index_t points = element_count(run.bound.stages[s].extents, p.rank_of(p.stages[s]));
+      work = index_arithmetic(ix_kind::add, work, saturating_multiply(points, p.stages[s].cost));
+      run.sweeps[s].routes = routes + p.stages[s].accesses.first;
+    }
+    run.nests[n] = {worker::threads_worth(work, threads),
+                    work > worker::least_work && traffic_of(run.bound, n) >= least_streamed_traffic};
+    run.threads = larger(run.threads, run.nests[n].threads);
+  }
+  for (id n = 0; n < p.nests.size(); ++n) {
+    index_t areas = 0;
+    for (id s = p.nests[n].stages.first; s < p.nests[n].stages.end(); ++s) {
+      const bound_stage& own = run.bound.stages[s];
+      if (!run.bound.nests[n].ragged) {
+        sweep_planner(run.bound, table,
+                      {s, own.largest, own.pinned, nullptr, run.nests[n].may_stream, run.nests[n].threads},
+                      run.sweeps[s])
+            .plan_sweep();
+        areas += run.sweeps[s].bytes;
+        continue;
+      }
+      for (id a = p.stages[s].accesses.first + p.stages[s].read_count; a < p.stages[s].accesses.end(); ++a) {
+        plan_single_write(run, s, a);
+        areas = larger(areas, run.sweeps[s].bytes);
+      }
+    }
+    run.thread_bytes =
+        larger(run.thread_bytes, worker::header_bytes(p) + run.bound.nests[n].scratch_bytes + areas);
+  }
+  if (run.thread_bytes > index_max / 4 / run.threads) throw std::bad_alloc();
+  return run;
+}
+
+/// Copies `from`, which has `rank` axes, to a destination that it broadcasts to.
+[[gnu::cold]] inline void copy_out(const destination& to, const tensor_data& from, int rank, index_t size,
+                                   const movers& move) {
+  struct dimension {
+    index_t extent = 1, to = 0, from = 0;
+  } found[max_dimensions];
+  index_t weights[max_rank];
+  int order[max_rank], count = 0;
+  for (int k = 0; k < to.rank; ++k) weights[k] = magnitude(to.strides[k]);
+  order_by_weight(order, weights, to.rank);
+  for (int k = to.rank; k-- > 0;) {
+    const int axis = order[k], source = axis - (to.rank - rank);
+    if (to.shape[axis] == 0) return;
+    if (to.shape[axis] == 1) continue;
+    const dimension next{to.shape[axis], to.strides[axis] * size,
+                         source < 0 || from.shape[source] == 1 ? 0 : from.strides[source] * size};
+    dimension& inner = found[larger(count - 1, 0)];
+    if (count > 0 && next.to == inner.to * inner.extent && next.from == inner.from * inner.extent) {
+      inner.extent *= next.extent;
+    } else {
+      found[count++] = next;
+    }
+  }
+  index_t position[max_dimensions]{};
+  for (int d = 0; d < larger(count, 1);) {
+    transfer t{to.data,       found[1].to,   found[0].to,     from.data,
+               found[1].from, found[0].from, found[1].extent, found[0].extent};
+    for (d = 2; d < count; ++d) {
+      t.to += position[d] * found[d].to;
+      t.from += position[d] * found[d].from;
+    }
+    move.copy(t);
+    for (d = 2; d < count && ++position[d] == found[d].extent; ++d) position[d] = 0;
+  }
+}
+
+/// `memory` has `run.scratch_bytes()`, at a multiple of 64.
+[[gnu::cold]] inline void execute(execution& run, std::byte* memory) {
+  const plan& p = *run.bound.program;
+  run.memory = memory;
+  for (id n = 0; n < p.nests.size(); ++n) {
+    if (run.bound.nests[n].tile_count > 1) {
+      run.table->run_tiles(run, n);
+    } else {
+      worker self(run, n, 0);
+      for (id s = p.nests[n].stages.first; s < p.nests[n].stages.end(); ++s) {
+        const bool ragged = run.bound.nests[n].ragged;
+        for (id a = p.stages[s].accesses.first + p.stages[s].read_count; a < p.stages[s].accesses.end();
+             ++a) {
+          for (id k = 0; ragged && k < p.stages[s].accesses.count; ++k)
+            self.jobs[s].cursors[k].staged_from = nullptr;
+          self.aim(s, ragged ? plan_single_write(run, s, a) : run.bound.stages[s].first, !ragged);
+          self.drive(s, run.nests[n].threads);
+          if (!ragged) break;
+        }
+      }
+    }
+    if (run.nests[n].may_stream) run.table->fence();
+  }
+  for (id k = 0; k < p.buffers.size(); ++k) {
+    if (!run.bound.buffers[k].diverted) continue;
+    tensor_data from = run.bound.buffers[k].place;
+    from.data = memory + run.bound.buffers[k].offset;
+    const int size = size_of(p.buffers[k].type);
+    copy_out(run.destinations[p.buffers[k].slot], from, run.bound.rank_of(k), size,
+             run.table->movers_for(size));
+  }
+}
+
+}  // namespace einloom::detail

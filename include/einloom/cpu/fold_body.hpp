@@ -1,0 +1,254 @@
+// The fold body: reductions of a block, along its columns or across its rows, with the element-wise work
+// before them. The driver combines blocks pairwise.
+#pragma once
+
+#include <cstddef>
+
+#include <einloom/cpu/map_body.hpp>
+
+namespace einloom::detail {
+
+template <class Reduction>
+EINLOOM_INLINE void store_state(const typename Reduction::state& state, std::byte* to, index_t pitch,
+                                index_t at) {
+  Reduction::each(
+      [&]<class Part>(const Part& part) EINLOOM_LAMBDA_INLINE {
+        store(reinterpret_cast<typename Part::value_type*>(to) + at, part);
+        to += pitch;
+      },
+      state);
+}
+
+template <class Reduction>
+EINLOOM_INLINE typename Reduction::state load_state(const std::byte* from, index_t pitch, index_t at) {
+  typename Reduction::state state;
+  Reduction::each(
+      [&]<class Part>(Part& part) EINLOOM_LAMBDA_INLINE {
+        part = load<Part>(reinterpret_cast<const typename Part::value_type*>(from) + at);
+        from += pitch;
+      },
+      state);
+  return state;
+}
+
+/// A reduction that `opens_on_element` replaces this when it sees its first.
+template <class Reduction>
+EINLOOM_INLINE typename Reduction::state blank_state() {
+  return Reduction::open(typename Reduction::value{}, typename Reduction::position{});
+}
+
+/// Every lane becomes the join of all lanes.
+template <class Reduction, int Distance>
+EINLOOM_INLINE typename Reduction::state join_lanes(const typename Reduction::state& state) {
+  if constexpr (Distance == 0) {
+    return state;
+  } else {
+    typename Reduction::state other;
+    Reduction::each([](auto& to, const auto& from) EINLOOM_LAMBDA_INLINE { to = butterfly<Distance>(from); },
+                    other, state);
+    return join_lanes<Reduction, Distance / 2>(Reduction::join(state, other));
+  }
+}
+
+template <class Form, std::size_t Slots, bool LooksAhead>
+struct fold_machine : pack_machine<Form, Slots, LooksAhead> {
+  using pack_machine<Form, Slots, LooksAhead>::pack_machine;
+
+  index_t base = 0;      ///< the block's position
+  index_t row = 0;       ///< when folding across
+  bool across = false;   ///< these three are constants wherever the code is inlined
+  bool careful = false;  ///< whether `opening` and `live` count
+  bool opening = false;
+  typename Form::template value<bool> live{};
+
+  template <class Reduction, class Value>
+  EINLOOM_INLINE void fold(typename Reduction::state& state, Value x) const {
+    using position = typename Reduction::position;
+    position at{};
+    if constexpr (requires { state.base; }) {
+      at = Form::splat(static_cast<typename position::value_type>(across ? row : this->column));
+      if (!across) at = apply<op::add>(at, lane_numbers<position>());
+    }
+    if constexpr (Reduction::opens_on_element) {
+      if (careful && opening) state = open<Reduction>(x, at);
+    }
+    auto next = Reduction::step(state, x, at);
+    if constexpr (!Reduction::idempotent) {
+      const auto keep_live = [&](auto& to, const auto& old)
+                                 EINLOOM_LAMBDA_INLINE { to = apply<op::where>(live, to, old); };
+      if (careful && !across) Reduction::each(keep_live, next, state);
+    }
+    state = next;
+  }
+
+ private:
+  template <class Reduction, class Value>
+  EINLOOM_INLINE auto open(Value x, typename Reduction::position at) const {
+    using T = typename Value::value_type;
+    auto state = Reduction::open(x, at);
+    if constexpr (requires { state.base; }) state.base = Form::splat(base);
+    if constexpr (requires { state.shift; }) {
+      // Lanes that will be joined need one shift. Their mean is nearer the rest than any one of them.
+      const auto share = apply<op::multiply>(x, Form::splat(T{1} / Form::lanes));
+      if (!across)
+        state.shift = join_lanes<plain_reduction<op::add, T, Form>, Form::lanes / 2>({share}).total;
+    }
+    return state;
+  }
+};
+
+/// Independent chains hide the latency of a step, unless the code before it already does.
+template <class Code>
+inline constexpr int accumulators = summary_of<Code>.cost > 12 || Code::count(code_kind::fold) > 2 ? 1 : 4;
+
+template <class Code, class Target, bool LooksAhead>
+EINLOOM_INLINE void fold_along(block& work) {
+  using form = form_for<Code, Target>;
+  constexpr index_t lanes = form::lanes, stride = lanes * accumulators<Code>;
+  fold_machine<form, summary_of<Code>.slots, LooksAhead> machine(work);
+  machine.base = work.position;
+  registers<Code, form> file;
+  file.start(machine);
+  const index_t rows = work.rows, columns = work.columns, pitch = work.pitch,
+                head = (columns - 1) % lanes + 1;
+  const auto head_lanes = first_lanes<lanes, Target>(static_cast<int>(head));
+  for (index_t row = 0; row < rows; ++row, machine.move_down(1)) {
+    // The ragged vector comes first, and then single ones until the rest divides among the accumulators.
+    file.each_fold([](auto, auto how, auto& state)
+                       EINLOOM_LAMBDA_INLINE { state = blank_state<decltype(how)>(); });
+    machine.careful = machine.opening = true;
+    machine.live = head_lanes;
+    index_t column = 0, taken = head;
+    do {
+      machine.move_to(column);
+      file.run(machine);
+      column += taken;
+      taken = lanes;
+      machine.opening = false;
+      machine.live = form::splat(true);
+    } while (((columns - column) & (stride - 1)) != 0);
+
+    machine.careful = false;
+    const auto step = [&](registers<Code, form>& own, index_t at) EINLOOM_LAMBDA_INLINE {
+      machine.move_to(at);
+      own.run(machine);
+    };
+    if constexpr (accumulators<Code> == 1) {
+      for (; column < columns; column += stride) step(file, column);
+    } else if (column < columns) {
+      registers<Code, form> second, third, fourth;
+      second.start(machine);
+      third.start(machine);
+      fourth.start(machine);
+      file.each_fold([](auto, auto how, auto& a, auto& b, auto& c, auto& d)
+                         EINLOOM_LAMBDA_INLINE { b = c = d = how.fork(a); },
+                     second, third, fourth);
+      do {
+        step(file, column);
+        step(second, column + lanes);
+        step(third, column + 2 * lanes);
+        step(fourth, column + 3 * lanes);
+      } while ((column += stride) < columns);
+      file.each_fold([](auto, auto how, auto& a, auto& b, auto& c, auto& d)
+                         EINLOOM_LAMBDA_INLINE { a = how.join(how.join(a, b), how.join(c, d)); },
+                     second, third, fourth);
+    }
+
+    // A whole vector is stored, and the next row's overwrites all but its first lane.
+    std::byte* states = work.states;
+    file.each_fold([&]<class How>(auto, How, auto& state) EINLOOM_LAMBDA_INLINE {
+      store_state<How>(join_lanes<How, lanes / 2>(state), states, pitch, row);
+      states += max_state_size * pitch;
+    });
+  }
+  machine.finish(work);
+}
+
+template <class Code, class Target, bool LooksAhead>
+EINLOOM_INLINE void fold_across(block& work) {
+  using form = form_for<Code, Target>;
+  // Few enough rows at once for the hardware to follow each as a stream.
+  constexpr index_t lanes = form::lanes, group = 8;
+  fold_machine<form, summary_of<Code>.slots, LooksAhead> machine(work);
+  machine.base = work.position;
+  machine.across = machine.careful = true;
+  registers<Code, form> file;
+  file.start(machine);
+  const index_t rows = work.rows, columns = work.columns, pitch = work.pitch,
+                last = larger<index_t>(columns - lanes, 0);
+  std::byte* const first_state = work.states;
+  for (index_t top = 0; top < rows; top += group, machine.move_down(group)) {
+    const index_t bottom = smaller(top + group, rows);
+    for (index_t column = 0; column < columns; column += lanes) {
+      std::byte* states = first_state;
+      file.each_fold([&]<class How>(auto, How, auto& state) EINLOOM_LAMBDA_INLINE {
+        state = top == 0 ? blank_state<How>() : load_state<How>(states, pitch, column);
+        states += max_state_size * pitch;
+      });
+      machine.row = top;
+      do {
+        machine.opening = machine.row == 0;
+        machine.move_to(smaller(column, last));
+        file.run(machine);
+        machine.move_down(1);
+      } while (++machine.row < bottom);
+      machine.move_down(top - bottom);
+      states = first_state;
+      file.each_fold([&]<class How>(auto, How, auto& state) EINLOOM_LAMBDA_INLINE {
+        store_state<How>(state, states, pitch, column);
+        states += max_state_size * pitch;
+      });
+    }
+  }
+  machine.finish(work);
+}
+
+template <class Reduction, int Lanes>
+void merge_states(std::byte* earlier, const std::byte* later, index_t pitch, index_t count) {
+  for (index_t at = 0; at < count; at += Lanes) {
+    const auto both = Reduction::combine(load_state<Reduction>(earlier, pitch, at),
+                                         load_state<Reduction>(later, pitch, at));
+    store_state<Reduction>(both, earlier, pitch, at);
+  }
+}
+
+template <class Reduction, class Form>
+void finish_states(const std::byte* states, index_t pitch, index_t count, bool across, std::byte* to) {
+  auto* const results = reinterpret_cast<typename Reduction::result_type*>(to);
+  const index_t last = larger<index_t>(count - Form::lanes, 0);
+  for (index_t column = 0; column < count; column += Form::lanes) {
+    const index_t at = smaller(column, last);
+    store(results + at, states == nullptr
+                            ? Form::splat(Reduction::identity)
+                            : Reduction::finish(load_state<Reduction>(states, pitch, across ? column : at)));
+  }
+}
+
+/// Lines that lie side by side in memory are swept together.
+template <op Op, class T, class Target>
+void scan_lines(std::byte* data, index_t length, index_t step, index_t count, index_t line_step) {
+  constexpr index_t most = 256;
+  const index_t together = (line_step < 0 ? -line_step : line_step) < (step < 0 ? -step : step) ? most : 1;
+  const auto advance = [](carry_of<T>& carry, std::byte* at) {
+    T& item = *reinterpret_cast<T*>(at);
+    carry = apply<Op>(carry, convert<carry_of<T>>(item));
+    item = convert<T>(carry);
+  };
+  carry_of<T> carries[most];
+  for (index_t first = 0; first < count; first += together) {
+    std::byte* const start = data + first * line_step;
+    const index_t lines = smaller(together, count - first);
+    if (lines == 1) {
+      auto carry = convert<carry_of<T>>(*reinterpret_cast<T*>(start));
+      for (index_t i = 1; i < length; ++i) advance(carry, start + i * step);
+      continue;
+    }
+    for (index_t l = 0; l < lines; ++l)
+      carries[l] = convert<carry_of<T>>(*reinterpret_cast<T*>(start + l * line_step));
+    for (index_t i = 1; i < length; ++i) {
+      for (index_t l = 0; l < lines; ++l) advance(carries[l], start + i * step + l * line_step);
+    }
+  }
+}
+
+}  // namespace einloom::detail

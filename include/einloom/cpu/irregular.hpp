@@ -1,0 +1,187 @@
+// Stages the reads that strides cannot describe: guarded ones, gathers, true divisions of an index, and
+// index values themselves. It follows the index expressions, and moves a whole affine run at a time.
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <cstring>
+
+#include <einloom/cpu/job.hpp>
+
+namespace einloom::detail {
+
+class irregular_reader {
+ public:
+  explicit irregular_reader(const irregular_block& request)
+      : request_(request),
+        job_(request.at),
+        b_(*job_.bound),
+        p_(*b_.program),
+        access_(p_.accesses[job_.own->accesses.first + request.slot]),
+        bound_(b_.accesses[job_.own->accesses.first + request.slot]),
+        size_(size_of(access_.type)),
+        move_(job_.table->movers_for(static_cast<int>(size_))),
+        down_(request.columns < 16 && request.rows > request.columns && access_.looked_up == 0) {}
+
+  void read() {
+    const sweep& walk = *job_.walk;
+    const int rank = p_.rank_of(*job_.own);
+    // The last coordinate stands for any dimension that has no axis.
+    index_t corner[max_rank + 1]{};
+    const auto axis_of = [&](int d) { return walk.lead[d] == none ? max_rank : walk.lead[d]; };
+    for (int k = 0; k < rank; ++k) corner[k] = job_.region[k].low;
+    for (int d = 0; d < walk.dimensions; ++d) corner[axis_of(d)] += request_.position[d];
+    axis_ = axis_of(down_ ? row_dimension : column_dimension);
+    const int other = axis_of(down_ ? column_dimension : row_dimension);
+    const index_t row_bytes = job_.work.operands[request_.slot].row;
+    const index_t lines = down_ ? request_.columns : request_.rows,
+                  length = down_ ? request_.rows : request_.columns;
+    to_step_ = down_ ? row_bytes : size_;
+    for (line_ = 0; line_ < lines; ++line_) {
+      std::memcpy(point_, corner, sizeof corner);
+      point_[other] += line_;
+      std::byte* const to = request_.to + line_ * (down_ ? size_ : row_bytes);
+      for (done_ = 0; done_ < length;) {
+        const index_t moved = read_run(to + done_ * to_step_, length - done_);
+        done_ += moved;
+        point_[axis_] += moved;
+      }
+    }
+  }
+
+ private:
+  /// Reads as much of `length` as is affine, and returns how much that was.
+  index_t read_run(std::byte* to, index_t length) {
+    static constexpr std::byte nothing[sizeof(any_scalar)]{};
+    if (follow(b_.values, access_.guard, point_, axis_, length).value == 0) {
+      move_.copy({to, 0, to_step_, nothing, 0, 0, 1, length});
+      return length;
+    }
+    const slope place = position(length);
+    if (access_.buffer == none) {
+      write_indices(to, place, length);
+      return length;
+    }
+    const buffer_base& base = job_.bases[access_.buffer];
+    if (access_.looked_up == 0) {
+      move_.copy({to, 0, to_step_, base.data + (place.value - base.origin) * size_, 0,
+                  wrapping_multiply(place.step, size_), 1, length});
+    } else {
+      gather(to, base.data, place, length);
+    }
+    return length;
+  }
+
+  slope position(index_t& length) const {
+    if (bound_.affine) {
+      slope place{bound_.form.offset, axis_ == max_rank ? 0 : bound_.form.steps[axis_]};
+      for (int k = 0; k < p_.rank_of(*job_.own); ++k)
+        place.value = wrapping_add(place.value, wrapping_multiply(bound_.form.steps[k], point_[k]));
+      return place;
+    }
+    slope place{0, 0};
+    const dims& index = p_.tuples[access_.index];
+    for (int d = 0; d < index.size; ++d) {
+      const index_t stride = access_.buffer == none ? 1 : b_.buffers[access_.buffer].place.strides[d];
+      const slope part = follow(b_.values, index[d], point_, axis_, length);
+      place = {wrapping_add(place.value, wrapping_multiply(part.value, stride)),
+               wrapping_add(place.step, wrapping_multiply(part.step, stride))};
+    }
+    return place;
+  }
+
+  void write_indices(std::byte* to, slope place, index_t length) const {
+    if (access_.type == dtype::boolean && place.step == 0) {
+      const auto truth = static_cast<std::byte>(place.value != 0);
+      return move_.copy({to, 0, to_step_, &truth, 0, 0, 1, length});
+    }
+    for (index_t k = 0; k < length; ++k, place.value = wrapping_add(place.value, place.step)) {
+      if (access_.type == dtype::boolean) {
+        to[k * to_step_] = static_cast<std::byte>(place.value != 0);
+      } else {
+        std::memcpy(to + k * to_step_, &place.value, sizeof place.value);
+      }
+    }
+  }
+
+  /// Adds to `offsets` the checked coordinates that `count` indices of type `T` give.
+  template <class T>
+  static void add_lookups(index_t* offsets, const std::byte* indices, index_t mask, index_t count, int axis,
+                          const tensor_data& source) {
+    for (index_t k = 0; k < count; ++k) {
+      const index_t index = to_index(reinterpret_cast<const T*>(indices)[k & mask]);
+      offsets[k] += wrap_index(index, axis, source.shape[axis]) * source.strides[axis];
+    }
+  }
+
+  /// The offsets of `count` elements from `first` on, along the looked-up axes.
+  void look_up(index_t* offsets, index_t first, index_t count) const {
+    using adder = void (*)(index_t*, const std::byte*, index_t, index_t, int, const tensor_data&);
+    static constexpr adder adders[] = {add_lookups<std::int8_t>,   add_lookups<std::int16_t>,
+                                       add_lookups<std::int32_t>,  add_lookups<std::int64_t>,
+                                       add_lookups<std::uint8_t>,  add_lookups<std::uint16_t>,
+                                       add_lookups<std::uint32_t>, add_lookups<std::uint64_t>};
+    for (index_t k = 0; k < count; ++k) offsets[k] = 0;
+    for (int axis = 0, found = 0; axis < max_rank; ++axis) {
+      if (!has(access_.looked_up, axis)) continue;
+      const id slot = access_.lookups[found++];
+      const lane_operand& indices = job_.work.operands[slot];
+      const dtype type = p_.accesses[job_.own->accesses.first + slot].type;
+      const index_t row = job_.walk->flat ? 0 : line_,
+                    column = first + (job_.walk->flat ? line_ * request_.columns : 0);
+      adders[static_cast<int>(type) - static_cast<int>(dtype::i8)](
+          offsets, indices.data + row * indices.row + (column & indices.mask) * size_of(type), indices.mask,
+          count, axis, b_.buffers[access_.buffer].place);
+    }
+  }
+
+  template <std::size_t Size>
+  static void pick(std::byte* to, const std::byte* data, const index_t* offsets, slope place, index_t count) {
+    for (index_t k = 0; k < count; ++k) {
+      std::memcpy(to + k * index_t{Size}, data + (place.value + k * place.step + offsets[k]) * index_t{Size},
+                  Size);
+    }
+  }
+
+  void gather(std::byte* to, const std::byte* data, slope place, index_t length) const {
+    constexpr index_t most = 256;
+    index_t offsets[most];
+    bool one_place = true;
+    for (int k = 0; k < __builtin_popcount(access_.looked_up); ++k) {
+      const operand_route& route = job_.walk->routes[access_.lookups[k]];
+      one_place = one_place && route.way != passage::irregular && route.steps[column_dimension] == 0;
+    }
+    if (one_place) {
+      look_up(offsets, done_, 1);
+      return move_.copy(
+          {to, 0, size_, data + (place.value + offsets[0]) * size_, 0, place.step * size_, 1, length});
+    }
+    const auto picker = size_ == 1   ? pick<1>
+                        : size_ == 2 ? pick<2>
+                        : size_ == 4 ? pick<4>
+                        : size_ == 8 ? pick<8>
+                                     : pick<16>;
+    for (index_t first = 0; first < length; first += most) {
+      const index_t count = smaller(most, length - first);
+      look_up(offsets, done_ + first, count);
+      picker(to + first * size_, data, offsets, {place.value + first * place.step, place.step}, count);
+    }
+  }
+
+  const irregular_block& request_;
+  const job& job_;
+  const binding& b_;
+  const plan& p_;
+  const access& access_;
+  const bound_access& bound_;
+  index_t size_;
+  const movers& move_;
+  bool down_;  ///< runs go down the columns, as the rows are short
+  int axis_ = 0;
+  index_t to_step_ = 0, line_ = 0, done_ = 0;
+  index_t point_[max_rank + 1]{};
+};
+
+inline void stage_irregular(const irregular_block& request) { irregular_reader(request).read(); }
+
+}  // namespace einloom::detail

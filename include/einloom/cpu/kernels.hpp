@@ -1,0 +1,133 @@
+// Compiles a plan: the one place where its stages become types, and so functions.
+#pragma once
+
+#include <cstddef>
+#include <utility>
+
+#include <einloom/cpu/copy.hpp>
+#include <einloom/cpu/drive_fold.hpp>
+#include <einloom/cpu/drive_map.hpp>
+#include <einloom/cpu/fold_body.hpp>
+#include <einloom/cpu/irregular.hpp>
+#include <einloom/cpu/tiles.hpp>
+
+namespace einloom::detail {
+
+template <word Word, class Form>
+constexpr void add_reduction([[maybe_unused]] reduction_kernels*& next) {
+  if constexpr (decoded<Word>::kind == code_kind::fold) {
+    using how = typename register_for<Form, Word>::reduction_type;
+    *next++ = {&merge_states<how, Form::lanes>, &finish_states<how, Form>};
+  }
+}
+
+template <class Code, class Target>
+struct reduction_table {
+  reduction_kernels at[Code::count(code_kind::fold)]{};
+
+  constexpr reduction_table() {
+    constexpr std::size_t tail = smaller(Code::size, std::size_t{max_writes});
+    reduction_kernels* next = at;
+    [&]<std::size_t... K>(std::index_sequence<K...>) {
+      (add_reduction<Code::words[Code::size - tail + K], form_for<Code, Target>>(next), ...);
+    }
+    (std::make_index_sequence<tail>{});
+  }
+};
+
+template <class Code, class Target>
+inline constexpr reduction_table<Code, Target> reductions_of;
+
+template <class Code, class Target, bool LooksAhead, reducer Running>
+constexpr stage_kernels compile_stage() {
+  constexpr int lanes = form_for<Code, Target>::lanes;
+  if constexpr (Code::count(code_kind::fold) != 0) {
+    // A lane's error grows with its steps, and a deviation's also with the distance from its shift.
+    constexpr int steps = summary_of<Code>.deviates ? 32 : 128;
+    return {drive_fold,
+            entry_point<Code, &fold_along<Code, Target, LooksAhead>>(),
+            entry_point<Code, &fold_across<Code, Target, LooksAhead>>(),
+            reductions_of<Code, Target>.at,
+            nullptr,
+            lanes,
+            smaller(steps * accumulators<Code>, 4 * steps) * lanes,
+            steps};
+  } else if constexpr (Running != reducer::nothing) {
+    using T = typename decoded<Code::words[Code::size - 1]>::type;
+    return {drive_scan,
+            map_body<Code, Target, LooksAhead>,
+            nullptr,
+            nullptr,
+            &scan_lines < Running == reducer::sum ? op::add : op::multiply,
+            T,
+            Target >
+            , lanes, 0, 0};
+  } else {
+    return {drive_map, map_body<Code, Target, LooksAhead>, nullptr, nullptr, nullptr, lanes, 0, 0};
+  }
+}
+
+/// Whether a stage has the next tile to fetch while it works.
+constexpr bool looks_ahead(const plan& p, id s) {
+  const nest& own = p.nests[p.stages[s].nest];
+  return own.stages.count > 1 && own.loops.count > 0;
+}
+
+template <class Program, class Target, class = std::make_integer_sequence<id, Program::value.stages.size()>>
+struct stage_table;
+
+template <class Program, class Target, id... S>
+struct stage_table<Program, Target, std::integer_sequence<id, S...>> {
+  static constexpr stage_kernels at[] = {
+      compile_stage<code_of<Program, S>, Target, looks_ahead(Program::value, S),
+                    Program::value.stages[S].running>()...};
+};
+
+/// Which parts of the driver a plan can reach.
+struct driver_needs {
+  unsigned sizes = 0;
+  bool irregular = false, tiles = false;
+};
+
+constexpr driver_needs needs_of(const plan& p) {
+  driver_needs needs;
+  for (const access& a : p.accesses) {
+    needs.sizes |= static_cast<unsigned>(size_of(a.type));
+    needs.irregular = needs.irregular || !p.is_regular(a);
+  }
+  for (const nest& n : p.nests) needs.tiles = needs.tiles || needs_tiles(p, n);
+  return needs;
+}
+
+template <int Size, unsigned Sizes, class Target>
+constexpr movers movers_if() {
+  if constexpr ((Sizes & Size) != 0) return {&copier<Size, Target>::copy, &copier<Size, Target>::spread};
+  return {};
+}
+
+template <unsigned Sizes, bool Irregular, bool Tiles, class Target>
+constexpr kernel_table make_kernel_table(const stage_kernels* stages) {
+  kernel_table table{
+      stages,
+      {movers_if<1, Sizes, Target>(), movers_if<2, Sizes, Target>(), movers_if<4, Sizes, Target>(),
+       movers_if<8, Sizes, Target>(), movers_if<16, Sizes, Target>()},
+      &stream_bytes<Target>,
+      &streaming_fence<Target>,
+      nullptr,
+      nullptr,
+      nullptr,
+      &run_team<Target>,
+      register_bytes<Target>};
+  if constexpr (Irregular) table.stage_irregular = stage_irregular;
+  if constexpr (Tiles) {
+    table.bind_tiles = bind_tiles;
+    table.run_tiles = run_tiles;
+  }
+  return table;
+}
+
+template <class Program, class Target, driver_needs Needs = needs_of(Program::value)>
+inline constexpr kernel_table kernels_of =
+    make_kernel_table<Needs.sizes, Needs.irregular, Needs.tiles, Target>(stage_table<Program, Target>::at);
+
+}  // namespace einloom::detail

@@ -1,0 +1,131 @@
+// Runs a stage's code on SIMD packs, at one vector of a block.
+#pragma once
+
+#include <cstddef>
+
+#include <einloom/core/promotion.hpp>
+#include <einloom/cpu/block.hpp>
+#include <einloom/cpu/simd/simd.hpp>
+#include <einloom/plan/code.hpp>
+
+namespace einloom::detail {
+
+template <int Lanes, class Target>
+struct pack_form {
+  static constexpr int lanes = Lanes;
+  template <class T>
+  using value = pack<T, Lanes, Target>;
+  template <class T>
+  static EINLOOM_INLINE value<T> splat(T x) {
+    return detail::splat<value<T>>(x);
+  }
+};
+
+/// What the back end reads off a stage's code.
+struct code_summary {
+  int narrowest = 0;  ///< the bytes of a lane of the narrowest type, or 0 if all are bools
+  int cost = 0;
+  std::size_t slots = 0;
+  bool deviates = false;
+};
+
+constexpr code_summary summarise(const word* words, std::size_t size) {
+  code_summary summary;
+  for (std::size_t k = 0; k != size; ++k) {
+    const instruction i = decode(words[k]);
+    const int bytes = size_of(working_dtype(real_dtype(i.type)));
+    if (i.type != dtype::boolean && (summary.narrowest == 0 || bytes < summary.narrowest))
+      summary.narrowest = bytes;
+    summary.cost += cost_of(i);
+    summary.deviates = summary.deviates || (i.kind == code_kind::fold && i.how == reducer::deviation);
+    if (i.kind != code_kind::apply && i.kind != code_kind::uniform)
+      summary.slots = larger(summary.slots, static_cast<std::size_t>(i.slot) + 1);
+  }
+  return summary;
+}
+
+template <class Code>
+inline constexpr code_summary summary_of = summarise(Code::words, Code::size);
+
+template <class Code, class Target>
+using form_for = pack_form<register_bytes<Target> / larger(summary_of<Code>.narrowest, 1), Target>;
+
+/// Keeps the block's pointers in locals, which no store can alias.
+template <class Form, std::size_t Slots, bool LooksAhead>
+struct pack_machine {
+  std::byte* data[Slots];
+  index_t row_step[Slots], mask[Slots];
+  const any_scalar* uniforms;
+  lookahead ahead[lookahead_count];
+  index_t column = 0;
+  bool streams = false;
+
+  EINLOOM_INLINE explicit pack_machine(const block& work) : uniforms(work.uniforms) {
+    each_slot([&](std::size_t k) EINLOOM_LAMBDA_INLINE {
+      data[k] = work.operands[k].data;
+      row_step[k] = work.operands[k].row;
+      mask[k] = work.operands[k].mask;
+    });
+    if constexpr (LooksAhead) {
+      ahead[0] = work.ahead[0];
+      ahead[1] = work.ahead[1];
+    }
+  }
+
+  /// Wraps, as the last move may leave the operand.
+  EINLOOM_INLINE void move_down(index_t rows) {
+    each_slot([&](std::size_t k) EINLOOM_LAMBDA_INLINE {
+      data[k] = reinterpret_cast<std::byte*>(reinterpret_cast<std::uintptr_t>(data[k]) +
+                                             static_cast<std::uintptr_t>(rows * row_step[k]));
+    });
+  }
+
+  EINLOOM_INLINE void move_to(index_t to) {
+    column = to;
+    if constexpr (LooksAhead) {
+      __builtin_prefetch(
+          reinterpret_cast<const void*>(ahead[0].at += static_cast<std::uintptr_t>(ahead[0].step)), 0, 2);
+      __builtin_prefetch(
+          reinterpret_cast<const void*>(ahead[1].at += static_cast<std::uintptr_t>(ahead[1].step)), 0, 2);
+    }
+  }
+
+  EINLOOM_INLINE void finish([[maybe_unused]] block& work) const {
+    if constexpr (LooksAhead) {
+      work.ahead[0].at = ahead[0].at;
+      work.ahead[1].at = ahead[1].at;
+    }
+  }
+
+  template <class Code>
+  EINLOOM_INLINE auto read() const {
+    using T = typename Code::type;
+    if constexpr (Code::kind == code_kind::uniform) {
+      return Form::splat(from_scalar<T>(uniforms[Code::slot]));
+    } else {
+      const index_t at = Code::repeats ? column & mask[Code::slot] : column;
+      return load<typename Form::template value<T>>(reinterpret_cast<const T*>(data[Code::slot]) + at);
+    }
+  }
+
+  template <class Code, class Value>
+  EINLOOM_INLINE void write(Value value) const {
+    auto* const to = reinterpret_cast<typename Code::type*>(data[Code::slot]) + column;
+    if (streams) {
+      store_streaming(to, value);
+    } else {
+      store(to, value);
+    }
+  }
+
+ private:
+  template <class F>
+  EINLOOM_INLINE static void each_slot(F f) {
+    [&]<std::size_t... K>(std::index_sequence<K...>) EINLOOM_LAMBDA_INLINE {
+      [[maybe_unused]] const bool in_order[] = {(f(K), true)...};
+    }
+    (std::make_index_sequence<Slots>{});
+  }
+};
+
+}  // namespace einloom::detail

@@ -1,0 +1,50 @@
+// The map body: element-wise work on a block.
+#pragma once
+
+#include <einloom/cpu/machine.hpp>
+
+namespace einloom::detail {
+
+/// Up to this cost a body takes its math functions inline. Beyond it that would only slow the build.
+inline constexpr int most_flattened_cost = 200;
+
+template <class Code, class Target, bool LooksAhead>
+EINLOOM_INLINE void map_block(block& work) {
+  using form = form_for<Code, Target>;
+  pack_machine<form, summary_of<Code>.slots, LooksAhead> machine(work);
+  machine.streams = work.streams;
+  registers<Code, form> file;
+  file.start(machine);
+  const index_t columns = work.columns, last = larger<index_t>(columns - form::lanes, 0);
+  for (index_t row = work.rows; row > 0; --row, machine.move_down(1)) {
+    index_t column = 0;
+    do {
+      machine.move_to(smaller(column, last));
+      file.run(machine);
+    } while ((column += form::lanes) < columns);
+  }
+  machine.finish(work);
+}
+
+template <void (*Body)(block&)>
+EINLOOM_NOINLINE EINLOOM_FLATTEN void flattened(block& work) {
+  Body(work);
+}
+template <void (*Body)(block&)>
+EINLOOM_NOINLINE void outlined(block& work) {
+  Body(work);
+}
+
+template <class Code, void (*Body)(block&)>
+constexpr auto entry_point() {
+  if constexpr (summary_of<Code>.cost <= most_flattened_cost) {
+    return &flattened<Body>;
+  } else {
+    return &outlined<Body>;
+  }
+}
+
+template <class Code, class Target, bool LooksAhead>
+inline constexpr auto map_body = entry_point<Code, &map_block<Code, Target, LooksAhead>>();
+
+}  // namespace einloom::detail

@@ -1,0 +1,149 @@
+// A bound plan with its sweeps and its memory, and the state of one thread that runs it.
+#pragma once
+
+#include <cstddef>
+
+#include <einloom/cpu/job.hpp>
+
+namespace einloom::detail {
+
+struct nest_schedule {
+  int threads;
+  bool may_stream;
+};
+
+/// The memory is the shared buffers, and then for each thread a `worker`'s arrays, the nest's scratch and
+/// the stages' staging areas.
+struct execution {
+  binding bound;
+  const kernel_table* table;
+  const destination* destinations;
+  const any_scalar* uniforms;
+  sweep* sweeps;
+  nest_schedule* nests;
+  bool* marks;  ///< one for each instruction, and then one for each access
+  int threads;
+  index_t thread_bytes;
+  std::byte* memory;
+
+  static constexpr index_t bytes_for(const plan& p) {
+    return binding::bytes_for(p) + carver::bytes_for<sweep>(p.stages.size()) +
+           carver::bytes_for<nest_schedule>(p.nests.size()) +
+           carver::bytes_for<operand_route>(p.accesses.size()) +
+           carver::bytes_for<bool>(p.code.size() + p.accesses.size());
+  }
+  std::size_t scratch_bytes() const {
+    return static_cast<std::size_t>(bound.shared_bytes + threads * thread_bytes);
+  }
+  std::byte* memory_of(int thread) const { return memory + bound.shared_bytes + thread * thread_bytes; }
+};
+
+/// Its arrays are indexed as the plan's lists are.
+class worker {
+ public:
+  static index_t header_bytes(const plan& p) {
+    return round_up(carver::bytes_for<job>(p.stages.size()) + 3 * carver::bytes_for<box>(p.stages.size()) +
+                        carver::bytes_for<buffer_base>(p.buffers.size()) +
+                        carver::bytes_for<operand_cursor>(p.accesses.size()) +
+                        carver::bytes_for<lane_operand>(p.accesses.size()),
+                    cache_line);
+  }
+
+  [[gnu::cold]] worker(execution& run, id n, int thread) : run_(run), p_(*run.bound.program) {
+    carver memory{run.memory_of(thread)};
+    jobs = memory.take<job>(p_.stages.size());
+    for (box*& set : boxes) set = memory.take<box>(p_.stages.size());
+    bases_ = memory.take<buffer_base>(p_.buffers.size());
+    auto* const cursors = memory.take<operand_cursor>(p_.accesses.size());
+    auto* const operands = memory.take<lane_operand>(p_.accesses.size());
+    std::byte* const scratch = memory.memory + header_bytes(p_);
+    for (id k = 0; k < p_.buffers.size(); ++k) {
+      const bound_buffer& own = run.bound.buffers[k];
+      const buffer_kind kind = p_.buffers[k].kind;
+      const bool in_nest = kind == buffer_kind::scratch && p_.buffers[k].last_nest == n;
+      bases_[k] = {in_nest                                          ? scratch + own.offset
+                   : kind == buffer_kind::temporary || own.diverted ? run.memory + own.offset
+                                                                    : own.place.data,
+                   0};
+    }
+    std::byte* areas = scratch + run.bound.nests[n].scratch_bytes;
+    for (id s = p_.nests[n].stages.first; s < p_.nests[n].stages.end(); ++s) {
+      const stage& own = p_.stages[s];
+      job& j = jobs[s];
+      j.bound = &run.bound;
+      j.table = run.table;
+      j.own = &own;
+      j.kernels = run.table->stages + s;
+      j.walk = run.sweeps + s;
+      j.bases = bases_;
+      j.cursors = cursors + own.accesses.first;
+      j.areas = areas;
+      j.work = {0,     0, operands + own.accesses.first, run.uniforms + own.uniforms.first, nullptr, 0, 0,
+                false, {}};
+      for (lookahead& ahead : j.work.ahead) ahead.at = reinterpret_cast<std::uintptr_t>(&j);
+      for (id a = 0; a < own.accesses.count; ++a) j.cursors[a].staged_from = nullptr;
+      if (!run.bound.nests[n].ragged) areas += run.sweeps[s].bytes;
+    }
+  }
+
+  /// Gives stage `s` a box. Its scratch then starts at the box's first point.
+  void aim(id s, const box& region, bool moves_scratch) {
+    const stage& own = p_.stages[s];
+    const int rank = p_.rank_of(own);
+    for (int k = 0; k < rank; ++k) jobs[s].region[k] = region[k];
+    for (id a = own.accesses.first + own.read_count; a < own.accesses.end() && moves_scratch; ++a) {
+      if (p_.is_scratch(p_.accesses[a]))
+        bases_[p_.accesses[a].buffer].origin = run_.bound.accesses[a].form.at(region, rank);
+    }
+    locate(jobs[s]);
+  }
+
+  /// Computes the box of stage `s`, with the help of up to `threads` threads if it is worth that.
+  void drive(id s, int threads) {
+    job& j = jobs[s];
+    if (j.kept_blocks == 0) return;
+    if (threads > 1) threads = threads_worth(j.walk->work, threads);
+    team helpers{threads, launch, &run_, run_.thread_bytes};
+    j.kernels->drive(j, threads > 1 ? &helpers : nullptr);
+  }
+
+  /// Starting a team costs about as much as this much work.
+  static int threads_worth(index_t work, int most) {
+    return static_cast<int>(smaller<index_t>(larger<index_t>(work / least_work, 1), most));
+  }
+  static constexpr index_t least_work = 1 << 17;
+
+  job* jobs;
+  box* boxes[3]{};
+
+ private:
+  static void launch(team& helpers, job& lead, void (*share)(void*, job&, int, int), void* context) {
+    struct call {
+      execution& run;
+      const job& original;
+      job& lead;
+      void (*share)(void*, job&, int, int);
+      void* context;
+    };
+    const job original = lead;
+    call all{*helpers.context, original, lead, share, context};
+    const team_task task = [](void* erased, int thread, int threads) {
+      const call& c = *static_cast<call*>(erased);
+      if (thread == 0) return c.share(c.context, c.lead, 0, threads);
+      const auto s = static_cast<id>(c.original.own - c.run.bound.program->stages.begin());
+      job& own = worker(c.run, c.original.own->nest, thread).jobs[s];
+      own.bases = c.original.bases;
+      own.region = c.original.region;
+      locate(own);
+      c.share(c.context, own, thread, threads);
+      c.run.table->fence();
+    };
+    lead.table->run_team(helpers.threads, task, &all);
+  }
+
+  execution& run_;
+  const plan& p_;
+  buffer_base* bases_;
+};
+
+}  // namespace einloom::detail

@@ -1,0 +1,17 @@
+// einloom: tensors, lazy expressions and fused functions.
+#pragma once
+
+#include <einloom/core/borrow.hpp>
+#include <einloom/core/create.hpp>
+#include <einloom/core/print.hpp>
+#include <einloom/core/sequence.hpp>
+#include <einloom/ops/assign.hpp>
+#include <einloom/ops/compute.hpp>
+#include <einloom/ops/fuse.hpp>
+#include <einloom/ops/gather.hpp>
+#include <einloom/ops/inspect.hpp>
+#include <einloom/ops/join.hpp>
+#include <einloom/ops/operators.hpp>
+#include <einloom/ops/prepare.hpp>
+#include <einloom/ops/reduce.hpp>
+#include <einloom/ops/shape.hpp>

@@ -1,0 +1,111 @@
+// The run-time arguments of a graph or a plan, and the values that its integer expressions take on them.
+#pragma once
+
+#include <cstddef>
+
+#include <einloom/graph/graph.hpp>
+
+namespace einloom::detail {
+
+/// A tensor of a rank and element type that are known elsewhere. Strides count elements.
+struct tensor_data {
+  std::byte* data;
+  index_t shape[max_rank];
+  index_t strides[max_rank];
+};
+
+struct arguments {
+  const tensor_data* inputs = nullptr;
+  const any_scalar* params = nullptr;
+};
+
+/// Fills `values` with the value of every uniform expression.
+constexpr void evaluate_uniform(const index_pool& pool, const arguments& given, index_t* values) {
+  for (id e = 0; e < pool.terms.size(); ++e) {
+    const ix_node& term = pool.terms[e];
+    if (term.axes != 0 || term.kind == ix_kind::constant) {
+      values[e] = term.value;
+    } else if (term.kind == ix_kind::extent) {
+      values[e] = given.inputs[term.a].shape[term.b];
+    } else if (term.kind == ix_kind::param) {
+      values[e] = given.params[term.a].whole;
+    } else {
+      values[e] = index_arithmetic(term.kind, values[term.a], values[term.b]);
+    }
+  }
+}
+
+/// The integers from `low` to `high`, both included.
+struct interval {
+  index_t low, high;
+  constexpr index_t size() const { return high < low ? 0 : high - low + 1; }
+  constexpr bool operator==(const interval&) const = default;
+};
+
+/// An interval along each axis.
+struct box {
+  interval along[max_rank];
+  constexpr interval& operator[](int axis) { return along[axis]; }
+  constexpr const interval& operator[](int axis) const { return along[axis]; }
+
+  constexpr bool empty(int rank) const {
+    for (int k = 0; k < rank; ++k) {
+      if (along[k].high < along[k].low) return true;
+    }
+    return false;
+  }
+};
+
+/// A pool whose uniform expressions have values.
+struct index_values {
+  const index_pool* pool = nullptr;
+  const index_t* uniform = nullptr;
+
+  constexpr index_t operator[](ix e) const { return uniform[e]; }
+
+  constexpr void extents(id shape, index_t* to) const {
+    const dims& items = pool->tuples[shape];
+    for (int k = 0; k < items.size; ++k) to[k] = uniform[items[k]];
+  }
+
+  constexpr box whole(id shape) const {
+    box all{};
+    const dims& items = pool->tuples[shape];
+    for (int k = 0; k < items.size; ++k) all[k] = {0, uniform[items[k]] - 1};
+    return all;
+  }
+
+  constexpr index_t at(ix e, const index_t* point) const {
+    const ix_node& term = pool->terms[e];
+    if (term.axes == 0) return uniform[e];
+    if (term.kind == ix_kind::axis) return point[term.a];
+    return index_arithmetic(term.kind, at(term.a, point), at(term.b, point));
+  }
+
+  /// An interval that holds `e` throughout a box that is not empty. It is exact at a single point.
+  EINLOOM_NOINLINE constexpr interval over(ix e, const box& region) const {
+    const ix_node& term = pool->terms[e];
+    if (term.axes == 0) return {uniform[e], uniform[e]};
+    if (term.kind == ix_kind::axis) return region[term.a];
+    const interval a = over(term.a, region), b = over(term.b, region);
+    if (a.low != a.high || b.low != b.high) {
+      if (term.kind == ix_kind::equal) return {0, a.high < b.low || b.high < a.low ? 0 : 1};
+      if (term.kind == ix_kind::divide && b.low <= 0 && b.high >= 0) return {index_min, index_max};
+      if (term.kind == ix_kind::modulo &&
+          (b.low != b.high || index_arithmetic(ix_kind::divide, a.low, b.low) !=
+                                  index_arithmetic(ix_kind::divide, a.high, b.low))) {
+        return {b.low < 0 ? b.low + 1 : 0, b.high > 0 ? b.high - 1 : 0};
+      }
+    }
+    // What is left is monotonic in each operand, so its extremes are at the corners.
+    interval result{index_max, index_min};
+    for (int corner = 0; corner < 4; ++corner) {
+      const index_t value =
+          index_arithmetic(term.kind, corner < 2 ? a.low : a.high, corner % 2 == 0 ? b.low : b.high);
+      result = {smaller(result.low, value), larger(result.high, value)};
+    }
+    return result;
+  }
+};
+
+}  // namespace einloom::detail

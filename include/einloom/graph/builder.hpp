@@ -1,0 +1,166 @@
+// Appends nodes to a graph, inferring their shapes and recording the checks that they need.
+#pragma once
+
+#include <einloom/core/promotion.hpp>
+#include <einloom/graph/constant.hpp>
+#include <einloom/graph/graph.hpp>
+
+namespace einloom::detail {
+
+struct builder : graph {
+  technique_set allowed = default_techniques;  ///< given to every new node
+  dims scope;                                  ///< the extents of the open `compute` and `sum_over` axes
+  const void* scope_keys[max_rank]{};          ///< which axis each of those is
+  axis_set open_axes = 0;                      ///< the rest of `scope` is closed, and has extent 1
+  id input_count = 0, param_count = 0;
+
+  constexpr builder() { start(); }
+  /// Continues from the tables of `from`, with no nodes.
+  constexpr explicit builder(const tables& from) { static_cast<tables&>(*this) = from; }
+
+  constexpr graph finish() { return static_cast<graph&&>(*this); }
+
+  constexpr id append(node n) {
+    n.allowed = allowed;
+    return nodes.push(n);
+  }
+
+  /// A negative entry of `extents` is only known at run time.
+  constexpr id input(dtype type, int rank, const index_t* extents) {
+    dims shape;
+    for (int k = 0; k < rank; ++k) shape.push(extents[k] < 0 ? extent(input_count, k) : number(extents[k]));
+    return append({.kind = node_kind::input, .type = type, .shape = intern(shape), .slot = input_count++});
+  }
+
+  constexpr id scalar_param(dtype type) {
+    return append({.kind = node_kind::param, .type = type, .slot = param_count++, .uniform = true});
+  }
+
+  constexpr id constant(dtype type, const any_scalar& value) {
+    const id slot = constant_index.intern(constants, value);
+    return append({.kind = node_kind::constant, .type = type, .slot = slot, .uniform = true});
+  }
+
+  /// The value of `e` throughout `shape`.
+  constexpr id iota(ix e, const dims& shape, dtype type = dtype::i64) {
+    if (shape.size == 0 && is_constant(e)) return constant(type, {.whole = terms[e].value});
+    return append({.kind = node_kind::iota,
+                   .type = type,
+                   .shape = intern(shape),
+                   .index = intern({1, {e}}),
+                   .uniform = shape.size == 0});
+  }
+
+  /// Completes and appends a map node whose type, operation and arguments are given.
+  constexpr id map(node n, const char* operation_name) {
+    n.kind = node_kind::map;
+    n.shape = no_dims;
+    n.uniform = true;
+    for (int k = 0; k < n.arity; ++k) {
+      const node& argument = nodes[n.arguments[k]];
+      n.uniform = n.uniform && argument.uniform;
+      if (argument.shape != no_dims && argument.shape != n.shape)
+        n.shape = meet(n.shape, argument.shape, operation_name);
+    }
+    return append(n);
+  }
+
+  /// The operands must already have the type that `op_table` asks for.
+  constexpr id map(op operation, id a, id b = 0, id c = 0, const char* operation_name = "") {
+    const dtype type = result_dtype(operation, nodes[operation == op::where ? b : a].type);
+    return map(
+        {.type = type, .arity = row_of(operation).arity, .arguments = {a, b, c}, .operation = operation},
+        operation_name);
+  }
+
+  constexpr id cast(id x, dtype type) {
+    const node& from = nodes[x];
+    if (from.type == type) return x;
+    if (from.kind == node_kind::constant) {
+      any_scalar value = constants[from.slot];
+      if (convert_constant(value, from.type, type)) return constant(type, value);
+    }
+    return map({.type = type, .arity = 1, .arguments = {x}, .operation = op::cast}, "cast");
+  }
+
+  constexpr id reindex(id x, const dims& shape, const dims& index, ix guard = one) {
+    return append({.kind = node_kind::reindex,
+                   .type = nodes[x].type,
+                   .shape = intern(shape),
+                   .arity = 1,
+                   .arguments = {x},
+                   .index = intern(index),
+                   .guard = guard});
+  }
+
+  /// `x` must be known to broadcast to `shape`.
+  constexpr id expand(id x, const dims& shape) {
+    if (shape_of(x) == shape) return x;
+    return reindex(x, shape, broadcast_index(identity(shape), shape, shape_of(x)));
+  }
+
+  constexpr id reduce(reducer how, id x, axis_set axes, bool keepdims) {
+    const dims from = shape_of(x);
+    dims shape;
+    for (int k = 0; k < from.size; ++k) {
+      if (!has(axes, k) || keepdims) shape.push(has(axes, k) ? one : from[k]);
+    }
+    return append({.kind = node_kind::reduce,
+                   .type = result_dtype(how, nodes[x].type),
+                   .shape = intern(shape),
+                   .arity = 1,
+                   .arguments = {x},
+                   .how = how,
+                   .axes = axes,
+                   .keepdims = keepdims});
+  }
+
+  constexpr id prefix(reducer how, id x, int along) {
+    return append({.kind = node_kind::prefix,
+                   .type = nodes[x].type,
+                   .shape = nodes[x].shape,
+                   .arity = 1,
+                   .arguments = {x},
+                   .how = how,
+                   .axes = only(along)});
+  }
+
+  /// `lookups` has one integer node for each of `axes`, and each broadcasts to `shape`.
+  constexpr id gather(id x, const dims& shape, const dims& index, axis_set axes, const dims& lookups) {
+    node n{.kind = node_kind::gather,
+           .type = nodes[x].type,
+           .shape = intern(shape),
+           .arity = 1,
+           .arguments = {x},
+           .index = intern(index),
+           .axes = axes};
+    for (int k = 0; k < lookups.size; ++k) n.arguments[n.arity++] = lookups[k];
+    return append(n);
+  }
+
+  constexpr void require(ix truth, const char* operation, const char* complaint, const dims& first,
+                         const dims& second = {}) {
+    if (truth != one)
+      checks.push({check_kind::shape, operation, complaint, intern(first), intern(second), truth});
+  }
+
+  /// The shape in which two shapes meet. With an empty name for `operation`, they are known to broadcast.
+  constexpr id meet(id first, id second, const char* operation) {
+    if (first == no_dims) return second;
+    const dims a = tuples[first], b = tuples[second];
+    dims shape = a.size >= b.size ? a : b;
+    bool certain = true;
+    for (int k = 1; k <= a.size && k <= b.size; ++k) {
+      const ix m = a[a.size - k], n = b[b.size - k];
+      const ix both = shape[shape.size - k] = broadcast(m, n);
+      // An extent that already includes the other has been checked against it.
+      certain =
+          certain && (m == n || m == one || n == one || (!is_constant(both) && (both == m || both == n)));
+    }
+    if (!certain && *operation != 0)
+      checks.push({check_kind::broadcast, operation, "shapes %1 and %2 do not broadcast", first, second});
+    return intern(shape);
+  }
+};
+
+}  // namespace einloom::detail

@@ -1,0 +1,250 @@
+// A lazy expression: a function that builds graph nodes, and the operands that it will be given.
+// Making one does no graph work; the whole tree is traced once, when it is evaluated.
+#pragma once
+
+#include <array>
+#include <cstddef>
+#include <tuple>
+#include <type_traits>
+
+#include <einloom/core/hold.hpp>
+#include <einloom/graph/checks.hpp>
+#include <einloom/graph/signature.hpp>
+
+namespace einloom::detail {
+
+template <class Function, class... Held>
+struct expression;
+
+template <class Function, class... Operands>
+EINLOOM_INLINE constexpr auto defer(Operands&&... operands);
+
+template <class X>
+inline constexpr bool copied_tensors = false;
+template <class... Items>
+inline constexpr bool copied_tensors<std::tuple<Items...>> = ((holder_of<Items> == holder::tensor) || ...);
+
+/// What an expression keeps of an operand. A group becomes the expression that rebuilds it from handles.
+template <class X>
+EINLOOM_INLINE constexpr auto keep(X&& x) {
+  using plain = std::remove_cvref_t<X>;
+  if constexpr (stored<X>) {
+    return hold(static_cast<X&&>(x));
+  } else if constexpr (group<X>) {
+    static_assert(!copied_tensors<X>,
+                  "einloom: this std::tuple has copied its tensors; group them with el::tuple(a, b)");
+    return unpack(x,
+                  [](auto&... children) { return defer<typename group_traits<plain>::maker>(children...); });
+  } else if constexpr (lazy<X> || element<plain> || std::is_empty_v<plain>) {
+    return plain(static_cast<X&&>(x));
+  } else {
+    static_assert(
+        never<X>,
+        "einloom: an argument must be a tensor, a view, an expression, a scalar, or a tuple, array or "
+        "struct template of them; wrap other memory with el::borrow");
+    return 0;
+  }
+}
+
+template <class X>
+using kept = decltype(keep(std::declval<X>()));
+
+/// `void` goes with any space.
+template <class X>
+struct space_for {
+  using type = void;
+};
+template <stored_or_lazy X>
+struct space_for<X> {
+  using type = typename X::space_type;
+};
+
+template <class... Spaces>
+inline constexpr bool has_host = (std::is_same_v<Spaces, host> || ...);
+template <class... Spaces>
+inline constexpr bool has_device = (std::is_same_v<Spaces, device> || ...);
+
+template <class... Spaces>
+using common_space =
+    std::conditional_t<has_host<Spaces...>, host, std::conditional_t<has_device<Spaces...>, device, void>>;
+
+/// Calls `f` on every tensor and scalar that `x` holds, in the order in which tracing numbers them.
+template <class X, class F>
+EINLOOM_INLINE constexpr void for_each_operand(const X& x, F& f) {
+  if constexpr (lazy<X>) {
+    x.operands.pass_to([&](const auto&... operands)
+                           EINLOOM_LAMBDA_INLINE { (for_each_operand(operands, f), ...); });
+  } else if constexpr (stored<X> || element<X>) {
+    f(x);
+  }
+}
+
+template <stored X>
+EINLOOM_INLINE void describe(const X& x, tensor_data& to) {
+  to.data = reinterpret_cast<std::byte*>(const_cast<typename X::value_type*>(x.data()));
+  const auto places = internals::layout_of(x);
+  for (std::size_t k = 0; k != X::rank; ++k) {
+    to.shape[k] = places.extents[k];
+    to.strides[k] = places.strides[k];
+  }
+}
+
+/// The operands of an expression, with their types erased.
+template <int Inputs, int Params>
+struct erased_operands {
+  tensor_data inputs[static_cast<std::size_t>(larger(Inputs, 1))];
+  any_scalar params[static_cast<std::size_t>(larger(Params, 1))];
+
+  template <class X>
+  EINLOOM_INLINE explicit erased_operands(const X& x) {
+    int input = 0, param = 0;
+    auto erase = [&]<class Operand>(const Operand& operand) EINLOOM_LAMBDA_INLINE {
+      if constexpr (element<Operand>) {
+        params[param++] = to_scalar(operand);
+      } else {
+        describe(operand, inputs[input++]);
+      }
+    };
+    for_each_operand(x, erase);
+  }
+  arguments all() const { return {inputs, params}; }
+};
+
+template <class X>
+using erased = erased_operands<signature_of<X>::inputs, signature_of<X>::params>;
+
+/// The graph's shapes and checks alone.
+template <class Trace>
+struct shapes_step {
+  static constexpr id room = frozen<Trace>.room();
+  static constexpr graph make() {
+    graph shapes;
+    static_cast<tables&>(shapes) = frozen<Trace>;
+    shapes.results.push(frozen<Trace>.nodes[frozen<Trace>.results[0]].shape);
+    return shapes;
+  }
+};
+
+template <class Result>
+struct element_for {
+  using type = void;
+};
+template <handle Result>
+struct element_for<Result> {
+  using type = typename Result::value_type;
+};
+
+template <class Function, class... Held>
+struct expression : lazy_operand {
+  using lazy_tag = void;
+  using function = Function;
+  using signature = call_signature<Function, signature_of<Held>...>;
+  using space_type = common_space<typename space_for<Held>::type...>;
+  /// `void` if there are several results.
+  using value_type = typename element_for<traced_type<signature>>::type;
+  static constexpr std::size_t rank = rank_for<traced_type<signature>>;
+
+  cells_of<Held...> operands;
+
+  template <class... Operands>
+  EINLOOM_INLINE constexpr explicit expression(internals, Operands&&... given)
+      : operands{{keep(static_cast<Operands&&>(given))}...} {}
+
+  /// Checks the operands' shapes, and computes no element.
+  std::array<index_t, rank> shape() const {
+    static_assert(!std::is_void_v<value_type>,
+                  "einloom: this expression has several results; use el::eval or el::tie");
+    using trace = natural_trace_step<signature>;
+    std::array<index_t, rank> extents{};
+    if constexpr (traced_cleanly<trace>()) {
+      constexpr const graph& shapes = compact<shapes_step<trace>>;
+      index_t values[shapes.terms.size()];
+      checked_values(shapes, erased<expression>(*this).all(), values)
+          .extents(shapes.results[0], extents.data());
+    }
+    return extents;
+  }
+  index_t extent(index_t axis) const { return shape()[wrap_axis(axis, int{rank})]; }
+  index_t size() const { return checked_size(shape().data(), int{rank}, 1); }
+
+  template <class Target = native>
+  auto item() const {
+    check_item<rank>();
+    tensor<value_type, rank, space_or_host<space_type>> result;
+    if constexpr (rank == 0) assign_into(Target{}, result, *this);
+    if constexpr (rank == 0) return result.item();
+  }
+
+  // Both are lazy, and are in indexing.hpp.
+  template <class... Indices>
+  constexpr auto operator()(const Indices&... indices) const {
+    return element_of(*this, indices...);
+  }
+  template <class... Specs>
+  constexpr auto slice(const Specs&... specs) const {
+    return slice_of(*this, specs...);
+  }
+};
+
+template <class Function, class... Operands>
+EINLOOM_INLINE constexpr auto defer(Operands&&... operands) {
+  static_assert(!has_host<typename space_for<kept<Operands>>::type...> ||
+                    !has_device<typename space_for<kept<Operands>>::type...>,
+                "einloom: host and device operands cannot be mixed; copy one side with el::to<Space>(x)");
+  return expression<Function, kept<Operands>...>(internals{}, static_cast<Operands&&>(operands)...);
+}
+
+/// Literals stay as they are, so that a function can tell them from run-time values.
+template <class X>
+constexpr auto join_graph([[maybe_unused]] builder& b, const X& x) {
+  if constexpr (stored_or_lazy<X>) {
+    return as_handles(b, x);
+  } else {
+    return x;
+  }
+}
+
+/// Every operation goes through here. Given a handle it builds its nodes now; otherwise it is deferred.
+template <class Function, class... Operands>
+EINLOOM_INLINE constexpr auto call(Operands&&... operands) {
+  if constexpr ((has_handle<std::remove_cvref_t<Operands>> || ...)) {
+    builder& b = builder_of(operands...);
+    return Function{}(join_graph(b, operands)...);
+  } else {
+    return defer<Function>(static_cast<Operands&&>(operands)...);
+  }
+}
+
+struct identity_function {
+  template <class X>
+  constexpr X operator()(const X& x) const {
+    return x;
+  }
+};
+
+/// A tensor in any form.
+template <class X>
+concept tensor_operand = stored_or_lazy<X> || handle<X>;
+
+/// A tensor or a scalar.
+template <class X>
+concept operand = tensor_operand<X> || element<std::remove_cvref_t<X>>;
+
+template <class X>
+inline constexpr std::size_t operand_rank = rank_for<std::remove_cvref_t<X>>;
+
+template <class X>
+constexpr operand_type find_operand_type() {
+  if constexpr (stored<X>) {
+    return {dtype_of<typename X::value_type>, false};
+  } else if constexpr (lazy<X>) {
+    return type_for<traced_type<typename X::signature>>;
+  } else {
+    return type_for<X>;
+  }
+}
+
+template <class X>
+inline constexpr operand_type operand_type_of = find_operand_type<std::remove_cvref_t<X>>();
+
+}  // namespace einloom::detail

@@ -1,0 +1,137 @@
+// The graph: a list of nodes, each after its arguments, and the checks that its shapes must pass.
+#pragma once
+
+#include <cstdint>
+
+#include <einloom/graph/custom.hpp>
+#include <einloom/graph/frozen.hpp>
+#include <einloom/graph/index.hpp>
+#include <einloom/graph/op.hpp>
+#include <einloom/graph/reducers.hpp>
+
+namespace einloom::detail {
+
+/// What the compiler may do to a node. The tag of the function that made the node decides.
+enum class technique : std::uint8_t {
+  no_op_removal,
+  constant_folding,
+  algebra,
+  strength_reduction,
+  common_subexpressions,
+  dead_code,
+  sinking,
+  form_fma,
+  vertical_fusion,
+  sibling_fusion,
+  relaxed_arithmetic,
+};
+using technique_set = unsigned;
+constexpr technique_set only(technique t) { return 1U << static_cast<int>(t); }
+inline constexpr technique_set default_techniques = only(technique::relaxed_arithmetic) - 1;
+
+enum class node_kind : std::uint8_t {
+  input,     ///< tensor `slot`
+  param,     ///< run-time scalar `slot`
+  constant,  ///< `constants[slot]`
+  iota,      ///< the expression `index[0]`, as an int64 or a bool
+  map,       ///< `operation` on arguments that are broadcast to the shape; a custom one is `customs[slot]`
+  reindex,   ///< the argument at `index`; where `guard` is 0 nothing is read, and the value is unspecified
+  reduce,    ///< `how` over `axes`, which stay as extents of 1 if `keepdims`
+  gather,    ///< as reindex, with the coordinates along `axes` looked up in the later arguments
+  prefix,    ///< the running `how` along the one axis in `axes`
+};
+
+inline constexpr int max_arguments = 4;
+
+struct node {
+  node_kind kind = node_kind::input;
+  dtype type = dtype::boolean;
+  id shape = no_dims;
+  int arity = 0;
+  id arguments[max_arguments]{};
+  op operation = op::cast;
+  id slot = 0;
+  id index = no_dims;
+  ix guard = one;
+  reducer how = reducer::nothing;
+  axis_set axes = 0;
+  bool keepdims = false;
+  bool uniform = false;  ///< one value, known before any tensor is read
+  technique_set allowed = default_techniques;
+  id name = none;  ///< in `names`; not part of the node's identity
+
+  constexpr bool allows(technique t) const { return (allowed & only(t)) != 0; }
+  constexpr bool is(op o) const { return kind == node_kind::map && operation == o; }
+
+  constexpr unsigned hash() const {
+    return static_cast<unsigned>(arguments[0] + 7 * slot + 3 * index) +
+           8191U * static_cast<unsigned>(arguments[1]) + 131U * static_cast<unsigned>(arguments[2]) +
+           524287U * static_cast<unsigned>(operation) + 61U * static_cast<unsigned>(kind);
+  }
+  constexpr bool operator==(const node& other) const {
+    return arguments[0] == other.arguments[0] && arguments[1] == other.arguments[1] &&
+           arguments[2] == other.arguments[2] && arguments[3] == other.arguments[3] && kind == other.kind &&
+           type == other.type && shape == other.shape && operation == other.operation && slot == other.slot &&
+           index == other.index && guard == other.guard && how == other.how && axes == other.axes &&
+           allowed == other.allowed;
+  }
+};
+
+enum class check_kind : std::uint8_t {
+  broadcast,  ///< shapes `first` and `second` broadcast together, or it is a `shape_error`
+  shape,      ///< `value` is not 0, or it is a `shape_error`
+  read,       ///< throughout shape `first`, `value` is from `low` to `high`, or it is an `index_error`
+  fit,        ///< the same, for an integer scalar and the range of a type
+};
+
+/// Checks outlive the nodes that asked for them, so no rewrite hides an error.
+struct check {
+  check_kind kind = check_kind::broadcast;
+  const char* operation = "";
+  const char* complaint = "";  ///< %1 and %2 stand for the shapes, %v for the value
+  id first = no_dims, second = no_dims;
+  ix value = zero, low = zero, high = zero;
+};
+
+/// Misuse that only shows while tracing. It becomes a compile error.
+enum class fault : std::uint8_t { tensor_in_index_scope, too_many_axes, no_such_axis };
+
+/// What graphs and plans have in common.
+struct tables : index_pool {
+  list<any_scalar> constants;
+  list<const custom_row*> customs;
+  list<check> checks;
+  list<const char*> names;
+  list_index constant_index;
+};
+
+struct graph : tables {
+  list<node> nodes;
+  list<id> results;
+  list<id> kept;  ///< unused values that must be computed all the same
+  list<technique> fired;
+  list<fault> faults;
+
+  using lists =
+      members<&graph::terms, &graph::tuples, &graph::constants, &graph::customs, &graph::checks,
+              &graph::names, &graph::nodes, &graph::results, &graph::kept, &graph::fired, &graph::faults>;
+
+  constexpr dims shape_of(id n) const { return tuples[nodes[n].shape]; }
+  constexpr int rank_of(id n) const { return tuples[nodes[n].shape].size; }
+
+  /// How many arguments and roots refer to each node.
+  constexpr list<int> use_counts() const {
+    list<int> uses(nodes.size());
+    for (const node& n : nodes) {
+      for (int k = 0; k < n.arity; ++k) ++uses[n.arguments[k]];
+    }
+    for (const id n : results) ++uses[n];
+    for (const id n : kept) ++uses[n];
+    return uses;
+  }
+
+  /// The room to reserve for what is made from this graph.
+  constexpr id room() const { return 2 * (nodes.size() + terms.size() + checks.size()); }
+};
+
+}  // namespace einloom::detail

@@ -1,0 +1,87 @@
+// Index notation on the graph. Each open `compute` or `sum_over` axis has a place in the builder's
+// scope, and an element is a node over those places, with extent 1 along the axes that it does not use.
+#pragma once
+
+#include <einloom/graph/elementwise.hpp>
+
+namespace einloom::detail {
+
+/// The place of the axis `key`, which is opened if it is new.
+constexpr int open_axis(builder& b, const void* key, ix extent) {
+  for (int k = 0; k < b.scope.size; ++k) {
+    if (has(b.open_axes, k) && same_address(b.scope_keys[k], key)) return k;
+  }
+  if (b.scope.size == max_rank) b.faults.push(fault::too_many_axes);
+  if (b.terms[extent].axes != 0) b.faults.push(fault::tensor_in_index_scope);
+  const int place = smaller(b.scope.size, max_rank - 1);
+  b.scope.size = place + 1;
+  b.scope[place] = b.maximum(extent, zero);
+  b.scope_keys[place] = key;
+  b.open_axes |= only(place);
+  return place;
+}
+
+constexpr void close_axis(builder& b, int place) {
+  b.scope[place] = one;
+  b.open_axes &= ~only(place);
+  while (b.scope.size > 0 && !has(b.open_axes, b.scope.size - 1)) --b.scope.size;
+}
+
+/// The shape of an element that depends on `axes`.
+constexpr dims element_shape(const builder& b, axis_set axes) {
+  dims shape;
+  for (int k = 0; axes >> k != 0; ++k) shape.push(has(axes, k) ? b.scope[k] : one);
+  return shape;
+}
+
+/// The element of `x` at `index`. Along `looked_up` the coordinates are the elements `lookups` instead.
+constexpr id read_element(builder& b, id x, const dims& index, axis_set looked_up, dims lookups) {
+  const dims from = b.shape_of(x);
+  axis_set used = b.axes_of(index);
+  for (int k = 0; k < index.size; ++k) {
+    if (has(looked_up, k)) continue;
+    const dims domain = element_shape(b, b.terms[index[k]].axes);
+    const id axis = b.plain_axis(index[k]);
+    if (axis != none && domain[axis] == from[k]) continue;
+    b.checks.push({check_kind::read, "compute", "index %v is outside its axis of an operand of shape %2",
+                   b.intern(element_shape(b, b.axes_of(index))), b.nodes[x].shape, index[k], zero,
+                   b.subtract(from[k], one)});
+  }
+  for (int k = 0; k < lookups.size; ++k) used |= b.axes_of(b.identity(b.shape_of(lookups[k])));
+  const dims shape = element_shape(b, used);
+  if (looked_up == 0) return b.reindex(x, shape, b.substitute(index, b.identity(shape)));
+  for (int k = 0; k < lookups.size; ++k) {
+    const dims own = b.shape_of(lookups[k]);
+    lookups[k] = b.reindex(lookups[k], element_shape(b, used), b.identity(own));
+  }
+  return b.gather(x, shape, index, looked_up, lookups);
+}
+
+/// The tensor whose axes are the open axes at `places`, with `body` as its element.
+constexpr id close_compute(builder& b, const dims& places, const dims& extents, id body) {
+  const dims from = b.shape_of(body);
+  dims shape, index{from.size};
+  checked_extents(b, extents, "compute");
+  axis_set outer = b.axes_of(b.identity(from));
+  for (int k = 0; k < places.size; ++k) {
+    shape.push(b.scope[places[k]]);
+    if (has(outer, places[k])) index[places[k]] = b.axis(k);
+    outer &= ~only(places[k]);
+  }
+  if (outer != 0) b.faults.push(fault::tensor_in_index_scope);
+  for (int k = 0; k < places.size; ++k) close_axis(b, places[k]);
+  return b.reindex(body, shape, index);
+}
+
+/// The reduction of `body` along the open axis at `place`.
+constexpr id close_reduction(builder& b, reducer how, int place, id body) {
+  const dims from = b.shape_of(body);
+  dims shape = from;
+  while (shape.size <= place) shape.push(one);
+  shape[place] = b.scope[place];
+  close_axis(b, place);
+  const id terms = shape == from ? body : b.reindex(body, shape, b.identity(from));
+  return b.reduce(how, terms, only(place), place + 1 < shape.size);
+}
+
+}  // namespace einloom::detail

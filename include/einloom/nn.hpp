@@ -1,0 +1,6 @@
+// Neural-network operations, with PyTorch's layouts and defaults.
+#pragma once
+
+#include <einloom/einloom.hpp>
+#include <einloom/nn/activation.hpp>
+#include <einloom/nn/normalize.hpp>

@@ -1,0 +1,50 @@
+// Element-wise activations. Each is a fused function.
+#pragma once
+
+#include <einloom/nn/precision.hpp>
+
+namespace einloom {
+namespace detail {
+
+struct relu_body {
+  template <class X>
+  constexpr auto operator()(X x) const {
+    return einloom::maximum(x, false);
+  }
+};
+
+struct sigmoid_body {
+  template <class X>
+  constexpr auto operator()(X x) const {
+    return narrowed<X>(1 / (1 + einloom::exp(-widened(x))));
+  }
+};
+
+struct silu_body {
+  template <class X>
+  constexpr auto operator()(X x) const {
+    const auto wide = widened(x);
+    return narrowed<X>(wide / (1 + einloom::exp(-wide)));
+  }
+};
+
+struct gelu_body {
+  template <class X>
+  constexpr auto operator()(X x) const {
+    const auto wide = widened(x);
+    return narrowed<X>(wide * (einloom::erf(wide * 0.70710678118654752440) * 0.5 + 0.5));
+  }
+};
+
+}  // namespace detail
+
+namespace nn {
+
+inline constexpr auto relu = fuse(detail::relu_body{});
+inline constexpr auto sigmoid = fuse(detail::sigmoid_body{});
+inline constexpr auto silu = fuse(detail::silu_body{});
+/// The exact form, with `erf`.
+inline constexpr auto gelu = fuse(detail::gelu_body{});
+
+}  // namespace nn
+}  // namespace einloom

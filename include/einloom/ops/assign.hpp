@@ -1,0 +1,115 @@
+// The ways to evaluate an expression: `assign`, `tie` and `eval`.
+#pragma once
+
+#include <tuple>
+#include <type_traits>
+
+#include <einloom/ops/evaluate.hpp>
+#include <einloom/ops/tuple.hpp>
+
+namespace einloom {
+namespace detail {
+
+/// A const view or span still writes its elements.
+template <class X>
+EINLOOM_INLINE constexpr auto& as_destination(X& x) {
+  if constexpr (is_view<X> || is_span<X>) {
+    return const_cast<std::remove_const_t<X>&>(x);
+  } else {
+    return x;
+  }
+}
+
+/// Calls `f` with all the leaves of its other arguments.
+template <class F>
+EINLOOM_INLINE constexpr decltype(auto) with_leaves(F&& f) {
+  return f();
+}
+template <class F, class First, class... Rest>
+EINLOOM_INLINE constexpr decltype(auto) with_leaves(F&& f, First& first, Rest&... rest);
+
+/// The destinations of several results. A temporary view among them is kept by value.
+template <class... Destinations>
+struct tied {
+  using tied_tag = void;
+  std::tuple<Destinations...> items;
+
+  template <class Source, class Target = native>
+  EINLOOM_INLINE const tied& operator=(Source&& source) const {
+    with_leaves(
+        [&](auto&... to) EINLOOM_LAMBDA_INLINE {
+          evaluate<Target, shaping::adopt, cpu>(nullptr, as_expression(static_cast<Source&&>(source)), to...);
+        },
+        *this);
+    return *this;
+  }
+
+  explicit tied(Destinations&&... given) : items(static_cast<Destinations&&>(given)...) {}
+};
+
+template <class F, class First, class... Rest>
+EINLOOM_INLINE constexpr decltype(auto) with_leaves(F&& f, First& first, Rest&... rest) {
+  if constexpr (requires { typename First::tied_tag; }) {
+    return with_leaves(f, first.items, rest...);
+  } else if constexpr (group<First>) {
+    return unpack(first, [&](auto&... children) EINLOOM_LAMBDA_INLINE -> decltype(auto) {
+      return with_leaves(f, children..., rest...);
+    });
+  } else {
+    static_assert(
+        stored<First>,
+        "einloom: only a tensor, view, span or fixed can be assigned to; an expression is read-only");
+    return with_leaves(
+        [&](auto&... later)
+            EINLOOM_LAMBDA_INLINE -> decltype(auto) { return f(as_destination(first), later...); },
+        rest...);
+  }
+}
+
+/// Empty tensors, nested as `Result` is. Tuples become `std::tuple`.
+template <class Result, class Space>
+struct owner_for {
+  using type = tensor<typename Result::value_type, Result::rank, Space>;
+};
+template <template <class...> class Form, class... Children, class Space>
+requires group<Form<Children...>>
+struct owner_for<Form<Children...>, Space> {
+  using type = Form<typename owner_for<Children, Space>::type...>;
+};
+template <class... Children, class Space>
+struct owner_for<tuple<Children...>, Space> : owner_for<std::tuple<Children...>, Space> {};
+template <class Child, std::size_t Size, class Space>
+struct owner_for<std::array<Child, Size>, Space> {
+  using type = std::array<typename owner_for<Child, Space>::type, Size>;
+};
+
+}  // namespace detail
+
+/// `tie(a, b) = f(x)` evaluates several results in one plan. Each destination may be a group of them.
+template <class... Destinations>
+detail::tied<Destinations...> tie(Destinations&&... destinations) {
+  return detail::tied<Destinations...>(static_cast<Destinations&&>(destinations)...);
+}
+
+/// `destination = source`, with options. It also copies elements from one view to another.
+template <class Destination, class Source, class Target = detail::native>
+EINLOOM_INLINE void assign(Destination&& destination, Source&& source, const cpu& options = {}) {
+  detail::with_leaves(
+      [&](auto&... to) EINLOOM_LAMBDA_INLINE {
+        detail::evaluate<Target, detail::shaping::adopt>(
+            &options, detail::as_expression(static_cast<Source&&>(source)), to...);
+      },
+      destination);
+}
+
+/// A new tensor, or new tensors nested as the results are.
+template <class Source, class Target = detail::native>
+auto eval(Source&& source, const cpu& options = {}) {
+  using expression = detail::expression_for<Source>;
+  typename detail::owner_for<detail::traced_type<typename expression::signature>,
+                             detail::home_space<expression>>::type result{};
+  assign<decltype(result)&, Source, Target>(result, static_cast<Source&&>(source), options);
+  return result;
+}
+
+}  // namespace einloom

@@ -1,0 +1,106 @@
+// Index notation: `compute` and `sum_over`.
+#pragma once
+
+#include <array>
+#include <cstddef>
+#include <utility>
+
+#include <einloom/ops/reduce_nodes.hpp>
+#include <einloom/ops/shape.hpp>
+
+namespace einloom {
+namespace detail {
+
+/// Its address tells one open axis from another. An axis whose extent is a literal does not know its graph
+/// until it meets a handle, so it is opened wherever it is first used.
+template <class Body, std::size_t Axis>
+inline constexpr char axis_key = 0;
+
+template <class Body, std::size_t Axis>
+struct open_function {
+  template <class Extent>
+  constexpr symbol<true> operator()(const Extent& extent) const {
+    builder& b = builder_of(extent);
+    return {&b, b.axis(open_axis(b, &axis_key<Body, Axis>, extent.value))};
+  }
+};
+
+template <class Body, std::size_t... Axes>
+struct compute_function {
+  template <class Element, class... Extents>
+  constexpr auto operator()(const Element& element, const Extents&... extents) const {
+    builder& b = builder_of(element, extents...);
+    const id body = node_of(b, element).node;
+    const dims shape{sizeof...(Axes), {index_of(b, extents)...}};
+    const dims places{sizeof...(Axes), {open_axis(b, &axis_key<Body, Axes>, shape[Axes])...}};
+    return traced_like<Element, sizeof...(Axes)>(&b, close_compute(b, places, shape, body));
+  }
+};
+
+template <class Body>
+struct sum_over_function {
+  template <class Element, class Extent>
+  constexpr auto operator()(const Element& element, const Extent& extent) const {
+    builder& b = builder_of(element, extent);
+    constexpr dtype total = total_dtype(type_for<Element>.type);
+    const id terms = b.cast(node_of(b, element).node, working_dtype(total));
+    const int place = open_axis(b, &axis_key<Body, 0>, index_of(b, extent));
+    return traced<type_of<total>, 0>(&b, b.cast(close_reduction(b, reducer::sum, place, terms), total));
+  }
+};
+
+/// `Close` applied to `body(indices...)`.
+template <class Close, class Body, std::size_t... Axes, class... Extents>
+constexpr auto over_indices(const Body& body, std::index_sequence<Axes...>, const Extents&... extents) {
+  const cells_of<decltype(call<open_function<Body, Axes>>(extents))...> indices{
+      {call<open_function<Body, Axes>>(extents)}...};
+  constexpr bool callable =
+      std::is_invocable_v<const Body&, decltype(call<open_function<Body, Axes>>(extents))...>;
+  static_assert(callable, "einloom: give the lambda one auto parameter for each extent");
+  if constexpr (callable) {
+    const auto element = indices.pass_to(body);
+    static_assert(operand_rank<decltype(element)> == 0,
+                  "einloom: the lambda must return one element; index each tensor in it, as in a(i, j)");
+    return call<Close>(element, extents...);
+  } else {
+    return 0;
+  }
+}
+
+template <class Body, class... Extents>
+constexpr auto compute_from(const Body& body, const Extents&... extents) {
+  return [&]<std::size_t... Axes>(std::index_sequence<Axes...> all) {
+    return over_indices<compute_function<Body, Axes...>>(body, all, extents...);
+  }
+  (std::index_sequence_for<Extents...>{});
+}
+
+}  // namespace detail
+
+/// The tensor whose element at (i, j, ...) is `body(i, j, ...)`. Every read is checked before anything runs.
+template <std::size_t Rank, class Body>
+constexpr auto compute(const detail::any_extent (&shape)[Rank], const Body& body) {
+  const detail::any_extent* symbolic = shape;
+  while (symbolic->owner == nullptr) ++symbolic;
+  return detail::with_symbols(*symbolic->owner, shape,
+                              [&](auto... extents) { return detail::compute_from(body, extents...); });
+}
+template <detail::index_like Extent, std::size_t Rank, class Body>
+constexpr auto compute(const Extent (&shape)[Rank], const Body& body) {
+  return [&]<std::size_t... K>(std::index_sequence<K...>) {
+    return detail::compute_from(body, detail::to_index(shape[K])...);
+  }
+  (std::make_index_sequence<Rank>{});
+}
+template <detail::index_operand Extent, std::size_t Rank, class Body>
+constexpr auto compute(const std::array<Extent, Rank>& shape, const Body& body) {
+  return detail::unpack(shape, [&](auto... extents) { return detail::compute_from(body, extents...); });
+}
+
+/// The sum of `body(k)` for k from 0 up to `extent`.
+template <detail::index_operand Extent, class Body>
+constexpr auto sum_over(const Extent& extent, const Body& body) {
+  return detail::over_indices<detail::sum_over_function<Body>>(body, std::index_sequence<0>{}, extent);
+}
+
+}  // namespace einloom

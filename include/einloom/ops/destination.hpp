@@ -1,0 +1,83 @@
+// What may be assigned to, and how each kind of destination meets the shape of a result.
+#pragma once
+
+#include <cstddef>
+#include <type_traits>
+
+#include <einloom/core/create.hpp>
+#include <einloom/graph/expression.hpp>
+#include <einloom/plan/bind.hpp>
+
+namespace einloom::detail {
+
+/// `=` gives a tensor the shape of a result of its rank; `+=` and its like never do.
+enum class shaping { keep, adopt };
+
+/// Reports misuse at compile time, and returns whether there was none.
+template <class Destination, class Result, class Space>
+constexpr bool check_assignment() {
+  constexpr bool writable =
+      !std::is_const_v<Destination> && !std::is_const_v<typename Destination::element_type>;
+  constexpr bool ranked = rank_for<Result> <= Destination::rank;
+  constexpr bool wide = kind_of(type_for<Result>.type) <= kind_of(dtype_of<typename Destination::value_type>);
+  using own_space = typename Destination::space_type;
+  constexpr bool at_home = !has_host<own_space, Space> || !has_device<own_space, Space>;
+  static_assert(writable,
+                "einloom: cannot write to const elements; write to a tensor or view that is not const");
+  static_assert(ranked,
+                "einloom: the right side has more axes than the destination; give the destination its rank, "
+                "or reduce or slice it");
+  static_assert(
+      wide,
+      "einloom: storing this would lose its fraction or imaginary part; convert it with el::cast<T>(x)");
+  static_assert(at_home,
+                "einloom: host and device operands cannot be mixed; copy one side with el::to<Space>(x)");
+  return writable && ranked && wide && at_home;
+}
+
+[[gnu::cold]] inline void check_broadcasts_into(const destination& to, const index_t* shape, int rank) {
+  for (int k = 1; k <= rank; ++k) {
+    if (shape[rank - k] != 1 && shape[rank - k] != to.shape[to.rank - k]) {
+      fail_shapes("assign: shape ", shape, rank, " does not broadcast into the destination's ", to.shape,
+                  to.rank);
+    }
+  }
+}
+
+/// A destination, described for a result of a given shape. A tensor that changes shape gets its new buffer
+/// only at `commit`, so that an error leaves it whole and a span of it stays valid meanwhile.
+template <class Destination, bool Adopts>
+class pending_destination {
+ public:
+  pending_destination(Destination& x, const index_t* shape, int rank, destination& to) : target_(x) {
+    to.rank = int{Destination::rank};
+    if constexpr (Adopts) {
+      per_axis<Destination::rank> extents{};
+      for (std::size_t k = 0; k != Destination::rank; ++k) extents[k] = shape[k];
+      replaces_ = extents != internals::layout_of(x).extents;
+      if (replaces_) fresh_ = internals::make<Destination>(extents, contents::unspecified);
+      describe(replaces_ ? fresh_ : x, to);
+    } else {
+      x.data();  // A tensor of rank 0 that was moved from allocates here.
+      describe(x, to);
+      check_broadcasts_into(to, shape, rank);
+    }
+  }
+
+  void commit() {
+    if constexpr (Adopts) {
+      if (replaces_) target_.swap(fresh_);
+    }
+  }
+
+ private:
+  Destination& target_;
+  std::conditional_t<Adopts, Destination, bool> fresh_{};
+  bool replaces_ = false;
+};
+
+template <class Destination, shaping Shaping, std::size_t ResultRank>
+using pending_for = pending_destination<Destination, Shaping == shaping::adopt && is_tensor<Destination> &&
+                                                         ResultRank == Destination::rank && ResultRank != 0>;
+
+}  // namespace einloom::detail

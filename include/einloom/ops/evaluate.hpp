@@ -1,0 +1,183 @@
+// Evaluation: from an expression and its destinations to the back end of their space.
+#pragma once
+
+#include <cstddef>
+#include <cstring>
+#include <type_traits>
+#include <utility>
+
+#include <einloom/cpu/backend.hpp>
+#include <einloom/ops/destination.hpp>
+#include <einloom/plan/compile.hpp>
+
+namespace einloom::detail {
+
+/// An expression as it is, and anything else as the expression that copies it.
+template <class X>
+EINLOOM_INLINE constexpr decltype(auto) as_expression(X&& x) {
+  if constexpr (lazy<X>) {
+    return static_cast<const std::remove_cvref_t<X>&>(x);
+  } else {
+    return defer<identity_function>(static_cast<X&&>(x));
+  }
+}
+
+template <class X>
+using expression_for = std::remove_cvref_t<decltype(as_expression(std::declval<X>()))>;
+
+template <class Expression, class... Destinations>
+using program_for =
+    program<trace_step<typename Expression::signature, dtype_of<typename Destinations::value_type>...>>;
+
+template <class Expression>
+using results_of = leaves_of<traced_type<typename Expression::signature>>;
+
+template <class Expression, class... Destinations, class... Results>
+constexpr bool check_evaluation(types<Results...>) {
+  static_assert(sizeof...(Results) == sizeof...(Destinations),
+                "einloom: give one destination for each result, as in el::tie(a, b) = f(x)");
+  if constexpr (sizeof...(Results) == sizeof...(Destinations)) {
+    if constexpr ((check_assignment<Destinations, Results, typename Expression::space_type>() && ...)) {
+      return traced_cleanly<
+          trace_step<typename Expression::signature, dtype_of<typename Destinations::value_type>...>>();
+    }
+  }
+  return false;
+}
+
+template <class Expression, class... Destinations>
+inline constexpr bool can_evaluate = check_evaluation<Expression, Destinations...>(results_of<Expression>{});
+
+template <class Target, class Expression, class... Destinations>
+using backend_for = backend<
+    space_or_host<common_space<typename Expression::space_type, typename Destinations::space_type...>>,
+    Target>;
+
+template <class Program, std::size_t Result>
+inline constexpr id result_buffer = Program::value.count_of(buffer_kind::input) + static_cast<id>(Result);
+template <class Program, std::size_t Result>
+inline constexpr id result_shape = Program::value.buffers[result_buffer<Program, Result>].shape;
+template <class Program, std::size_t Result>
+inline constexpr int result_rank = Program::value.tuples[result_shape<Program, Result>].size;
+
+/// An expression and its destinations, checked and bound. It points at the expression, and into itself.
+template <class Target, shaping Shaping, class Expression, class Positions, class... Destinations>
+class bound_evaluation;
+
+template <class Target, shaping Shaping, class Expression, std::size_t... K, class... Destinations>
+class bound_evaluation<Target, Shaping, Expression, std::index_sequence<K...>, Destinations...> {
+  using own_program = program_for<Expression, Destinations...>;
+  using own_backend = backend_for<Target, Expression, Destinations...>;
+  template <std::size_t Result, class Destination>
+  using pending = pending_for<Destination, Shaping, result_rank<own_program, Result>>;
+
+  erased<Expression> operands_;
+  index_t storage_[own_program::value.terms.size()];
+  index_values values_;
+  destination places_[sizeof...(K)];
+  cells_of<pending<K, Destinations>...> pending_;
+
+  template <std::size_t Result, class Destination>
+  pending<Result, Destination> describe_result(Destination& x) {
+    index_t shape[max_rank];
+    values_.extents(result_shape<own_program, Result>, shape);
+    return {x, shape, result_rank<own_program, Result>, places_[Result]};
+  }
+
+ public:
+  typename own_backend::template bound<own_program> work;
+
+  bound_evaluation(const typename own_backend::options& options, const Expression& e, Destinations&... to)
+      : operands_(e),
+        values_(checked_values(own_program::value, operands_.all(), storage_)),
+        pending_{{describe_result<K>(to)}...},
+        work(values_, operands_.all(), places_, options) {}
+
+  /// Hands new buffers to the tensors whose shapes change.
+  void commit() { (register_at<K>(pending_).commit(), ...); }
+};
+
+template <class Target, shaping Shaping, class Expression, class... Destinations>
+using evaluation =
+    bound_evaluation<Target, Shaping, Expression, std::index_sequence_for<Destinations...>, Destinations...>;
+
+template <class Target, shaping Shaping, class Options, class Expression, class... Destinations>
+EINLOOM_NOINLINE void bind_and_run(const Options* options, const Expression& e, Destinations&... to) {
+  evaluation<Target, Shaping, Expression, Destinations...> bound(options == nullptr ? Options{} : *options, e,
+                                                                 to...);
+  bound.work.run_once();
+  bound.commit();
+}
+
+template <class Layout, class Destination>
+constexpr bool has_layout() {
+  if constexpr (is_fixed<Destination> && Destination::rank == Layout::rank) {
+    for (std::size_t k = 0; k != Destination::rank; ++k) {
+      if (Destination::shape()[k] != Layout::place.shape[k]) return false;
+    }
+    return true;
+  }
+  return false;
+}
+
+/// Copies the results of an unrolled plan out of its memory, once all their shapes are known to fit.
+template <class Backend, class Program, shaping Shaping, std::size_t... K, class... Destinations>
+EINLOOM_INLINE void deliver_static(static_memory<Program>& memory, std::index_sequence<K...>,
+                                   Destinations&... to) {
+  if constexpr ((has_layout<static_layout<Program, result_buffer<Program, K>>, Destinations>() && ...)) {
+    const auto copy = [](auto* target, const auto* source, index_t size) EINLOOM_LAMBDA_INLINE {
+      EINLOOM_UNROLL
+      for (index_t at = 0; at < size; ++at) target[at] = source[at];
+    };
+    (copy(to.data(), register_at<result_buffer<Program, K>>(memory).items, to.size()), ...);
+  } else {
+    destination places[sizeof...(K)];
+    tensor_data results[] = {static_layout<Program, result_buffer<Program, K>>::place...};
+    cells_of<pending_for<Destinations, Shaping, result_rank<Program, K>>...> pending{
+        {{to, results[K].shape, result_rank<Program, K>, places[K]}}...};
+    ((results[K].data = reinterpret_cast<std::byte*>(register_at<result_buffer<Program, K>>(memory).items)),
+     ...);
+    (Backend::template copy<sizeof(typename Destinations::value_type)>(places[K], results[K],
+                                                                       result_rank<Program, K>),
+     ...);
+    (register_at<K>(pending).commit(), ...);
+  }
+}
+
+/// `options` may be null, for those of the thread's scope.
+template <class Target, shaping Shaping, class Options = cpu, class Expression, class... Destinations>
+EINLOOM_INLINE void evaluate([[maybe_unused]] const Options* options, [[maybe_unused]] const Expression& e,
+                             [[maybe_unused]] Destinations&... to) {
+  if constexpr (can_evaluate<Expression, Destinations...>) {
+    using own_program = program_for<Expression, Destinations...>;
+    using own_backend = backend_for<Target, Expression, Destinations...>;
+    if constexpr (can_unroll(own_program::value)) {
+      own_backend::template run_static<own_program>(
+          e, [&](static_memory<own_program>& memory) EINLOOM_LAMBDA_INLINE {
+            deliver_static<own_backend, own_program, Shaping>(
+                memory, std::index_sequence_for<Destinations...>{}, to...);
+          });
+    } else if (!own_backend::template try_dense<own_program>(e, to...)) {
+      bind_and_run<Target, Shaping>(options, e, to...);
+    }
+  }
+}
+
+/// What `operator=` finds by argument-dependent lookup.
+template <class Target, class Destination, class Source>
+EINLOOM_INLINE void assign_into(Target, Destination& to, Source&& source) {
+  evaluate<Target, shaping::adopt, cpu>(nullptr, as_expression(static_cast<Source&&>(source)), to);
+}
+
+/// What the constructors of `tensor` and `fixed` find.
+template <class Target, class Destination, class Source>
+EINLOOM_INLINE void initialize_from(Target, Destination& to, Source&& source) {
+  constexpr bool shaped = !is_tensor<Destination> || operand_rank<Source> >= Destination::rank ||
+                          std::is_void_v<typename std::remove_cvref_t<Source>::value_type>;
+  static_assert(shaped,
+                "einloom: a new tensor takes the shape of its source, so the ranks must be equal; use "
+                "el::broadcast_to or el::expand_dims");
+  if constexpr (shaped) assign_into(Target{}, to, static_cast<Source&&>(source));
+}
+
+}  // namespace einloom::detail

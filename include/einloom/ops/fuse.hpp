@@ -1,0 +1,131 @@
+// Fused functions, their tags and traits, and `named`.
+#pragma once
+
+#include <type_traits>
+
+#include <einloom/graph/indexing.hpp>
+
+namespace einloom {
+
+/// Derive from this, and hide what should differ.
+struct default_fusion_traits {
+  static constexpr bool no_op_removal = true;
+  static constexpr bool constant_folding = true;
+  static constexpr bool algebra = true;
+  static constexpr bool strength_reduction = true;
+  static constexpr bool common_subexpressions = true;
+  static constexpr bool dead_code = true;
+  static constexpr bool sinking = true;
+  static constexpr bool form_fma = true;
+  static constexpr bool vertical_fusion = true;
+  static constexpr bool sibling_fusion = true;
+  /// Allows rewrites that may change NaN, infinity, the sign of zero, or rounding by more than an FMA does.
+  static constexpr bool relaxed_arithmetic = false;
+};
+
+/// Specialise this to change how the functions with a tag are compiled.
+template <class Tag>
+struct fusion_traits : default_fusion_traits {};
+
+/// The tag for one kernel an operation.
+struct unfused {};
+
+template <>
+struct fusion_traits<unfused> : default_fusion_traits {
+  static constexpr bool form_fma = false, vertical_fusion = false, sibling_fusion = false;
+};
+
+namespace detail {
+
+/// A function with no tag takes the traits of its caller.
+struct untagged {};
+
+template <class Traits>
+constexpr technique_set techniques_of() {
+  static_assert(std::is_base_of_v<default_fusion_traits, Traits>,
+                "einloom: derive fusion_traits from el::default_fusion_traits");
+  const bool in_order[] = {Traits::no_op_removal,
+                           Traits::constant_folding,
+                           Traits::algebra,
+                           Traits::strength_reduction,
+                           Traits::common_subexpressions,
+                           Traits::dead_code,
+                           Traits::sinking,
+                           Traits::form_fma,
+                           Traits::vertical_fusion,
+                           Traits::sibling_fusion,
+                           Traits::relaxed_arithmetic};
+  technique_set set = 0, bit = 1;
+  for (const bool allowed : in_order) {
+    set |= allowed ? bit : 0;
+    bit <<= 1;
+  }
+  return set;
+}
+
+template <class Tag, class Body>
+struct tagged_function {
+  template <class... Operands>
+  constexpr auto operator()(Operands... operands) const {
+    constexpr bool callable = std::is_invocable_v<Body, Operands&...>;
+    static_assert(callable,
+                  "einloom: call a fused function with one argument for each of its parameters, and declare "
+                  "those auto");
+    if constexpr (!callable) {
+      return 0;
+    } else if constexpr (std::is_same_v<Tag, untagged> || !(has_handle<Operands> || ...)) {
+      return Body{}(operands...);
+    } else {
+      builder& b = builder_of(operands...);
+      const technique_set outer = b.allowed;
+      b.allowed = techniques_of<fusion_traits<Tag>>();
+      const auto results = as_handles(b, Body{}(operands...));
+      b.allowed = outer;
+      return results;
+    }
+  }
+};
+
+template <class Tag, class Body>
+struct fused {
+  template <class... Operands>
+  EINLOOM_INLINE constexpr auto operator()(Operands&&... operands) const {
+    return call<tagged_function<Tag, Body>>(static_cast<Operands&&>(operands)...);
+  }
+
+  /// The same function under another tag.
+  template <class Other>
+  constexpr fused<Other, Body> with() const {
+    return {};
+  }
+};
+
+template <static_text Name>
+struct name_function {
+  template <class X>
+  constexpr auto operator()(const X& x) const {
+    builder& b = builder_of(x);
+    const id n = node_of(b, x).node;
+    b.nodes[n].name = b.names.push(Name.text);
+    return traced<typename X::value_type, X::rank, X::weak>(&b, n);
+  }
+};
+
+}  // namespace detail
+
+/// Makes a function that builds one expression from a captureless generic lambda. The lambda runs in the
+/// compiler, on handles, and so the compiler sees which values are shared.
+template <class Tag = detail::untagged, class Body>
+constexpr detail::fused<Tag, Body> fuse(Body) {
+  static_assert(std::is_empty_v<Body>,
+                "einloom: a fused function cannot capture; pass what it needs as arguments");
+  return {};
+}
+
+/// `x`, with a name for `explain` and `to_dot`.
+template <detail::static_text Name, detail::operand X>
+constexpr auto named(X&& x) {
+  return detail::call<detail::name_function<Name>>(static_cast<X&&>(x));
+}
+
+}  // namespace einloom

@@ -1,0 +1,114 @@
+// Operations that take elements from other places: `take`, `roll` and `pad`.
+#pragma once
+
+#include <cstddef>
+#include <type_traits>
+#include <utility>
+
+#include <einloom/ops/shape.hpp>
+
+namespace einloom {
+namespace detail {
+
+template <int Axis>
+struct take_function {
+  template <class X, class Indices>
+  constexpr auto operator()(const X& x, const Indices& indices) const {
+    builder& b = builder_of(x, indices);
+    const id source = tensor_node(b, x);
+    return traced_like<X, rank_for<X> - 1 + rank_for<Indices>>(
+        &b, take_node(b, source, tensor_node(b, indices), Axis));
+  }
+};
+
+/// With an `Axis` of `none`, over all elements in row-major order.
+template <int Axis>
+struct roll_function {
+  template <class X, class Shift>
+  constexpr auto operator()(const X& x, const Shift& shift) const {
+    builder& b = builder_of(x, shift);
+    const id n = tensor_node(b, x);
+    if constexpr (Axis != none) return traced_like<X>(&b, roll_node(b, n, index_of(b, shift), Axis));
+    const dims shape = b.shape_of(n);
+    const id line = reshape_node(b, n, {1, {b.product(shape, all_axes(shape.size))}});
+    return traced_like<X>(&b, reshape_node(b, roll_node(b, line, index_of(b, shift), 0), shape));
+  }
+};
+
+/// The widths are before and after, for one axis after another; they repeat if there are too few.
+struct pad_function {
+  template <class X, class Fill, class... Widths>
+  constexpr auto operator()(const X& x, const Fill& fill, const Widths&... widths) const {
+    builder& b = builder_of(x, fill, widths...);
+    const ix given[] = {index_of(b, widths)...};
+    dims before, after;
+    for (std::size_t k = 0; k != rank_for<X>; ++k) {
+      before.push(given[2 * k % sizeof...(Widths)]);
+      after.push(given[(2 * k + 1) % sizeof...(Widths)]);
+    }
+    const id outside = convert_operand(b, node_of(b, fill), type_for<X>.type, "pad");
+    return traced_like<X>(&b, pad_node(b, tensor_node(b, x), before, after, outside));
+  }
+};
+
+template <class X, class Fill, class... Widths>
+constexpr auto pad_with(X&& x, const Fill& fill, const Widths&... widths) {
+  static_assert(operand_rank<Fill> == 0, "einloom: pad fills with one value; give a scalar");
+  static_assert(sizeof...(Widths) <= 2 || sizeof...(Widths) == 2 * operand_rank<X>,
+                "einloom: give pad one width, one {before, after}, or a {before, after} for each axis");
+  return call<pad_function>(static_cast<X&&>(x), fill, widths...);
+}
+
+}  // namespace detail
+
+/// The elements at `indices` along an axis. A negative index counts from the end.
+template <detail::tensor_operand X, detail::operand Indices, int Axis>
+constexpr auto take(X&& x, Indices&& indices, detail::axis_list<Axis>) {
+  static_assert(detail::kind_of(detail::operand_type_of<Indices>.type) == detail::kind::integer,
+                "einloom: take needs integer indices; convert them with el::cast<std::int64_t>");
+  constexpr int along = detail::axis_in<detail::operand_rank<X>, Axis>;
+  return detail::call<detail::take_function<along>>(static_cast<X&&>(x), static_cast<Indices&&>(indices));
+}
+/// From all elements, in row-major order.
+template <detail::tensor_operand X, detail::operand Indices>
+constexpr auto take(X&& x, Indices&& indices) {
+  if constexpr (detail::operand_rank<X> == 1) {
+    return take(static_cast<X&&>(x), static_cast<Indices&&>(indices), axis<0>);
+  } else {
+    return take(ravel(static_cast<X&&>(x)), static_cast<Indices&&>(indices), axis<0>);
+  }
+}
+
+template <detail::tensor_operand X, detail::index_operand Shift, int Axis>
+constexpr auto roll(X&& x, Shift shift, detail::axis_list<Axis>) {
+  return detail::call<detail::roll_function<detail::axis_in<detail::operand_rank<X>, Axis>>>(
+      static_cast<X&&>(x), shift);
+}
+template <detail::tensor_operand X, detail::index_operand Shift>
+constexpr auto roll(X&& x, Shift shift) {
+  return detail::call<detail::roll_function<detail::none>>(static_cast<X&&>(x), shift);
+}
+
+/// `width` elements of `fill` on both sides of every axis.
+template <detail::tensor_operand X, detail::index_operand Width, detail::operand Fill = bool>
+constexpr auto pad(X&& x, Width width, const Fill& fill = false) {
+  return detail::pad_with(static_cast<X&&>(x), fill, width);
+}
+/// `{before, after}` for every axis.
+template <detail::tensor_operand X, detail::operand Fill = bool>
+constexpr auto pad(X&& x, const detail::any_extent (&widths)[2], const Fill& fill = false) {
+  return detail::with_extents_of(
+      x, widths, [&](auto... each) { return detail::pad_with(static_cast<X&&>(x), fill, each...); });
+}
+/// `{{before, after}, ...}`, one for each axis.
+template <detail::tensor_operand X, std::size_t Count, detail::operand Fill = bool>
+constexpr auto pad(X&& x, const detail::any_extent (&widths)[Count][2], const Fill& fill = false) {
+  return [&]<std::size_t... K>(std::index_sequence<K...>) {
+    const detail::any_extent line[] = {widths[K / 2][K % 2]...};
+    return detail::with_extents_of(
+        x, line, [&](auto... each) { return detail::pad_with(static_cast<X&&>(x), fill, each...); });
+  }
+  (std::make_index_sequence<2 * Count>{});
+}
+
+}  // namespace einloom

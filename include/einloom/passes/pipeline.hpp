@@ -1,0 +1,75 @@
+// The passes, in order. Each is an ordinary function from one graph to another.
+#pragma once
+
+#include <einloom/passes/combine.hpp>
+#include <einloom/passes/dead_code.hpp>
+#include <einloom/passes/own_results.hpp>
+#include <einloom/passes/simplify.hpp>
+#include <einloom/passes/sink.hpp>
+
+namespace einloom::detail {
+
+struct pass {
+  const char* name;
+  graph (*run)(const graph&);
+  bool (*may_apply)(const graph&);  ///< a quick look, which saves most small graphs the copy
+};
+
+constexpr bool always(const graph&) { return true; }
+
+constexpr bool moves_elements(const graph& g) {
+  for (const node& n : g.nodes) {
+    if (n.kind == node_kind::reindex) return true;
+  }
+  return false;
+}
+
+constexpr bool has_unused_nodes(const graph& g) {
+  for (const int uses : g.use_counts()) {
+    if (uses == 0) return true;
+  }
+  return false;
+}
+
+inline constexpr pass pipeline[] = {
+    {"mark dead code", mark_dead_code, has_unused_nodes},
+    {"simplify", simplify, always},
+    {"remove dead code", remove_dead_code, has_unused_nodes},
+    {"sink", sink, moves_elements},
+    {"simplify", simplify, moves_elements},
+    {"remove dead code", remove_dead_code, has_unused_nodes},
+    {"combine", combine, always},
+    {"remove dead code", remove_dead_code, has_unused_nodes},
+    {"own results", own_results, always},
+};
+inline constexpr int pass_count = sizeof(pipeline) / sizeof(pass);
+
+/// Runs the passes from `first` up to `last`.
+constexpr graph optimise(graph g, int first = 0, int last = pass_count) {
+  for (int k = first; k < last; ++k) {
+    if (pipeline[k].may_apply(g)) g = pipeline[k].run(g);
+  }
+  return g;
+}
+
+template <class Before, int First, int Last>
+struct pass_step {
+  static constexpr id room = frozen<Before>.room();
+  static constexpr graph make() { return optimise(frozen<Before>, First, Last); }
+};
+
+template <class Trace, int Count>
+struct one_pass_at_a_time {
+  using type = pass_step<typename one_pass_at_a_time<Trace, Count - 1>::type, Count - 1, Count>;
+};
+template <class Trace>
+struct one_pass_at_a_time<Trace, 0> {
+  using type = Trace;
+};
+
+/// The step that gives the optimised graph. All the passes on a small graph fit one constant evaluation.
+template <class Trace>
+using optimised_step = std::conditional_t<(frozen<Trace>.room() <= 256), pass_step<Trace, 0, pass_count>,
+                                          typename one_pass_at_a_time<Trace, pass_count>::type>;
+
+}  // namespace einloom::detail

@@ -1,0 +1,137 @@
+// Moves index maps through element-wise work, until they cancel or reach a load. Transposes and
+// broadcasts move towards the results, so low-rank values are computed at their own size. Slices move
+// towards the inputs, so what they drop is never computed. Index maps that meet are composed.
+#pragma once
+
+#include <einloom/passes/rewriter.hpp>
+
+namespace einloom::detail {
+
+class sinker : public rewriter {
+ public:
+  constexpr explicit sinker(const graph& from) : rewriter(from), uses_(from.use_counts()) {}
+
+  constexpr id sunk(id old) {
+    const node n = carried(old);
+    id better = none;
+    if (n.allows(technique::sinking) && n.kind == node_kind::map) better = after_work(n);
+    if (n.allows(technique::sinking) && n.kind == node_kind::reindex) {
+      better = is_slice(n) && can_enter(source.nodes[old].arguments[0])
+                   ? before_work(source.nodes[old].arguments[0], n, max_depth)
+                   : composed(n);
+    }
+    return better == none ? nodes.push(n) : credit(technique::sinking, better);
+  }
+
+ private:
+  /// How far a slice is followed here. Lowering takes it the rest of the way.
+  static constexpr int max_depth = 16;
+
+  /// Whether `n` reads all of its argument, and only reorders or repeats its axes.
+  constexpr bool is_rearrangement(const node& n) const {
+    if (n.kind != node_kind::reindex || n.guard != one) return false;
+    const dims &index = tuples[n.index], &shape = tuples[n.shape], from = shape_of(n.arguments[0]);
+    axis_set seen = 0;
+    for (int k = 0; k < index.size; ++k) {
+      if (from[k] == one) continue;
+      const id along = plain_axis(index[k]);
+      if (along == none || has(seen, along)) return false;
+      if (terms[index[k]].kind == ix_kind::axis && shape[along] != from[k]) return false;
+      seen |= only(along);
+    }
+    return true;
+  }
+
+  /// Whether `n` reads some of its argument, and nothing twice.
+  constexpr bool is_slice(const node& n) {
+    const dims index = tuples[n.index];
+    axis_set seen = 0;
+    for (int k = 0; k < index.size; ++k) {
+      const ix_node term = terms[index[k]];
+      if (!term.affine || (term.axes & (term.axes - 1)) != 0) return false;
+      seen |= term.axes;
+    }
+    return n.guard == one && seen == axes_of(identity(tuples[n.shape])) && !is_rearrangement(n);
+  }
+
+  constexpr bool can_enter(id old) const {
+    const node& n = source.nodes[old];
+    return n.kind == node_kind::map && uses_[old] == 1 && n.name == none && !n.uniform &&
+           n.allows(technique::sinking);
+  }
+
+  constexpr id composed(const node& outer) {
+    const node inner = nodes[outer.arguments[0]];
+    if (inner.kind != node_kind::reindex || inner.name != none) return none;
+    const dims at = tuples[outer.index];
+    for (int k = 0; k < at.size; ++k) {
+      // One reshape inside another is left apart, as its expressions would grow fast.
+      if (!terms[at[k]].affine && !is_rearrangement(inner)) return none;
+    }
+    const ix guard = multiply(outer.guard, substitute(inner.guard, at));
+    return reindex(inner.arguments[0], dims(tuples[outer.shape]), substitute(tuples[inner.index], at), guard);
+  }
+
+  /// f(view(a), view(b)) as view(f(a, b)).
+  constexpr id after_work(node n) {
+    node view;
+    for (int k = 0; k < n.arity; ++k) {
+      const node& argument = nodes[n.arguments[k]];
+      if (argument.uniform) continue;
+      if (!is_rearrangement(argument) || argument.name != none) return none;
+      const id inner = nodes[argument.arguments[0]].shape;
+      if (view.arity != 0 &&
+          (argument.index != view.index || argument.shape != view.shape || inner != n.shape))
+        return none;
+      view = argument;
+      n.shape = inner;
+      n.arguments[k] = argument.arguments[0];
+    }
+    if (view.arity == 0) return none;
+    n.name = none;
+    view.arguments[0] = nodes.push(n);
+    view.type = n.type;
+    return append(view);
+  }
+
+  /// slice(f(a, b)) as f(slice(a), slice(b)), where `old` is f in the source.
+  constexpr id before_work(id old, node slice, int depth) {
+    if (depth == 0 || !can_enter(old)) {
+      slice.arguments[0] = moved[old];
+      slice.type = source.nodes[old].type;
+      slice.name = none;
+      const id joined = composed(slice);
+      return joined != none ? joined : append(slice);
+    }
+    node n = source.nodes[old];
+    const dims whole = tuples[n.shape], at = tuples[slice.index];
+    for (int k = 0; k < n.arity; ++k) {
+      const id argument = n.arguments[k];
+      if (source.nodes[argument].uniform) {
+        n.arguments[k] = moved[argument];
+        continue;
+      }
+      node part = slice;
+      part.index = intern(broadcast_index(at, whole, source.shape_of(argument)));
+      // An operand that f broadcasts would grow if the slice went into it.
+      n.arguments[k] = before_work(argument, part, is_slice_of(part, argument) ? depth - 1 : 0);
+    }
+    n.shape = slice.shape;
+    return nodes.push(n);
+  }
+
+  constexpr bool is_slice_of(node part, id old) {
+    part.arguments[0] = moved[old];
+    return is_slice(part);
+  }
+
+  list<int> uses_;
+};
+
+constexpr graph sink(const graph& g) {
+  sinker s(g);
+  for (id n = 0; n < g.nodes.size(); ++n) s.replace(n, s.sunk(n));
+  return s.finish();
+}
+
+}  // namespace einloom::detail

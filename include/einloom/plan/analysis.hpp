@@ -1,0 +1,54 @@
+// What the default schedule needs to know about the work behind each node.
+#pragma once
+
+#include <einloom/plan/uses.hpp>
+
+namespace einloom::detail {
+
+struct workload {
+  int cost = 0;        ///< of computing one element again, with everything before it inlined
+  axis_set heavy = 0;  ///< the axes along which some reduction before it varies
+};
+
+/// The axes of `shape` that are not known to have one element.
+constexpr axis_set long_axes(const dims& shape) {
+  axis_set axes = 0;
+  for (int k = 0; k < shape.size; ++k) axes |= shape[k] == one ? 0 : only(k);
+  return axes;
+}
+
+constexpr list<workload> workloads(const graph& g) {
+  constexpr int load_cost = 1, most = 1000;
+  list<workload> all(g.nodes.size());
+  for (id i = 0; i < g.nodes.size(); ++i) {
+    const node& n = g.nodes[i];
+    workload& work = all[i];
+    if (n.uniform) continue;
+    if (n.kind == node_kind::reindex) {
+      const workload from = all[n.arguments[0]];
+      const dims& index = g.tuples[n.index];
+      for (int k = 0; k < index.size; ++k) work.heavy |= has(from.heavy, k) ? g.terms[index[k]].axes : 0;
+      work.cost = from.cost;
+    } else if (n.kind == node_kind::map) {
+      work.cost = row_of(n.operation).cost;
+      for (int k = 0; k < n.arity; ++k) {
+        const workload from = all[n.arguments[k]];
+        const id shape = g.nodes[n.arguments[k]].shape;
+        if (shape == n.shape || from.cost == 0) {
+          work = {smaller(work.cost + from.cost, most), work.heavy | from.heavy};
+          continue;
+        }
+        const int missing = g.tuples[n.shape].size - g.tuples[shape].size;
+        const bool broadcast = long_axes(g.tuples[shape]) << missing != long_axes(g.tuples[n.shape]);
+        work = {smaller(work.cost + (broadcast ? load_cost : from.cost), most),
+                work.heavy | from.heavy << missing};
+      }
+    } else {
+      work.cost = n.kind == node_kind::gather ? 4 * load_cost : load_cost;
+      if (reduces(n)) work.heavy = long_axes(g.tuples[n.shape]) & ~(n.kind == node_kind::prefix ? n.axes : 0);
+    }
+  }
+  return all;
+}
+
+}  // namespace einloom::detail

@@ -1,0 +1,210 @@
+// The run-time half of planning. It is not a template over the graph: it gives a plan its extents and
+// strides, finds overlap, picks tiles and lays out the arena, and writes to no operand.
+#pragma once
+
+#include <einloom/plan/overlap.hpp>
+#include <einloom/plan/tiling.hpp>
+
+namespace einloom::detail {
+
+/// Where a result goes. Its shape is one that the result broadcasts to.
+struct destination : tensor_data {
+  int rank;
+};
+
+EINLOOM_NOINLINE inline void bind_access(binding& b, id s, id a) {
+  const access& own = b.program->accesses[a];
+  const dims& index = b.program->tuples[own.index];
+  linear_sum sum(b.values, b.stages[s].extents);
+  for (int d = 0; d < index.size; ++d)
+    sum.add(index[d], own.buffer == none ? 1 : b.buffers[own.buffer].place.strides[d]);
+  b.accesses[a].affine = sum.settle();
+  b.accesses[a].form = sum.form;
+}
+
+inline void rebind_accesses_of(binding& b, id buffer) {
+  const plan& p = *b.program;
+  for (id s = p.buffers[buffer].stage; s < p.stages.size(); ++s) {
+    for (id a = p.stages[s].accesses.first; a < p.stages[s].accesses.end(); ++a) {
+      if (p.accesses[a].buffer == buffer) bind_access(b, s, a);
+    }
+  }
+}
+
+/// Gives a buffer a row-major place in the arena.
+inline void make_dense(binding& b, id buffer) {
+  bound_buffer& bound = b.buffers[buffer];
+  const index_t element_bytes = size_of(b.program->buffers[buffer].type);
+  checked_size(bound.place.shape, b.rank_of(buffer), 4 * sizeof(any_scalar));
+  index_t stride = 1;
+  for (int d = b.rank_of(buffer); d-- > 0; stride *= bound.place.shape[d]) bound.place.strides[d] = stride;
+  bound.bytes = round_up(stride * element_bytes, cache_line);
+  bound.place.data = nullptr;
+}
+
+/// Whether result `r` has exactly its destination's shape, and no other result shares that memory.
+inline bool owns_destination(const binding& b, id r, const destination* destinations) {
+  const plan& p = *b.program;
+  const destination& own = destinations[p.buffers[r].slot];
+  if (own.rank != b.rank_of(r) || may_overlap_itself(own, own.rank)) return false;
+  for (int d = 0; d < own.rank; ++d) {
+    if (own.shape[d] != b.buffers[r].place.shape[d]) return false;
+  }
+  const address_range written = addresses_of(own, own.rank, size_of(p.buffers[r].type));
+  for (id other = 0; other < p.buffers.size(); ++other) {
+    if (other == r || p.buffers[other].kind != buffer_kind::result) continue;
+    const destination& theirs = destinations[p.buffers[other].slot];
+    if (written.meets(addresses_of(theirs, theirs.rank, size_of(p.buffers[other].type)))) return false;
+  }
+  return true;
+}
+
+inline void bind_buffer(binding& b, id k, const tensor_data* inputs, const destination* destinations) {
+  const plan_buffer& own = b.program->buffers[k];
+  bound_buffer& bound = b.buffers[k];
+  bound.offset = bound.bytes = 0;
+  bound.diverted = bound.in_place = false;
+  b.values.extents(own.shape, bound.place.shape);
+  if (own.kind == buffer_kind::scratch) return;
+  bound.diverted = own.kind == buffer_kind::result && !owns_destination(b, k, destinations);
+  if (bound.diverted || own.kind == buffer_kind::temporary) return make_dense(b, k);
+  const tensor_data& given = own.kind == buffer_kind::input ? inputs[own.slot] : destinations[own.slot];
+  bound.place.data = given.data;
+  for (int d = 0; d < b.rank_of(k); ++d)
+    bound.place.strides[d] = bound.place.shape[d] > 1 ? given.strides[d] : 0;
+}
+
+/// Sets a stage's extents, and returns whether its writes agree with each other and with the loops.
+inline bool bind_stage(binding& b, id s) {
+  const plan& p = *b.program;
+  const stage& own = p.stages[s];
+  bound_stage& bound = b.stages[s];
+  bool regular = true;
+  b.values.extents(own.domain, bound.extents);
+  for (id a = own.accesses.first + own.read_count; a < own.accesses.end(); ++a) {
+    for (int k = 0; k < p.rank_of(own); ++k) {
+      const index_t extent = b.values[p.tuples[p.accesses[a].domain][k]];
+      const bool looped = own.follows[k] != none && !p.is_scratch(p.accesses[a]);
+      regular = regular && extent == bound.extents[k] &&
+                (!looped || extent == b.values[p.loops[own.follows[k]].extent]);
+      bound.extents[k] = larger(bound.extents[k], extent);
+    }
+  }
+  checked_size(bound.extents, p.rank_of(own), 1);
+  for (int k = 0; k < p.rank_of(own); ++k) {
+    bound.first[k] = {0, bound.extents[k] - 1};
+    bound.largest[k] = bound.extents[k];
+  }
+  bound.pinned = 0;
+  for (id a = own.accesses.first; a < own.accesses.end(); ++a) {
+    b.accesses[a].aliased = false;
+    if (!p.is_scratch(p.accesses[a])) bind_access(b, s, a);
+  }
+  return regular;
+}
+
+/// Cuts a nest into tiles and lays out its scratch. A nest of one plain stage needs neither.
+[[gnu::cold]] inline void bind_tiles(binding& b, id n, const cache_budget& budget) {
+  const plan& p = *b.program;
+  const nest& own = p.nests[n];
+  bound_nest& bound = b.nests[n];
+  if (!bound.ragged) {
+    for (int k = 0; k < own.loops.count; ++k) {
+      const index_t step = p.loops[own.loops.first + k].step;
+      if (step != 0) bound.tile[k] = smaller(bound.tile[k], step);
+    }
+    choose_tiles(b, n, budget);
+    for (int k = 0; k < own.loops.count; ++k)
+      bound.tile_count *= larger<index_t>(divide_up(bound.extents[k], bound.tile[k]), 1);
+    survey_tiles(b, n);
+  }
+  for (id s = own.stages.first; s < own.stages.end(); ++s) {
+    for (id a = p.stages[s].accesses.first; a < p.stages[s].accesses.end(); ++a) {
+      if (!p.is_scratch(p.accesses[a])) continue;
+      if (a >= p.stages[s].accesses.first + p.stages[s].read_count) lay_out_scratch(b, p.accesses[a].buffer);
+      bind_access(b, s, a);
+    }
+  }
+}
+
+constexpr bool needs_tiles(const plan& p, const nest& n) {
+  for (id k = n.loops.first; k < n.loops.end(); ++k) {
+    if (p.loops[k].step != 0) return true;
+  }
+  return n.stages.count > 1 || p.stages[n.stages.first].running != reducer::nothing;
+}
+
+/// First fit, by liveness: two buffers share bytes if no nest needs both.
+inline void lay_out_arena(binding& b) {
+  const plan& p = *b.program;
+  const auto in_arena = [&](id k) {
+    return b.buffers[k].diverted || p.buffers[k].kind == buffer_kind::temporary;
+  };
+  const auto first_nest = [&](id k) { return p.stages[p.buffers[k].stage].nest; };
+  const auto last_nest = [&](id k) {
+    return b.buffers[k].diverted ? p.nests.size() : p.buffers[k].last_nest;
+  };
+  b.shared_bytes = 0;
+  for (id k = 0; k < p.buffers.size(); ++k) {
+    if (!in_arena(k)) continue;
+    bound_buffer& own = b.buffers[k];
+    for (id other = 0; other < k; ++other) {
+      const bound_buffer& placed = b.buffers[other];
+      if (!in_arena(other) || last_nest(other) < first_nest(k) || last_nest(k) < first_nest(other)) continue;
+      if (placed.offset >= own.offset + own.bytes || own.offset >= placed.offset + placed.bytes) continue;
+      own.offset = placed.offset + placed.bytes;
+      other = -1;
+    }
+    b.shared_bytes = larger(b.shared_bytes, own.offset + own.bytes);
+    if (b.shared_bytes > index_max / 4) throw std::bad_alloc();
+  }
+}
+
+/// `bind_tiles` is passed in, so that a program with no nest that `needs_tiles` does not compile it.
+struct bind_options {
+  cache_budget budget;
+  void (*tiles)(binding&, id, const cache_budget&);
+};
+
+/// `memory` has `binding::bytes_for(p)` to spare. The plan's checks have passed.
+[[gnu::cold]] inline binding bind(const plan& p, const index_values& values, const tensor_data* inputs,
+                                  const destination* destinations, const bind_options& options,
+                                  carver& memory) {
+  binding b{&p,
+            values,
+            memory.take<bound_buffer>(p.buffers.size()),
+            memory.take<bound_access>(p.accesses.size()),
+            memory.take<bound_stage>(p.stages.size()),
+            memory.take<bound_nest>(p.nests.size()),
+            memory.take<box>(p.stages.size()),
+            0};
+  for (id k = 0; k < p.buffers.size(); ++k) bind_buffer(b, k, inputs, destinations);
+  for (id n = 0; n < p.nests.size(); ++n) {
+    const nest& own = p.nests[n];
+    bound_nest& bound = b.nests[n];
+    bound.ragged = false;
+    bound.tile_count = 1;
+    bound.scratch_bytes = 0;
+    for (int k = 0; k < own.loops.count; ++k) {
+      bound.extents[k] = values[p.loops[own.loops.first + k].extent];
+      bound.tile[k] = larger<index_t>(bound.extents[k], 1);
+      bound.order[k] = k;
+    }
+    for (id s = own.stages.first; s < own.stages.end(); ++s) bound.ragged = !bind_stage(b, s) || bound.ragged;
+    if (needs_tiles(p, own)) options.tiles(b, n, options.budget);
+    for (id s = own.stages.first; s < own.stages.end() && bound.tile_count == 1; ++s)
+      b.stages[s].pinned = all_axes(max_rank);
+  }
+  for (id r = 0; r < p.buffers.size(); ++r) {
+    if (p.buffers[r].kind != buffer_kind::result || b.buffers[r].diverted || can_write_directly(b, r))
+      continue;
+    b.buffers[r].diverted = true;
+    b.buffers[r].in_place = false;
+    make_dense(b, r);
+    rebind_accesses_of(b, r);
+  }
+  lay_out_arena(b);
+  return b;
+}
+
+}  // namespace einloom::detail

@@ -1,0 +1,107 @@
+// A plan with real extents, strides and addresses. `bind.hpp` fills it in.
+#pragma once
+
+#include <cstddef>
+#include <new>
+
+#include <einloom/plan/affine.hpp>
+#include <einloom/plan/plan.hpp>
+
+namespace einloom::detail {
+
+constexpr index_t round_up(index_t n, index_t unit) { return (n + unit - 1) / unit * unit; }
+constexpr index_t divide_up(index_t n, index_t unit) { return (n + unit - 1) / unit; }
+constexpr index_t magnitude(index_t n) { return n < 0 ? -n : n; }
+
+inline constexpr index_t cache_line = 64;
+
+/// Hands out arrays from memory that someone else owns.
+struct carver {
+  std::byte* memory = nullptr;
+  index_t used = 0;
+
+  template <class T>
+  static constexpr index_t bytes_for(index_t count) {
+    return round_up(count * index_t{sizeof(T)}, 16);
+  }
+  /// The items are default-initialised.
+  template <class T>
+  T* take(index_t count) {
+    T* const items = reinterpret_cast<T*>(memory + used);
+    for (index_t k = 0; k < count; ++k) new (items + k) T;
+    used += bytes_for<T>(count);
+    return items;
+  }
+};
+
+struct bound_buffer {
+  tensor_data place;  ///< for scratch, the shape is that of its largest tile
+  index_t offset;     ///< in the arena or, for scratch, in a thread's part of it
+  index_t bytes;
+  bool diverted;  ///< a result that is computed in the arena, and then copied to its destination
+  bool in_place;  ///< a result that overwrites an operand
+};
+
+struct bound_access {
+  affine_form form;  ///< in elements; without the looked-up axes
+  bool affine;
+  bool aliased;  ///< a read of the very elements that its stage writes
+};
+
+struct bound_stage {
+  index_t extents[max_rank];
+  box first;                  ///< its box in the first tile
+  index_t largest[max_rank];  ///< no tile's box has greater extents
+  axis_set pinned;            ///< every tile has the first one's interval along these
+};
+
+struct bound_nest {
+  bool ragged;                ///< the stored values turn out to differ in shape, so each is computed alone
+  index_t extents[max_rank];  ///< for each loop
+  index_t tile[max_rank];
+  int order[max_rank];  ///< the loops, outermost first
+  index_t tile_count;
+  index_t scratch_bytes;
+};
+
+/// What tiles are sized for.
+struct cache_budget {
+  index_t near, far;
+};
+
+struct binding {
+  const plan* program;
+  index_values values;
+  bound_buffer* buffers;
+  bound_access* accesses;
+  bound_stage* stages;
+  bound_nest* nests;
+  box* spare_boxes;      ///< one for each stage
+  index_t shared_bytes;  ///< temporaries and diverted results
+
+  static constexpr index_t bytes_for(const plan& p) {
+    return carver::bytes_for<bound_buffer>(p.buffers.size()) +
+           carver::bytes_for<bound_access>(p.accesses.size()) +
+           carver::bytes_for<bound_stage>(p.stages.size()) + carver::bytes_for<bound_nest>(p.nests.size()) +
+           carver::bytes_for<box>(p.stages.size());
+  }
+
+  int rank_of(id buffer) const { return program->tuples[program->buffers[buffer].shape].size; }
+};
+
+inline index_t element_count(const index_t* extents, int rank) {
+  index_t count = 1;
+  for (int k = 0; k < rank; ++k) count = saturating_multiply(count, extents[k]);
+  return count;
+}
+
+/// Sorts `order`, a permutation of `count` things, so that the heaviest is first. Ties keep their order.
+inline void order_by_weight(int* order, const index_t* weights, int count) {
+  for (int k = 0; k < count; ++k) {
+    int at = k;
+    for (; at > 0 && weights[order[at - 1]] < weights[k]; --at) order[at] = order[at - 1];
+    order[at] = k;
+  }
+}
+
+}  // namespace einloom::detail

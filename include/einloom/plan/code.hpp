@@ -1,0 +1,277 @@
+// A stage's code as a flat type, and its evaluation on a back end's values. Code is numbered from the
+// stage's own start, so equal stages of any two plans are one type and share one instantiation.
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <utility>
+
+#include <einloom/graph/scalar_forms.hpp>
+#include <einloom/graph/tree.hpp>
+#include <einloom/plan/plan.hpp>
+
+namespace einloom::detail {
+
+/// The most instructions in one stage, or in the prelude.
+inline constexpr int max_code_size = 1 << 13;
+
+/// An instruction in 64 bits. The slot of anything but `apply` is kept as its third argument.
+using word = std::uint64_t;
+
+constexpr word encode(const instruction& i, bool repeats) {
+  const bool applies = i.kind == code_kind::apply;
+  const int variant = applies ? static_cast<int>(i.operation) : static_cast<int>(i.how) + (repeats ? 1 : 0);
+  const auto field = [](auto value, int shift) { return static_cast<word>(value) << shift; };
+  return field(i.kind, 0) | field(i.type, 3) | field(variant, 7) | field(i.arguments[0], 14) |
+         field(i.arguments[1], 27) | field(applies ? i.arguments[2] : i.slot, 40) | field(i.arity, 53) |
+         field(applies ? i.slot : 0, 55);
+}
+
+constexpr instruction decode(word w) {
+  const auto field = [w](int shift, int bits) {
+    return static_cast<id>(w >> shift & ((word{1} << bits) - 1));
+  };
+  const auto kind = static_cast<code_kind>(field(0, 3));
+  return {kind,
+          static_cast<dtype>(field(3, 4)),
+          kind == code_kind::apply ? field(55, 9) : field(40, 13),
+          static_cast<op>(field(7, 7)),
+          static_cast<reducer>(field(7, 3)),
+          field(53, 2),
+          {field(14, 13), field(27, 13), field(40, 13)}};
+}
+
+/// The same, as constants that device code may use.
+template <word Word>
+struct decoded {
+  static constexpr instruction all = decode(Word);
+  using type = type_of<all.type>;
+  static constexpr code_kind kind = all.kind;
+  static constexpr op operation = all.operation;
+  static constexpr reducer how = all.how;
+  static constexpr bool repeats = all.how != reducer::nothing;
+  static constexpr int arity = all.arity;
+  static constexpr std::size_t a = all.arguments[0], b = all.arguments[1], c = all.arguments[2],
+                               slot = all.slot;
+};
+
+template <const custom_row*... Rows>
+struct custom_list {
+  static constexpr const custom_row* rows[] = {Rows..., nullptr};
+};
+
+template <class Customs, word... Words>
+struct code {
+  static constexpr word words[] = {Words..., 0};
+  static constexpr std::size_t size = sizeof...(Words);
+
+  static constexpr std::size_t count(code_kind kind) {
+    std::size_t found = 0;
+    for (std::size_t k = 0; k != size; ++k) found += decode(words[k]).kind == kind ? 1 : 0;
+    return found;
+  }
+};
+
+/// `Stage` is `none` for the prelude.
+template <class Program, id Stage>
+struct code_source {
+  static constexpr std::size_t size = static_cast<std::size_t>(
+      Stage == none ? Program::value.prelude.size() : Program::value.stages[Stage].code.count);
+  static_assert(size <= max_code_size,
+                "einloom: a kernel has over 8192 operations; evaluate a part of it first");
+
+  struct word_array {
+    word at[size + 1]{};
+  };
+  static constexpr word_array encode_all() {
+    const plan& p = Program::value;
+    const instruction* const from =
+        Stage == none ? p.prelude.begin() : p.code.begin() + p.stages[Stage].code.first;
+    word_array all;
+    for (std::size_t k = 0; k != size; ++k) {
+      const bool loads = from[k].kind == code_kind::load;
+      all.at[k] = encode(from[k], loads && p.accesses[p.stages[Stage].accesses.first + from[k].slot].repeats);
+    }
+    return all;
+  }
+  static constexpr word_array words = encode_all();
+
+  template <std::size_t... C, std::size_t... K>
+  static code<custom_list<Program::value.customs[C]...>, words.at[K]...> spell(std::index_sequence<C...>,
+                                                                               std::index_sequence<K...>);
+  using type =
+      decltype(spell(std::make_index_sequence<static_cast<std::size_t>(Program::value.customs.size())>{},
+                     std::make_index_sequence<size>{}));
+};
+
+template <class Program, id Stage>
+using code_of = typename code_source<Program, Stage>::type;
+
+template <class Result, class... Operands>
+struct custom_call {
+  template <const custom_row* Row>
+  struct to {
+    static constexpr auto function =
+        static_cast<const typed_custom_row<Result, Operands...>*>(Row) -> function;
+    EINLOOM_INLINE Result operator()(Operands... operands) const { return function(operands...); }
+  };
+};
+
+template <class T>
+struct lane_type_of {
+  using type = T;
+};
+template <class T>
+requires(!element<T>) struct lane_type_of<T> {
+  using type = typename T::value_type;
+};
+
+/// Calls a user's function on scalars, or on every lane of a back end's values.
+template <class Result, const custom_row* Row, class... Values>
+EINLOOM_INLINE auto apply_custom(Values... values) {
+  constexpr typename custom_call<Result, typename lane_type_of<Values>::type...>::template to<Row> function;
+  if constexpr ((element<Values> && ...)) {
+    return function(values...);
+  } else {
+    return map_lanes<Result>(function, values...);
+  }
+}
+
+template <std::size_t Position, class T>
+EINLOOM_HD EINLOOM_INLINE T& register_at(cell<Position, T>& found) {
+  return found.item;
+}
+
+/// What an instruction keeps: its value, the state of its reduction, or nothing.
+template <class Form, word Word, code_kind Kind = decoded<Word>::kind>
+struct register_for {
+  using type = typename Form::template value<typename decoded<Word>::type>;
+};
+template <class Form, word Word>
+struct register_for<Form, Word, code_kind::fold> {
+  using reduction_type = reduction<decoded<Word>::how, typename decoded<Word>::type, Form>;
+  using type = typename reduction_type::state;
+};
+template <class Form, word Word>
+struct register_for<Form, Word, code_kind::store> {
+  using type = char;
+};
+
+template <class Code, class Form, class = std::make_index_sequence<Code::size>>
+struct registers;
+
+/// One register for each instruction. A `Machine` does whatever is not arithmetic:
+///   `machine.template read<decoded<Word>>()` gives the value of a load, a uniform or a prelude's leaf;
+///   `machine.template write<decoded<Word>>(value)` stores;
+///   `machine.template fold<Reduction>(state, value)` counts a value.
+template <class Customs, word... Words, class Form, std::size_t... K>
+struct registers<code<Customs, Words...>, Form, std::index_sequence<K...>>
+    : cell<K, typename register_for<Form, Words>::type>... {
+  /// Loads the uniforms, which then serve for any number of runs.
+  template <class Machine>
+  EINLOOM_HD EINLOOM_INLINE void start([[maybe_unused]] Machine& machine) {
+    [[maybe_unused]] const bool in_order[] = {(start_one<K, Words>(machine), true)..., true};
+  }
+
+  template <class Machine>
+  EINLOOM_HD EINLOOM_INLINE void run([[maybe_unused]] Machine& machine) {
+    [[maybe_unused]] const bool in_order[] = {(run_one<K, Words>(machine), true)..., true};
+  }
+
+  /// Calls `f(decoded<Word>{}, Reduction{}, states...)` for each fold, on these registers and `others`.
+  template <class F, class... Others>
+  EINLOOM_INLINE void each_fold(F&& f, Others&... others) {
+    constexpr std::size_t tail = smaller(sizeof...(K), std::size_t{max_writes});
+    [&]<std::size_t... J>(std::index_sequence<J...>) EINLOOM_LAMBDA_INLINE {
+      (visit_fold<sizeof...(K) - tail + J>(f, others...), ...);
+    }
+    (std::make_index_sequence<tail>{});
+  }
+
+ private:
+  template <std::size_t Position, class F, class... Others>
+  EINLOOM_INLINE void visit_fold([[maybe_unused]] F& f, [[maybe_unused]] Others&... others) {
+    constexpr word own = code<Customs, Words...>::words[Position];
+    if constexpr (decoded<own>::kind == code_kind::fold) {
+      f(decoded<own>{}, typename register_for<Form, own>::reduction_type{}, register_at<Position>(*this),
+        register_at<Position>(others)...);
+    }
+  }
+
+  template <std::size_t Position, word Word, class Machine>
+  EINLOOM_HD EINLOOM_INLINE void start_one([[maybe_unused]] Machine& machine) {
+    if constexpr (decoded<Word>::kind == code_kind::uniform)
+      register_at<Position>(*this) = machine.template read<decoded<Word>>();
+  }
+
+  template <std::size_t Position, word Word, class Machine>
+  EINLOOM_HD EINLOOM_INLINE void run_one([[maybe_unused]] Machine& machine) {
+    using op_code = decoded<Word>;
+    if constexpr (op_code::kind == code_kind::store) {
+      machine.template write<op_code>(register_at<op_code::a>(*this));
+    } else if constexpr (op_code::kind == code_kind::fold) {
+      machine.template fold<typename register_for<Form, Word>::reduction_type>(
+          register_at<Position>(*this), register_at<op_code::a>(*this));
+    } else if constexpr (op_code::kind == code_kind::apply && op_code::arity == 1) {
+      register_at<Position>(*this) = compute<op_code>(register_at<op_code::a>(*this));
+    } else if constexpr (op_code::kind == code_kind::apply && op_code::arity == 2) {
+      register_at<Position>(*this) =
+          compute<op_code>(register_at<op_code::a>(*this), register_at<op_code::b>(*this));
+    } else if constexpr (op_code::kind == code_kind::apply) {
+      register_at<Position>(*this) = compute<op_code>(
+          register_at<op_code::a>(*this), register_at<op_code::b>(*this), register_at<op_code::c>(*this));
+    } else if constexpr (op_code::kind != code_kind::uniform) {
+      register_at<Position>(*this) = machine.template read<op_code>();
+    }
+  }
+
+  template <class Code, class... Values>
+  EINLOOM_HD static EINLOOM_INLINE auto compute(Values... values) {
+    if constexpr (Code::operation == op::cast) {
+      return convert<typename Code::type>(values...);
+    } else if constexpr (Code::operation == op::custom) {
+      return apply_custom<typename Code::type, Customs::rows[Code::slot]>(values...);
+    } else {
+      return apply<Code::operation>(values...);
+    }
+  }
+};
+
+/// Computes the plan's uniforms on the host.
+template <class Program>
+struct prelude_machine {
+  const any_scalar* params;
+  const index_t* values;
+  any_scalar* uniforms;
+
+  template <class Code>
+  EINLOOM_INLINE typename Code::type read() const {
+    using T = typename Code::type;
+    if constexpr (Code::kind == code_kind::param) {
+      return from_scalar<T>(params[Code::slot]);
+    } else if constexpr (Code::kind == code_kind::index) {
+      return static_cast<T>(values[Code::slot]);
+    } else {
+      constexpr any_scalar constant = Program::value.constants[Code::slot];
+      return from_scalar<T>(constant);
+    }
+  }
+  template <class Code>
+  EINLOOM_INLINE void write(typename Code::type value) const {
+    uniforms[Code::slot] = to_scalar(value);
+  }
+};
+
+template <class Program>
+struct uniform_values {
+  any_scalar at[static_cast<std::size_t>(larger(Program::value.uniform_count(), 1))];
+
+  /// `values` are those of the uniform index expressions.
+  EINLOOM_INLINE uniform_values(const any_scalar* params, const index_t* values) {
+    prelude_machine<Program> machine{params, values, at};
+    registers<code_of<Program, none>, scalar_form> file;
+    file.run(machine);
+  }
+};
+
+}  // namespace einloom::detail

@@ -1,0 +1,252 @@
+// `lower(graph, schedule)`: the only thing that makes a plan. It decides nothing.
+#pragma once
+
+#include <einloom/plan/analysis.hpp>
+#include <einloom/plan/plan.hpp>
+
+namespace einloom::detail {
+
+class lowering {
+ public:
+  constexpr lowering(const graph& g, const schedule& s, id input_count)
+      : graph_(g),
+        schedule_(s),
+        plan_{static_cast<const tables&>(g), {}, {}, {}, {}, {}, {}, {}},
+        table_(g, plan_),
+        homes_(g.nodes.size(), none),
+        scalars_(g.nodes.size(), none),
+        heads_(s.stages.size(), none) {
+    plan_.buffers = list<plan_buffer>(input_count + g.results.size());
+    for (id k = 0; k < input_count; ++k) plan_.buffers[k].slot = k;
+    for (id k = 0; k < g.results.size(); ++k) {
+      homes_[g.results[k]] = input_count + k;
+      plan_.buffers[input_count + k] = {.kind = buffer_kind::result, .slot = k};
+    }
+    plan_.code.reserve(g.nodes.size() + 8);
+  }
+
+  constexpr plan run() {
+    for (id n = 0; n < graph_.nodes.size(); ++n) declare(n);
+    for (id n = graph_.nodes.size(); n-- > 0;) find_uses(n);
+    values_ = list<id>(table_.uses.size(), none);
+    reads_ = list<id>(table_.uses.size(), none);
+    for (id k = 0; k < schedule_.nests.size(); ++k) add_nest(k);
+    return static_cast<plan&&>(plan_);
+  }
+
+ private:
+  /// The uses of one stage, in the order of their nodes.
+  struct link {
+    id use = 0, next = none;
+    bool member = false;
+  };
+
+  constexpr id swept_by(id s) const { return domain_of(graph_, schedule_.stages[s].lead); }
+
+  /// Gives a node its buffer, or its place in the prelude.
+  constexpr void declare(id n) {
+    const node& value = graph_.nodes[n];
+    const placement& placed = schedule_.nodes[n];
+    if (value.kind == node_kind::input) homes_[n] = value.slot;
+    if (placed.stage != none && homes_[n] == none) {
+      homes_[n] = plan_.buffers.push({.kind = placed.whole ? buffer_kind::temporary : buffer_kind::scratch});
+    }
+    if (homes_[n] != none) {
+      plan_buffer& home = plan_.buffers[homes_[n]];
+      home = {home.kind, value.type, value.shape, home.slot, none, none, placed.why, value.name};
+    }
+    if (!value.uniform) return;
+    instruction code{code_kind::apply, value.type,       value.slot,
+                     value.operation,  reducer::nothing, value.arity};
+    for (int k = 0; k < value.arity; ++k) code.arguments[k] = scalars_[value.arguments[k]];
+    if (value.kind == node_kind::constant) code.kind = code_kind::constant;
+    if (value.kind == node_kind::param) code.kind = code_kind::param;
+    if (value.kind == node_kind::iota) code = {code_kind::index, value.type, graph_.tuples[value.index][0]};
+    scalars_[n] = plan_.prelude.push(code);
+  }
+
+  constexpr void find_uses(id n) {
+    const id s = schedule_.nodes[n].stage;
+    if (s != none) {
+      const id u = table_.add(n, s, table_.member_index(domain_of(graph_, n), swept_by(s)));
+      if (!graph_.nodes[n].uniform) table_.expand(u);
+      heads_[s] = links_.push({u, heads_[s], true});
+    } else if (!graph_.nodes[n].uniform && graph_.nodes[n].arity != 0) {
+      for (id u = table_.first[n]; u != none; u = table_.uses[u].next) {
+        table_.expand(u);
+        id& head = heads_[table_.uses[u].stage];
+        head = links_.push({u, head});
+      }
+    }
+  }
+
+  constexpr void add_nest(id k) {
+    const nest_choice& choice = schedule_.nests[k];
+    const dims extents = graph_.tuples[swept_by(choice.lead)];
+    nest made{{plan_.loops.size(), 0}, {plan_.stages.size(), 0}};
+    dims loop_of{extents.size};
+    for (int axis = 0; axis < extents.size; ++axis) {
+      if (!has(choice.loops, axis)) continue;
+      const id parent = made.loops.count++ == 0 ? none : plan_.loops.size() - 1;
+      loop_of[axis] =
+          plan_.loops.push({parent, extents[axis], choice.steps[axis], has(choice.overlapping, axis)});
+    }
+    for (id s = 0; s < schedule_.stages.size(); ++s) {
+      const stage_choice& own = schedule_.stages[s];
+      if (own.nest != k) continue;
+      const int depth = smaller(own.depth, made.loops.count);
+      stage_ = {.nest = k,
+                .compute_at = depth == 0 ? none : made.loops.first + depth - 1,
+                .domain = swept_by(s),
+                .follows = own.follows};
+      for (int axis = 0; axis < own.follows.size; ++axis) {
+        if (own.follows[axis] != none) stage_.follows[axis] = loop_of[own.follows[axis]];
+      }
+      add_stage(s);
+      ++made.stages.count;
+    }
+    plan_.nests.push(made);
+  }
+
+  constexpr void add_stage(id s) {
+    stage_.code.first = plan_.code.size();
+    stage_.accesses.first = plan_.accesses.size();
+    stage_.uniforms.first = plan_.stages.empty() ? 0 : plan_.uniform_count();
+    for (id k = heads_[s]; k != none; k = links_[k].next) compute(links_[k].use, links_[k].member);
+    stage_.read_count = stage_.accesses.count;
+    for (id k = heads_[s]; k != none; k = links_[k].next) {
+      if (links_[k].member) add_write(links_[k].use);
+    }
+    plan_.stages.push(stage_);
+  }
+
+  constexpr id emit(const instruction& code) {
+    plan_.code.push(code);
+    stage_.cost += cost_of(code);
+    return stage_.code.count++;
+  }
+
+  constexpr id add_access(const access& a) {
+    plan_.accesses.push(a);
+    if (a.buffer != none) plan_.buffers[a.buffer].last_nest = stage_.nest;
+    return stage_.accesses.count++;
+  }
+
+  constexpr void compute(id u, bool member) {
+    const use& at = table_.uses[u];
+    const node& n = graph_.nodes[at.node];
+    if (n.uniform) {
+      values_[u] = uniform_value(at.node);
+    } else if (n.kind == node_kind::map) {
+      instruction code{code_kind::apply, n.type, n.slot, n.operation, reducer::nothing, n.arity};
+      for (int k = 0; k < n.arity; ++k) code.arguments[k] = value_of(at.arguments[k]);
+      const bool copies = n.operation == op::cast && graph_.nodes[n.arguments[0]].type == n.type;
+      values_[u] = copies ? code.arguments[0] : emit(code);
+    } else if (n.kind == node_kind::gather) {
+      access read = read_at(at.arguments[0]);
+      read.looked_up = n.axes;
+      read.repeats = false;
+      for (int k = 1; k < n.arity; ++k) {
+        read.lookups[k - 1] = read_of(through_views(at.arguments[k]));
+        plan_.accesses[stage_.accesses.first + read.lookups[k - 1]].repeats = true;
+      }
+      values_[u] = emit({code_kind::load, n.type, add_access(read)});
+    } else if (member) {
+      values_[u] =
+          n.arity == 0 ? emit({code_kind::load, n.type, add_access(iota_at(u))}) : value_of(at.arguments[0]);
+    }
+  }
+
+  constexpr id through_views(id u) const {
+    while (graph_.nodes[table_.uses[u].node].kind == node_kind::reindex &&
+           homes_[table_.uses[u].node] == none) {
+      u = table_.uses[u].arguments[0];
+    }
+    return u;
+  }
+
+  /// Loads are emitted where they are first needed, which keeps few values live.
+  constexpr id value_of(id u) {
+    u = through_views(u);
+    if (values_[u] != none) return values_[u];
+    const id n = table_.uses[u].node;
+    return values_[u] = graph_.nodes[n].uniform ? uniform_value(n)
+                                                : emit({code_kind::load, graph_.nodes[n].type, read_of(u)});
+  }
+
+  constexpr id uniform_value(id n) {
+    const dtype type = graph_.nodes[n].type;
+    plan_.prelude.push(
+        {code_kind::store, type, stage_.uniforms.end(), op::cast, reducer::nothing, 1, {scalars_[n]}});
+    return emit({code_kind::uniform, type, stage_.uniforms.count++});
+  }
+
+  constexpr id read_of(id u) {
+    if (reads_[u] == none)
+      reads_[u] = add_access(homes_[table_.uses[u].node] == none ? iota_at(u) : read_at(u));
+    return reads_[u];
+  }
+
+  constexpr access read_at(id u) const {
+    const use& at = table_.uses[u];
+    const axis_set unused = long_axes(plan_.tuples[stage_.domain]) & ~plan_.axes_of(plan_.tuples[at.index]);
+    return {.buffer = homes_[at.node],
+            .type = graph_.nodes[at.node].type,
+            .index = at.index,
+            .guard = at.guard,
+            .repeats = unused != 0};
+  }
+
+  constexpr access iota_at(id u) {
+    const use& at = table_.uses[u];
+    const node& n = graph_.nodes[at.node];
+    return {.type = n.type,
+            .index = plan_.intern(plan_.substitute(graph_.tuples[n.index], dims(plan_.tuples[at.index])))};
+  }
+
+  constexpr void add_write(id u) {
+    const use& at = table_.uses[u];
+    const node& n = graph_.nodes[at.node];
+    const bool folds = n.kind == node_kind::reduce;
+    const dims point = plan_.tuples[at.index];
+    dims index;
+    for (int k = 0; k < point.size; ++k) {
+      if (!folds || !has(n.axes, k) || n.keepdims) index.push(folds && has(n.axes, k) ? zero : point[k]);
+    }
+    plan_buffer& home = plan_.buffers[homes_[at.node]];
+    home.stage = plan_.stages.size();
+    home.write = plan_.accesses.size();
+    const id slot = add_access({.buffer = homes_[at.node],
+                                .type = n.type,
+                                .index = plan_.intern(index),
+                                .domain = domain_of(graph_, at.node)});
+    const dtype type = folds ? graph_.nodes[n.arguments[0]].type : n.type;
+    emit({folds ? code_kind::fold : code_kind::store,
+          type,
+          slot,
+          op::cast,
+          folds ? n.how : reducer::nothing,
+          1,
+          {values_[u]}});
+    if (folds) stage_.kind = body::fold;
+    if (reduces(n)) stage_.reduced = n.axes;
+    if (n.kind == node_kind::prefix) stage_.running = n.how;
+  }
+
+  const graph& graph_;
+  const schedule& schedule_;
+  plan plan_;
+  use_table table_;
+  list<id> homes_, scalars_;  ///< for each node, its buffer and its place in the prelude
+  list<id> heads_;            ///< for each stage, its first link
+  list<link> links_;
+  list<id> values_, reads_;  ///< for each use, its instruction and its access
+  stage stage_;
+};
+
+/// Inputs that the graph no longer reads still count, as their extents may.
+constexpr plan lower(const graph& g, const schedule& s, id input_count) {
+  return lowering(g, s, input_count).run();
+}
+
+}  // namespace einloom::detail

@@ -1,0 +1,92 @@
+// Decides whether a result can be written straight to its destination, when that shares memory with
+// operands or other results. If not it is diverted, and the outcome is that of a copy.
+#pragma once
+
+#include <cstdint>
+
+#include <einloom/plan/binding.hpp>
+
+namespace einloom::detail {
+
+/// Addresses from `begin` up to `end`.
+struct address_range {
+  std::uintptr_t begin = 0, end = 0;
+  bool meets(const address_range& other) const { return begin < other.end && other.begin < end; }
+};
+
+inline address_range addresses_of(const tensor_data& t, int rank, index_t element_bytes) {
+  index_t low = 0, high = 1;
+  for (int k = 0; k < rank; ++k) {
+    if (t.shape[k] == 0) return {};
+    (t.strides[k] < 0 ? low : high) += (t.shape[k] - 1) * t.strides[k];
+  }
+  const auto start = reinterpret_cast<std::uintptr_t>(t.data);
+  return {start + static_cast<std::uintptr_t>(low * element_bytes),
+          start + static_cast<std::uintptr_t>(high * element_bytes)};
+}
+
+/// Whether two positions of `t` may be one element.
+inline bool may_overlap_itself(const tensor_data& t, int rank) {
+  index_t weights[max_rank], reach = 0;
+  int order[max_rank];
+  for (int k = 0; k < rank; ++k) weights[k] = magnitude(t.strides[k]);
+  order_by_weight(order, weights, rank);
+  for (int k = rank; k-- > 0;) {
+    if (t.shape[order[k]] <= 1) continue;
+    if (weights[order[k]] <= reach) return true;
+    reach += weights[order[k]] * (t.shape[order[k]] - 1);
+  }
+  return false;
+}
+
+inline std::uintptr_t first_address(const binding& b, id a) {
+  const access& own = b.program->accesses[a];
+  return reinterpret_cast<std::uintptr_t>(b.buffers[own.buffer].place.data) +
+         static_cast<std::uintptr_t>(b.accesses[a].form.offset * size_of(own.type));
+}
+
+/// Whether `read`, in stage `s`, takes each element before `result` overwrites it.
+inline bool reads_in_time(const binding& b, id s, id read, const plan_buffer& result) {
+  const plan& p = *b.program;
+  const stage &reader = p.stages[s], &writer = p.stages[result.stage];
+  if (reader.nest != writer.nest) return reader.nest < writer.nest;
+  const bound_nest& nest = b.nests[reader.nest];
+  if (s > result.stage || nest.ragged) return false;
+  if (s < result.stage && nest.tile_count == 1) return true;
+
+  // Otherwise the read must be of the destination itself, tile for tile.
+  const access& own = p.accesses[read];
+  const bool folded = p.writer_of(writer, result.write).kind == code_kind::fold;
+  if (!b.accesses[read].affine || own.guard != one || own.looked_up != 0 || folded) return false;
+  if (size_of(own.type) != size_of(result.type) || p.rank_of(reader) != p.rank_of(writer)) return false;
+  for (int k = 0; k < p.rank_of(writer); ++k) {
+    if (b.accesses[read].form.steps[k] != b.accesses[result.write].form.steps[k] ||
+        b.stages[s].extents[k] != b.stages[result.stage].extents[k] ||
+        reader.follows[k] != writer.follows[k]) {
+      return false;
+    }
+  }
+  return reader.compute_at == writer.compute_at && first_address(b, read) == first_address(b, result.write);
+}
+
+/// Whether result buffer `r` can be written where it is. Marks the reads that it overwrites.
+inline bool can_write_directly(binding& b, id r) {
+  const plan& p = *b.program;
+  const plan_buffer& result = p.buffers[r];
+  const address_range written = addresses_of(b.buffers[r].place, b.rank_of(r), size_of(result.type));
+  for (id s = 0; s < p.stages.size(); ++s) {
+    for (id a = p.stages[s].accesses.first; a < p.stages[s].accesses.first + p.stages[s].read_count; ++a) {
+      const id source = p.accesses[a].buffer;
+      if (source == none || p.buffers[source].kind != buffer_kind::input) continue;
+      if (!written.meets(
+              addresses_of(b.buffers[source].place, b.rank_of(source), size_of(p.accesses[a].type))))
+        continue;
+      if (!reads_in_time(b, s, a, result)) return false;
+      b.buffers[r].in_place = true;
+      if (s == result.stage) b.accesses[a].aliased = true;
+    }
+  }
+  return true;
+}
+
+}  // namespace einloom::detail

@@ -1,0 +1,155 @@
+// The plan: a tree of loops over stages, which is all that a back end sees.
+//
+// A nest is a chain of loops that cut its axes into tiles. For each tile its stages run in order. A
+// stage that stores a whole value computes the tile's share of it; any other computes just the box that
+// the later stages require, into scratch.
+#pragma once
+
+#include <cstdint>
+
+#include <einloom/graph/graph.hpp>
+#include <einloom/plan/schedule.hpp>
+
+namespace einloom::detail {
+
+/// Consecutive items of a list.
+struct list_range {
+  id first = 0, count = 0;
+  constexpr id end() const { return first + count; }
+};
+
+enum class code_kind : std::uint8_t {
+  load,      ///< access `slot` of the stage
+  uniform,   ///< uniform `slot` of the stage
+  apply,     ///< `operation`; a custom one is `customs[slot]`
+  store,     ///< to access `slot` of the stage; in the prelude, to uniform `slot` of the plan
+  fold,      ///< into the reduction `how`, whose result goes to access `slot`
+  constant,  ///< prelude only: `constants[slot]`
+  param,     ///< prelude only
+  index,     ///< prelude only: the uniform expression `slot`
+};
+
+/// Arguments are earlier instructions of the same code, counted from its start. Stores and folds come last.
+struct instruction {
+  code_kind kind = code_kind::load;
+  dtype type = dtype::boolean;  ///< of its value, or of what it stores or folds
+  id slot = 0;
+  op operation = op::cast;
+  reducer how = reducer::nothing;
+  int arity = 0;
+  id arguments[3]{};
+};
+
+/// In the units of `op_table`.
+constexpr int cost_of(const instruction& i) {
+  return i.kind == code_kind::apply ? row_of(i.operation).cost : i.kind == code_kind::uniform ? 0 : 1;
+}
+
+struct loop {
+  id parent = none;
+  ix extent = one;
+  index_t step = 0;          ///< 0 lets `bind` choose
+  bool overlapping = false;  ///< neighbouring tiles repeat some work
+};
+
+enum class buffer_kind : std::uint8_t { input, result, temporary, scratch };
+
+struct plan_buffer {
+  buffer_kind kind = buffer_kind::input;
+  dtype type = dtype::boolean;
+  id shape = no_dims;
+  id slot = 0;      ///< which input or result
+  id stage = none;  ///< the one that writes it
+  id write = none;  ///< and its access
+  reason why = reason::result;
+  id name = none;
+  id last_nest = 0;  ///< the last that reads or writes it
+};
+
+/// The elements `index`, in the stage's axes, of a buffer. With no buffer it is the value `index[0]` itself.
+struct access {
+  id buffer = none;
+  dtype type = dtype::boolean;
+  id index = no_dims;
+  ix guard = one;  ///< where it is 0, a read gives 0 and touches nothing
+  /// Along these axes of the buffer, the coordinates are the values of the stage's earlier accesses
+  /// `lookups`, wrapped once and checked.
+  axis_set looked_up = 0;
+  id lookups[max_arguments - 1]{};
+  bool repeats = false;  ///< a read that is likely to give many lanes one value
+  id domain = no_dims;   ///< for a write, the shape swept; `bind` runs writes apart if theirs differ
+};
+
+enum class body : std::uint8_t { map, fold };
+
+struct stage {
+  body kind = body::map;
+  id nest = 0;
+  id compute_at = none;  ///< the innermost loop around it
+  id domain = no_dims;
+  dims follows;          ///< for each axis, the loop whose tile it sweeps exactly, or `none`
+  axis_set reduced = 0;  ///< always swept in full
+  reducer running =
+      reducer::nothing;  ///< a map that then turns its result into a running sum along `reduced`
+  list_range code{}, uniforms{}, accesses{};
+  id read_count = 0;  ///< the reads come before the writes
+  int cost = 0;       ///< of its code
+};
+
+struct nest {
+  list_range loops, stages;
+};
+
+struct plan : tables {
+  list<instruction> prelude;  ///< computes the uniforms, once for each evaluation
+  list<instruction> code;
+  list<loop> loops;
+  list<plan_buffer> buffers;  ///< inputs, then results, then the rest
+  list<access> accesses;
+  list<stage> stages;
+  list<nest> nests;
+
+  using lists = members<&plan::terms, &plan::tuples, &plan::constants, &plan::customs, &plan::checks,
+                        &plan::names, &plan::prelude, &plan::code, &plan::loops, &plan::buffers,
+                        &plan::accesses, &plan::stages, &plan::nests>;
+
+  constexpr id uniform_count() const { return stages[stages.size() - 1].uniforms.end(); }
+  constexpr int rank_of(const stage& s) const { return tuples[s.domain].size; }
+  constexpr bool is_scratch(const access& a) const {
+    return a.buffer != none && buffers[a.buffer].kind == buffer_kind::scratch;
+  }
+
+  constexpr id count_of(buffer_kind kind) const {
+    id count = 0;
+    for (const plan_buffer& b : buffers) count += b.kind == kind ? 1 : 0;
+    return count;
+  }
+
+  /// Temporaries of a fixed size do not grow with any operand, and are not counted.
+  constexpr id temporary_count() const {
+    id count = 0;
+    for (const plan_buffer& b : buffers)
+      count += b.kind == buffer_kind::temporary && !is_static(tuples[b.shape]) ? 1 : 0;
+    return count;
+  }
+
+  /// The store or fold of a stage's write `a`, which is counted among all the plan's accesses.
+  constexpr const instruction& writer_of(const stage& s, id a) const {
+    return code[s.code.end() - (s.accesses.end() - a)];
+  }
+
+  /// Whether an access is a plain walk through memory, whatever the extents and strides.
+  constexpr bool is_regular(const access& a) const {
+    const dims& index = tuples[a.index];
+    for (int k = 0; k < index.size; ++k) {
+      if (!terms[index[k]].affine) return false;
+    }
+    return a.buffer != none && a.guard == one && a.looked_up == 0;
+  }
+};
+
+/// Each back end specialises this for its memory space.
+template <class Space, class Target>
+struct backend;
+
+}  // namespace einloom::detail

@@ -1,0 +1,55 @@
+// A schedule: every decision about how a graph runs, as plain data. `lower` turns it into a plan.
+#pragma once
+
+#include <cstdint>
+
+#include <einloom/graph/frozen.hpp>
+
+namespace einloom::detail {
+
+/// Why a value is stored, and not computed where it is used.
+enum class reason : std::uint8_t {
+  result,
+  reduction,  ///< a reduction or a running sum
+  repeated,   ///< it is broadcast, and costs more than a load
+  shared,     ///< it is used in several places, and costs more than a load
+  indexed,    ///< it is gathered from, or is the index of a gather
+  unfused,    ///< its traits, or its consumer's, forbid fusion
+  unused,     ///< its traits keep dead code
+};
+
+struct placement {
+  id stage = none;     ///< `none` if the node is inlined into its consumers
+  bool whole = false;  ///< whether it is stored for good, or only for the tile at hand
+  reason why = reason::result;
+};
+
+/// Stored nodes that are computed in one sweep. They have one rank, and reductions have the same axes.
+struct stage_choice {
+  id nest = 0;
+  id lead = 0;           ///< the node whose domain is the stage's
+  dims follows;          ///< for each axis, the nest's axis whose tile is exactly the part needed, or `none`
+  int depth = max_rank;  ///< how many of the nest's loops are around it, at most
+};
+
+/// Stages under common loops. The nest's axes are those of its `lead` stage.
+struct nest_choice {
+  id lead = 0;
+  axis_set loops = 0;         ///< the axes that are cut into tiles; each whole value follows them all
+  axis_set overlapping = 0;   ///< along these, neighbouring tiles repeat some work
+  index_t steps[max_rank]{};  ///< the tile along each axis, or 0 to let `bind` choose
+};
+
+/// Nests, and the stages of each, run in the order of their lists.
+struct schedule {
+  list<placement> nodes;
+  list<stage_choice> stages;
+  list<nest_choice> nests;
+
+  using lists = members<&schedule::nodes, &schedule::stages, &schedule::nests>;
+};
+
+/// The most values that one stage stores.
+inline constexpr int max_writes = 16;
+
+}  // namespace einloom::detail
