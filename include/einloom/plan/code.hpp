@@ -55,14 +55,10 @@ struct decoded {
                                slot = all.slot;
 };
 
-template <const custom_row*... Rows>
-struct custom_list {
-  static constexpr const custom_row* rows[] = {Rows..., nullptr};
-};
-
+/// `Customs` is the program whose custom functions the words refer to, or `void` if it has none.
 template <class Customs, word... Words>
 struct code {
-  static constexpr word words[] = {Words..., 0};
+  static constexpr word words[sizeof...(Words) + 1] = {Words..., 0};
   static constexpr std::size_t size = sizeof...(Words);
 
   static constexpr std::size_t count(code_kind kind) {
@@ -96,12 +92,10 @@ struct code_source {
   }
   static constexpr word_array words = encode_all();
 
-  template <std::size_t... C, std::size_t... K>
-  static code<custom_list<Program::value.customs[C]...>, words.at[K]...> spell(std::index_sequence<C...>,
-                                                                               std::index_sequence<K...>);
-  using type =
-      decltype(spell(std::make_index_sequence<static_cast<std::size_t>(Program::value.customs.size())>{},
-                     std::make_index_sequence<size>{}));
+  template <std::size_t... K>
+  static code<std::conditional_t<Program::value.customs.empty(), void, Program>, words.at[K]...> spell(
+      std::index_sequence<K...>);
+  using type = decltype(spell(std::make_index_sequence<size>{}));
 };
 
 template <class Program, id Stage>
@@ -109,10 +103,10 @@ using code_of = typename code_source<Program, Stage>::type;
 
 template <class Result, class... Operands>
 struct custom_call {
-  template <const custom_row* Row>
+  template <class Program, id Slot>
   struct to {
     static constexpr auto function =
-        static_cast<const typed_custom_row<Result, Operands...>*>(Row) -> function;
+        static_cast<const typed_custom_row<Result, Operands...>*>(Program::value.customs[Slot]) -> function;
     EINLOOM_INLINE Result operator()(Operands... operands) const { return function(operands...); }
   };
 };
@@ -127,9 +121,10 @@ requires(!element<T>) struct lane_type_of<T> {
 };
 
 /// Calls a user's function on scalars, or on every lane of a back end's values.
-template <class Result, const custom_row* Row, class... Values>
+template <class Result, class Program, id Slot, class... Values>
 EINLOOM_INLINE auto apply_custom(Values... values) {
-  constexpr typename custom_call<Result, typename lane_type_of<Values>::type...>::template to<Row> function;
+  constexpr typename custom_call<Result, typename lane_type_of<Values>::type...>::template to<Program, Slot>
+      function;
   if constexpr ((element<Values> && ...)) {
     return function(values...);
   } else {
@@ -230,7 +225,7 @@ struct registers<code<Customs, Words...>, Form, std::index_sequence<K...>>
     if constexpr (Code::operation == op::cast) {
       return convert<typename Code::type>(values...);
     } else if constexpr (Code::operation == op::custom) {
-      return apply_custom<typename Code::type, Customs::rows[Code::slot]>(values...);
+      return apply_custom<typename Code::type, Customs, Code::slot>(values...);
     } else {
       return apply<Code::operation>(values...);
     }
