@@ -1,9 +1,12 @@
 // Looking at a plan without running it.
 #pragma once
 
+#include <string>
 #include <type_traits>
 
+#include <einloom/graph/dot.hpp>
 #include <einloom/ops/evaluate.hpp>
+#include <einloom/plan/explain.hpp>
 
 namespace einloom {
 namespace detail {
@@ -18,6 +21,16 @@ constexpr const plan& plan_for() {
   return program<natural_trace_for<Source>>::value;
 }
 
+/// Checks the shapes of `source` as evaluation does, and returns `show(values, arguments)`.
+template <class Source, class Show>
+std::string inspected(Source&& source, Show show) {
+  constexpr const plan& p = plan_for<Source, cpu>();
+  const expression_for<Source>& e = as_expression(static_cast<Source&&>(source));
+  const erased<expression_for<Source>> operands(e);
+  index_t storage[p.terms.size()];
+  return show(checked_values(p, operands.all(), storage), operands.all());
+}
+
 }  // namespace detail
 
 /// How many loop nests evaluate an `Expression`. A later release may lower it.
@@ -27,5 +40,26 @@ inline constexpr int kernel_count = detail::plan_for<Expression, Target>().nests
 /// How many buffers, beyond its results, grow with the operands. A later release may lower it.
 template <class Expression, class Target = cpu>
 inline constexpr int temporary_count = detail::plan_for<Expression, Target>().temporary_count();
+
+/// How `source` would be evaluated: its kernels, loops and code, what is stored and why, and what it costs.
+/// It reads no element. The text is for people, and may change in any release.
+template <detail::stored_or_lazy Source>
+std::string explain(Source&& source) {
+  using trace = detail::natural_trace_for<Source>;
+  return detail::inspected(static_cast<Source&&>(source), [](const auto& values, const auto& given) {
+    return detail::explain_plan(detail::compact<detail::optimised_step<trace>>, detail::program<trace>::value,
+                                values, given, detail::cpu_caches);
+  });
+}
+
+/// The graph of `source` after the passes, in Graphviz's DOT language.
+template <detail::stored_or_lazy Source>
+std::string to_dot(Source&& source) {
+  using optimised = detail::optimised_step<detail::natural_trace_for<Source>>;
+  return detail::inspected(static_cast<Source&&>(source), [](const auto& values, const auto&) {
+    return detail::graph_dot(detail::compact<optimised>, values.uniform,
+                             detail::storing_kernels(detail::compact<detail::schedule_step<optimised>>));
+  });
+}
 
 }  // namespace einloom

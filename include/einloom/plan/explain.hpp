@@ -1,0 +1,247 @@
+// The text of `explain`: a plan with real extents and tiles, what it stores and why, and what it costs.
+#pragma once
+
+#include <cstddef>
+#include <string>
+
+#include <einloom/plan/bind.hpp>
+#include <einloom/plan/print.hpp>
+
+namespace einloom::detail {
+
+constexpr const char* reason_text(reason why) {
+  switch (why) {
+    case reason::result: return "it is a result";
+    case reason::reduction: return "a reduction ends before it is read";
+    case reason::repeated: return "it is broadcast, and costs more than a load";
+    case reason::shared: return "it has several readers, and costs more than a load";
+    case reason::indexed: return "a gather needs it in memory";
+    case reason::unfused: return "fusion_traits forbid fusion";
+    case reason::unused: return "fusion_traits keep dead code";
+  }
+  return "";
+}
+
+/// "4096 B" or "12.3 kB"
+inline std::string amount_text(index_t amount, const char* unit) {
+  if (amount < 10000) return text_of({amount, " ", unit});
+  const char* prefix = "kMGTPE";
+  for (; amount >= 999950; amount /= 1000) ++prefix;
+  const index_t tenths = (amount + 50) / 100;
+  return text_of({tenths / 10, ".", tenths % 10, " ", std::string(1, *prefix), unit});
+}
+
+/// A kernel moves each element that is not scratch once, and repeats no work between tiles.
+struct kernel_cost {
+  index_t read = 0, written = 0, flops = 0;
+
+  static void add(index_t& total, index_t count, index_t each) {
+    total = index_arithmetic(ix_kind::add, total, saturating_multiply(count, each));
+  }
+  std::string text() const {
+    return text_of({"reads ", amount_text(read, "B"), ", writes ", amount_text(written, "B"), ", ",
+                    amount_text(flops, "flop")});
+  }
+};
+
+/// An FMA counts 2, a cast or a choice 0, and any other operation or step of a reduction 1.
+constexpr int flops_of(const instruction& i) {
+  if (i.kind != code_kind::apply) return i.kind == code_kind::fold ? 1 : 0;
+  return i.operation == op::fma ? 2 : i.operation == op::cast || i.operation == op::where ? 0 : 1;
+}
+
+/// At most how many elements an access of stage `s` touches.
+inline index_t elements_touched(const binding& b, id s, const access& a) {
+  const plan& p = *b.program;
+  const axis_set axes = a.looked_up != 0 ? ~0U : p.axes_of(p.tuples[a.index]);
+  index_t count = 1;
+  for (int k = 0; k < p.rank_of(p.stages[s]); ++k) {
+    const index_t extent = b.stages[s].extents[k];
+    count = saturating_multiply(count, has(axes, k) ? extent : smaller<index_t>(extent, 1));
+  }
+  return count;
+}
+
+inline kernel_cost cost_of_kernel(const binding& b, id n) {
+  const plan& p = *b.program;
+  kernel_cost cost;
+  list<index_t> touched(p.buffers.size());
+  for (id s = p.nests[n].stages.first; s < p.nests[n].stages.end(); ++s) {
+    const stage& own = p.stages[s];
+    int flops = own.running == reducer::nothing ? 0 : 1;
+    for (id k = own.code.first; k < own.code.end(); ++k) flops += flops_of(p.code[k]);
+    kernel_cost::add(cost.flops, element_count(b.stages[s].extents, p.rank_of(own)), flops);
+    for (id a = own.accesses.first; a < own.accesses.first + own.read_count; ++a) {
+      if (p.accesses[a].buffer != none)
+        kernel_cost::add(touched[p.accesses[a].buffer], elements_touched(b, s, p.accesses[a]), 1);
+    }
+  }
+  for (id k = 0; k < p.buffers.size(); ++k) {
+    const plan_buffer& own = p.buffers[k];
+    if (own.kind == buffer_kind::scratch) continue;
+    const tensor_data& place = b.buffers[k].place;
+    index_t count = 1;
+    for (int d = 0; d < b.rank_of(k); ++d)
+      count = saturating_multiply(count, smaller(place.shape[d], place.strides[d] == 0 ? 1 : index_max));
+    const bool writes = own.stage != none && p.stages[own.stage].nest == n;
+    kernel_cost::add(writes ? cost.written : cost.read, writes ? count : smaller(count, touched[k]),
+                     size_of(own.type));
+  }
+  return cost;
+}
+
+class explanation {
+ public:
+  /// `optimised` is the graph that the bound plan was made from.
+  explanation(const graph& optimised, const binding& b, const any_scalar* params)
+      : graph_(optimised),
+        bound_(b),
+        plan_(*b.program),
+        index_(plan_, b.values.uniform),
+        code_(plan_, params, index_) {}
+
+  std::string text() {
+    std::string body = text_of({"operands: ", buffers_text(buffer_kind::input),
+                                "\nresults: ", buffers_text(buffer_kind::result), "\n"});
+    const std::string fired = fired_text(graph_), inlined = unstored_names(), once = code_.prelude("  ");
+    append(body, {"rewrites: ", fired.empty() ? "none" : fired.c_str(), "\n"});
+    if (!inlined.empty()) append(body, {"named, and never stored: ", inlined, "\n"});
+    if (!once.empty()) append(body, {"\nonce, before the kernels:\n", once});
+    kernel_cost total;
+    for (id n = 0; n < plan_.nests.size(); ++n) {
+      const kernel_cost cost = cost_of_kernel(bound_, n);
+      kernel_cost::add(total.read, cost.read, 1);
+      kernel_cost::add(total.written, cost.written, 1);
+      kernel_cost::add(total.flops, cost.flops, 1);
+      append(body, {"\nkernel ", n, ": ", cost.text(), "\n", nest_text(n)});
+    }
+    const id kernels = plan_.nests.size(), temporaries = plan_.temporary_count();
+    return text_of({kernels, kernels == 1 ? " kernel, " : " kernels, ", temporaries,
+                    temporaries == 1 ? " temporary: " : " temporaries: ", total.text(), "\n", body});
+  }
+
+ private:
+  std::string buffer_text(id k) {
+    return text_of(
+        {buffer_name(plan_, k), " ", index_.type_and_shape(plan_.buffers[k].type, plan_.buffers[k].shape)});
+  }
+
+  std::string buffers_text(buffer_kind kind) {
+    std::string text;
+    for (id k = 0; k < plan_.buffers.size(); ++k) {
+      if (plan_.buffers[k].kind != kind) continue;
+      const bool unread = kind == buffer_kind::input && !is_accessed(k);
+      append_item(text, {unread ? text_of({buffer_name(plan_, k), " (not read)"}) : buffer_text(k)});
+    }
+    return text.empty() ? "none" : text;
+  }
+
+  bool is_accessed(id buffer) const {
+    for (const access& a : plan_.accesses) {
+      if (a.buffer == buffer) return true;
+    }
+    return false;
+  }
+
+  std::string unstored_names() const {
+    list<bool> stored(plan_.names.size());
+    for (const plan_buffer& b : plan_.buffers) {
+      if (b.name != none) stored[b.name] = true;
+    }
+    std::string text;
+    for (id k = 0; k < plan_.names.size(); ++k) {
+      if (!stored[k]) append_item(text, {plan_.names[k]});
+    }
+    return text;
+  }
+
+  std::string nest_text(id n) {
+    const nest& own = plan_.nests[n];
+    const bound_nest& bound = bound_.nests[n];
+    std::string text;
+    if (bound.ragged) text = "  (its values differ in shape, so each is computed alone)\n";
+    // One stage with one tile is a plain sweep, which its own line describes.
+    const bool tiled = !bound.ragged && own.loops.count != 0 && needs_tiles(plan_, own);
+    std::string loops;
+    for (int k = 0; tiled && k < own.loops.count; ++k) {
+      const int at = bound.order[k];
+      const loop& current = plan_.loops[own.loops.first + at];
+      append_item(loops, {axis_letter(at), " < ", bound.extents[at]});
+      if (bound.tile[at] >= bound.extents[at]) continue;
+      append(loops, {" in ", current.overlapping ? "overlapping " : "", "tiles of ", bound.tile[at],
+                     current.step != 0 ? " (scheduled)" : ""});
+    }
+    if (tiled) append(text, {"  for ", loops, ":\n"});
+    for (id s = own.stages.first; s < own.stages.end(); ++s) append(text, {stage_text(s, tiled)});
+    return text;
+  }
+
+  std::string stage_text(id s, bool tiled) {
+    const stage& own = plan_.stages[s];
+    const bound_stage& bound = bound_.stages[s];
+    const list_range loops = plan_.nests[own.nest].loops;
+    const std::string indent(tiled ? 4 : 2, ' '), inner(indent.size() + 2, ' ');
+    std::string axes;
+    int next_letter = tiled ? loops.count : 0;
+    for (int k = 0; k < plan_.rank_of(own); ++k) {
+      const bool follows = tiled && own.follows[k] != none;
+      index_.letters[k] = follows ? own.follows[k] - loops.first : next_letter++;
+      if (follows || plan_.tuples[own.domain][k] == one) continue;
+      append_item(axes, {axis_letter(index_.letters[k]), " < ", bound.extents[k]});
+      if (bound.largest[k] < bound.extents[k]) append(axes, {" (", bound.largest[k], " a tile)"});
+    }
+    std::string text =
+        text_of({indent, own.kind == body::fold ? "fold" : "map", axes.empty() ? "" : " ", axes});
+    if (tiled && own.compute_at != loops.end() - 1) {
+      append(text,
+             {", outside loop ", axis_letter(own.compute_at == none ? 0 : own.compute_at + 1 - loops.first)});
+    }
+    append(text, {":\n", code_.code(own, inner)});
+    for (id a = own.accesses.first + own.read_count; a < own.accesses.end(); ++a) {
+      const id k = plan_.accesses[a].buffer;
+      const plan_buffer& stored = plan_.buffers[k];
+      if (stored.kind == buffer_kind::result) continue;
+      const tensor_data& place = bound_.buffers[k].place;
+      std::string extents;
+      for (int d = 0; d < bound_.rank_of(k); ++d) append_item(extents, {place.shape[d]});
+      append(text, {inner, "# ", buffer_name(plan_, k), " is ", name_of(stored.type), "(", extents, ")"});
+      if (stored.kind == buffer_kind::scratch) {
+        text.append(" of scratch");
+      } else {
+        append(text, {", kept whole until kernel ", stored.last_nest});
+      }
+      append(text, {": ", reason_text(stored.why), "\n"});
+    }
+    return text;
+  }
+
+  const graph& graph_;
+  const binding& bound_;
+  const plan& plan_;
+  index_printer index_;
+  code_printer code_;
+};
+
+/// Explains `p` as it would run into new tensors. Its checks have passed.
+[[gnu::cold]] inline std::string explain_plan(const graph& optimised, const plan& p,
+                                              const index_values& values, const arguments& given,
+                                              const cache_budget& budget) {
+  // No result has this rank, so `bind` lays each one out itself, in row-major order.
+  const list<destination> nowhere(p.count_of(buffer_kind::result), destination{{}, none});
+  list<std::max_align_t> storage(
+      static_cast<id>(binding::bytes_for(p) / index_t{sizeof(std::max_align_t)} + 1));
+  carver memory{reinterpret_cast<std::byte*>(storage.begin())};
+  const binding b = bind(p, values, given.inputs, nowhere.begin(), {budget, &bind_tiles}, memory);
+  return explanation(optimised, b, given.params).text();
+}
+
+/// For each node, the kernel that stores it or `none`.
+constexpr list<id> storing_kernels(const schedule& s) {
+  list<id> kernels(s.nodes.size(), none);
+  for (id n = 0; n < s.nodes.size(); ++n) {
+    if (s.nodes[n].stage != none) kernels[n] = s.stages[s.nodes[n].stage].nest;
+  }
+  return kernels;
+}
+
+}  // namespace einloom::detail
