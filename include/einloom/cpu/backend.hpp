@@ -37,7 +37,7 @@ struct backend<host, Target> {
   /// A program bound to its operands. It points at them, and into itself.
   template <class Program>
   class bound {
-    static constexpr const plan& p = Program::value;
+    static constexpr const auto& p = Program::value;
 
    public:
     bound(const index_values& values, const arguments& given, const destination* destinations,

@@ -17,12 +17,13 @@ struct lane_operand {
   index_t mask;
 };
 
-/// Memory that the next tile will need. A body fetches `step` more bytes of it for each vector.
+/// Memory that will be needed next. A body fetches `step` more bytes of it for each vector, unless the
+/// first step is 0.
 struct lookahead {
   std::uintptr_t at;
   index_t step;
 };
-inline constexpr int lookahead_count = 2;
+inline constexpr int lookahead_count = 3;
 
 /// There is at least a vector of columns to read and write, padded with copies of the last if need be.
 /// A ragged last vector overlaps the one before, so such a block must not write what it reads.
@@ -39,6 +40,9 @@ struct block {
   bool streams;      ///< every store is aligned, and may bypass the cache
   lookahead ahead[lookahead_count];
 };
+
+/// A fold across takes this many rows at once, which is few enough for the hardware to follow each.
+inline constexpr index_t rows_at_once = 8;
 
 /// Copies `rows` x `columns` elements. Steps count bytes.
 struct transfer {
@@ -89,7 +93,6 @@ struct execution;
 struct kernel_table {
   const stage_kernels* stages;
   movers by_size[5];  ///< elements of 1, 2, 4, 8 and 16 bytes
-  void (*stream)(std::byte* to, const std::byte* from, index_t bytes);
   void (*fence)();
   void (*stage_irregular)(const irregular_block&);
   void (*bind_tiles)(binding&, int, const cache_budget&);

@@ -14,7 +14,13 @@ namespace einloom::detail {
 template <int Size, class Target>
 class copier {
  public:
-  static void copy(const transfer& t) {
+  static void copy(const transfer& given) {
+    const transfer t = given;  // which no store can alias
+    if (t.to_column == Size && t.from_column == 0 && t.roomy_to && t.columns < lanes) {
+      for (index_t row = 0; row < t.rows; ++row)
+        fill_register(t.to + row * t.to_row, t.from + row * t.from_row);
+      return;
+    }
     if (t.to_column == Size && t.columns >= 4 && (t.from_column == Size || t.from_column == 0))
       return by_rows(t);
     if constexpr (side > 1) {
@@ -52,7 +58,7 @@ class copier {
     }
   }
 
-  static void by_rows(const transfer& t) {
+  static void by_rows(const transfer t) {
     if (t.from_column == 0 && t.columns < lanes) return one_by_one(t, 0, 0);
     for (index_t row = 0; row < t.rows; ++row) {
       std::byte* const to = t.to + row * t.to_row;
@@ -83,7 +89,7 @@ class copier {
   }
 
   /// The even elements are the real parts of complex numbers. The last has no odd one after it.
-  static void every_second(const transfer& t) {
+  static void every_second(const transfer t) {
     using part = std::conditional_t<Size == 4, float, double>;
     const index_t last = t.columns - 1 - lanes;
     for (index_t row = 0; row < t.rows; ++row) {
@@ -100,7 +106,7 @@ class copier {
   /// For a source that is contiguous down its rows and a target that is contiguous along its columns.
   /// Squares overlap at the far edges. If short lines lie end to end, squares run on into the next line,
   /// and into the spare rows of the staging area.
-  static bool transposed(const transfer& t) {
+  static bool transposed(const transfer t) {
     index_t rows = t.rows, columns = t.columns;
     if (rows < side) {
       if (!t.roomy_to || rows < 2 || t.from_column != rows * Size) return false;
@@ -125,20 +131,5 @@ class copier {
     return true;
   }
 };
-
-/// A copy that bypasses the cache.
-template <class Target>
-void stream_bytes(std::byte* to, const std::byte* from, index_t bytes) {
-  constexpr int width = register_bytes<Target>;
-  const index_t head = smaller(static_cast<index_t>(-reinterpret_cast<std::uintptr_t>(to) % width), bytes);
-  if (head != 0) std::memcpy(to, from, static_cast<std::size_t>(head));
-  index_t at = head;
-  for (; at + width <= bytes; at += width) {
-    store_streaming(
-        reinterpret_cast<std::uint8_t*>(to + at),
-        load<pack<std::uint8_t, width, Target>>(reinterpret_cast<const std::uint8_t*>(from + at)));
-  }
-  if (at != bytes) std::memcpy(to + at, from + at, static_cast<std::size_t>(bytes - at));
-}
 
 }  // namespace einloom::detail

@@ -30,7 +30,7 @@ EINLOOM_NOINLINE inline void dense_tail(const plan& p, void (*body)(block&), std
 
 template <class Program, class Target>
 class dense_loop {
-  static constexpr const plan& p = Program::value;
+  static constexpr const auto& p = Program::value;
   using body_code = code_of<Program, 0>;
   static constexpr index_t lanes = form_for<body_code, Target>::lanes;
   static constexpr auto access_count = static_cast<std::size_t>(p.accesses.size());
@@ -72,8 +72,7 @@ class dense_loop {
     alignas(cache_line) std::byte areas[access_count * pitch];
     lane_operand operands[access_count];
     if (count % lanes != 0)
-      dense_tail(p, map_body<body_code, Target, false>, buffers, uniforms, count, lanes, operands, areas,
-                 pitch);
+      dense_tail(p, map_body<body_code, Target>, buffers, uniforms, count, lanes, operands, areas, pitch);
     run_whole<false>(buffers, uniforms, count / lanes * lanes);
     [&]<std::size_t... W>(std::index_sequence<W...>) {
       if (count % lanes != 0) (finish_tail<reads + W>(buffers, areas + (reads + W) * pitch, count), ...);
@@ -117,12 +116,12 @@ class dense_loop {
     (std::make_index_sequence<access_count>{});
     block work{1, count, operands, uniforms, nullptr, 0, 0, false, {}};
     if constexpr (Inline) {
-      pack_machine<form_for<body_code, Target>, summary_of<body_code>.slots, false> machine(work);
+      pack_machine<form_for<body_code, Target>, summary_of<body_code>.slots> machine(work);
       registers<body_code, form_for<body_code, Target>> file;
       file.start(machine);
       for (; count > machine.column; machine.column += lanes) file.run(machine);
     } else if (count != 0) {
-      map_body<body_code, Target, false>(work);
+      map_body<body_code, Target>(work);
     }
   }
 };

@@ -5,19 +5,33 @@
 
 namespace einloom::detail {
 
+/// Runs a block in up to three parts, so that the middle one streams whole lines, or has no ragged vector.
+inline void run_trimmed_block(job& j, index_t* position, index_t rows, index_t columns) {
+  const index_t start = position[column_dimension], size = j.walk->routes[j.own->read_count].size;
+  const index_t unit =
+      j.walk->streams ? larger<index_t>(cache_line / size, j.kernels->lanes) : j.kernels->lanes;
+  const auto address = reinterpret_cast<std::uintptr_t>(address_at(j, j.own->read_count, position));
+  const index_t head =
+      j.walk->streams ? smaller(static_cast<index_t>(-address % cache_line) / size, columns) : 0;
+  const index_t middle = (columns - head) & -unit;
+  for (const index_t part : {head, middle, columns - head - middle}) {
+    if (part != 0) run_block(j, position, rows, part, j.kernels->along);
+    position[column_dimension] += part;
+  }
+  position[column_dimension] = start;
+}
+
 inline void map_blocks(job& j, index_t first, index_t last) {
   index_t position[max_dimensions];
   odometer blocks(j, all_axes(j.walk->dimensions), first, position);
   for (; first < last; ++first, blocks.advance()) {
     const index_t rows = block_extent(j, position, row_dimension),
                   columns = block_extent(j, position, column_dimension);
-    const index_t whole =
-        j.walk->splits && columns > j.kernels->lanes ? columns & -index_t{j.kernels->lanes} : columns;
-    run_block(j, position, rows, whole, j.kernels->along);
-    if (whole == columns) continue;
-    position[column_dimension] += whole;
-    run_block(j, position, rows, columns - whole, j.kernels->along);
-    position[column_dimension] -= whole;
+    if (j.walk->splits || (j.walk->streams && rows == 1 && !j.walk->flat)) {
+      run_trimmed_block(j, position, rows, columns);
+    } else {
+      run_block(j, position, rows, columns, j.kernels->along);
+    }
   }
 }
 

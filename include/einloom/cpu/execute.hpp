@@ -10,7 +10,8 @@ namespace einloom::detail {
 /// Tiles aim at the first-level cache, and settle for the second.
 inline constexpr cache_budget cpu_caches{28 << 10, 256 << 10};
 
-/// A nest that moves less than this leaves its results in the cache, for whoever reads them next.
+/// A nest that moves less than this leaves its results in the cache, for whoever reads them next. One that
+/// runs in tiles never streams: it fetches its results' lines ahead, which overlaps with its arithmetic.
 inline constexpr index_t least_streamed_traffic = index_t{16} << 20;
 
 /// Plans the sweep of write `a` alone, over its own domain, which it returns.
@@ -31,7 +32,7 @@ inline constexpr index_t least_streamed_traffic = index_t{16} << 20;
   }
   index_t extents[max_rank];
   run.bound.values.extents(p.accesses[a].domain, extents);
-  sweep_planner(run.bound, *run.table, {s, extents, all_axes(max_rank), live, false, run.threads},
+  sweep_planner(run.bound, *run.table, {s, extents, all_axes(max_rank), live, true, false, run.threads},
                 run.sweeps[s])
       .plan_sweep();
   return run.bound.values.whole(p.accesses[a].domain);
@@ -78,7 +79,8 @@ inline index_t traffic_of(const binding& b, id n) {
       run.sweeps[s].routes = routes + p.stages[s].accesses.first;
     }
     run.nests[n] = {worker::threads_worth(work, threads),
-                    work > worker::least_work && traffic_of(run.bound, n) >= least_streamed_traffic};
+                    work > worker::least_work && run.bound.nests[n].tile_count == 1 &&
+                        traffic_of(run.bound, n) >= least_streamed_traffic};
     run.threads = larger(run.threads, run.nests[n].threads);
   }
   for (id n = 0; n < p.nests.size(); ++n) {
@@ -87,7 +89,8 @@ inline index_t traffic_of(const binding& b, id n) {
       const bound_stage& own = run.bound.stages[s];
       if (!run.bound.nests[n].ragged) {
         sweep_planner(run.bound, table,
-                      {s, own.largest, own.pinned, nullptr, run.nests[n].may_stream, run.nests[n].threads},
+                      {s, own.largest, own.pinned, nullptr, run.bound.nests[n].tile_count == 1,
+                       run.nests[n].may_stream, run.nests[n].threads},
                       run.sweeps[s])
             .plan_sweep();
         areas += run.sweeps[s].bytes;

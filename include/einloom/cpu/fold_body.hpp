@@ -50,9 +50,9 @@ EINLOOM_INLINE typename Reduction::state join_lanes(const typename Reduction::st
   }
 }
 
-template <class Form, std::size_t Slots, bool LooksAhead>
-struct fold_machine : pack_machine<Form, Slots, LooksAhead> {
-  using pack_machine<Form, Slots, LooksAhead>::pack_machine;
+template <class Form, std::size_t Slots>
+struct fold_machine : pack_machine<Form, Slots> {
+  using pack_machine<Form, Slots>::pack_machine;
 
   index_t base = 0;      ///< the block's position
   index_t row = 0;       ///< when folding across
@@ -101,11 +101,11 @@ struct fold_machine : pack_machine<Form, Slots, LooksAhead> {
 template <class Code>
 inline constexpr int accumulators = summary_of<Code>.cost > 12 || Code::count(code_kind::fold) > 2 ? 1 : 4;
 
-template <class Code, class Target, bool LooksAhead>
+template <class Code, class Target>
 EINLOOM_INLINE void fold_along(block& work) {
   using form = form_for<Code, Target>;
   constexpr index_t lanes = form::lanes, stride = lanes * accumulators<Code>;
-  fold_machine<form, summary_of<Code>.slots, LooksAhead> machine(work);
+  fold_machine<form, summary_of<Code>.slots> machine(work);
   machine.base = work.position;
   registers<Code, form> file;
   file.start(machine);
@@ -120,7 +120,8 @@ EINLOOM_INLINE void fold_along(block& work) {
     machine.live = head_lanes;
     index_t column = 0, taken = head;
     do {
-      machine.move_to(column);
+      machine.column = column;
+      machine.look_ahead();
       file.run(machine);
       column += taken;
       taken = lanes;
@@ -130,11 +131,14 @@ EINLOOM_INLINE void fold_along(block& work) {
 
     machine.careful = false;
     const auto step = [&](registers<Code, form>& own, index_t at) EINLOOM_LAMBDA_INLINE {
-      machine.move_to(at);
+      machine.column = at;
       own.run(machine);
     };
     if constexpr (accumulators<Code> == 1) {
-      for (; column < columns; column += stride) step(file, column);
+      for (; column < columns; column += stride) {
+        machine.look_ahead();
+        step(file, column);
+      }
     } else if (column < columns) {
       registers<Code, form> second, third, fourth;
       second.start(machine);
@@ -144,6 +148,7 @@ EINLOOM_INLINE void fold_along(block& work) {
                          EINLOOM_LAMBDA_INLINE { b = c = d = how.fork(a); },
                      second, third, fourth);
       do {
+        machine.template look_ahead<4>();
         step(file, column);
         step(second, column + lanes);
         step(third, column + 2 * lanes);
@@ -164,12 +169,11 @@ EINLOOM_INLINE void fold_along(block& work) {
   machine.finish(work);
 }
 
-template <class Code, class Target, bool LooksAhead>
+template <class Code, class Target>
 EINLOOM_INLINE void fold_across(block& work) {
   using form = form_for<Code, Target>;
-  // Few enough rows at once for the hardware to follow each as a stream.
-  constexpr index_t lanes = form::lanes, group = 8;
-  fold_machine<form, summary_of<Code>.slots, LooksAhead> machine(work);
+  constexpr index_t lanes = form::lanes, group = rows_at_once;
+  fold_machine<form, summary_of<Code>.slots> machine(work);
   machine.base = work.position;
   machine.across = machine.careful = true;
   registers<Code, form> file;
@@ -185,10 +189,11 @@ EINLOOM_INLINE void fold_across(block& work) {
         state = top == 0 ? blank_state<How>() : load_state<How>(states, pitch, column);
         states += max_state_size * pitch;
       });
+      machine.column = smaller(column, last);
       machine.row = top;
       do {
         machine.opening = machine.row == 0;
-        machine.move_to(smaller(column, last));
+        machine.look_ahead();
         file.run(machine);
         machine.move_down(1);
       } while (++machine.row < bottom);

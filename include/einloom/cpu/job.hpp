@@ -142,19 +142,21 @@ EINLOOM_NOINLINE inline void stage_read(job& j, id a, const index_t* position, i
 EINLOOM_NOINLINE inline void unstage_write(job& j, id a, const index_t* position, index_t rows,
                                            index_t columns, index_t pitch) {
   const operand_route& route = j.walk->routes[a];
-  const std::byte* const area = j.areas + route.area;
-  std::byte* const to = address_at(j, a, position);
-  const index_t row_bytes = pitch * route.size, row_step = route.steps[row_dimension];
-  if (!route.streams) {
-    j.table->movers_for(route.size)
-        .copy({to, row_step, route.steps[column_dimension], area, row_bytes, route.size, rows, columns, false,
-               true});
-  } else if (pitch == columns && row_step == row_bytes) {
-    j.table->stream(to, area, rows * row_bytes);
-  } else {
-    for (index_t row = 0; row < rows; ++row)
-      j.table->stream(to + row * row_step, area + row * row_bytes, columns * route.size);
+  j.table->movers_for(route.size)
+      .copy({address_at(j, a, position), route.steps[row_dimension], route.steps[column_dimension],
+             j.areas + route.area, pitch * route.size, route.size, rows, columns, false, true});
+}
+
+/// Whether the block's stores fill whole cache lines. Streaming a part of one is slower than not streaming.
+inline bool fills_lines(const job& j) {
+  auto bits = static_cast<std::uintptr_t>(j.work.columns & (j.kernels->lanes - 1));
+  for (id a = j.own->read_count; a < j.own->accesses.count; ++a) {
+    const lane_operand& to = j.work.operands[a];
+    bits |=
+        reinterpret_cast<std::uintptr_t>(to.data) |
+        static_cast<std::uintptr_t>((j.work.rows > 1 ? to.row : 0) | j.work.columns * j.walk->routes[a].size);
   }
+  return bits % cache_line == 0;
 }
 
 /// Calls `body` on the block of `rows` x `columns` at `position`.
@@ -168,17 +170,12 @@ EINLOOM_NOINLINE inline void run_block(job& j, const index_t* position, index_t 
   work.columns = walk.flat ? rows * columns : columns;
   const bool narrow = work.columns < lanes;
   const index_t pitch = narrow && !walk.flat ? lanes : walk.staging_pitch;
-  auto misaligned = static_cast<std::uintptr_t>(work.columns & (lanes - 1));
   unsigned staged_writes = 0;
   for (id a = 0; a < count; ++a) {
     const operand_route& route = walk.routes[a];
     lane_operand& operand = work.operands[a];
     if (route.way == passage::direct && (!narrow || route.roomy)) {
       operand = {address_at(j, a, position), route.steps[row_dimension], -1};
-      if (a >= reads)
-        misaligned |= (reinterpret_cast<std::uintptr_t>(operand.data) |
-                       static_cast<std::uintptr_t>(work.rows > 1 ? operand.row : 0)) &
-                      static_cast<unsigned>(j.table->register_bytes - 1);
     } else if (route.way == passage::repeated) {
       const index_t step = route.steps[row_dimension];
       operand = {j.areas + route.area, step == 0 ? 0 : lanes * route.size, 0};
@@ -191,7 +188,13 @@ EINLOOM_NOINLINE inline void run_block(job& j, const index_t* position, index_t 
       if (a >= reads && route.way <= passage::staged) staged_writes |= only(a - reads);
     }
   }
-  work.streams = walk.streams && misaligned == 0;
+  work.streams = walk.streams && !narrow && fills_lines(j);
+  for (int k = 0; k < walk.followed_count; ++k) {
+    const id a = walk.followed[k];
+    work.ahead[k] = {reinterpret_cast<std::uintptr_t>(address_at(j, a, position)) +
+                         static_cast<std::uintptr_t>(walk.follow_distance),
+                     walk.routes[a].steps[column_dimension] * lanes};
+  }
   body(work);
   for (id a = reads; staged_writes != 0; ++a, staged_writes >>= 1) {
     if ((staged_writes & 1) != 0) unstage_write(j, a, position, rows, columns, pitch);

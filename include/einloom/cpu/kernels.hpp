@@ -38,15 +38,15 @@ struct reduction_table {
 template <class Code, class Target>
 inline constexpr reduction_table<Code, Target> reductions_of;
 
-template <class Code, class Target, bool LooksAhead, reducer Running>
+template <class Code, class Target, reducer Running>
 constexpr stage_kernels compile_stage() {
   constexpr int lanes = form_for<Code, Target>::lanes;
   if constexpr (Code::count(code_kind::fold) != 0) {
     // A lane's error grows with its steps, and a deviation's also with the distance from its shift.
     constexpr int steps = summary_of<Code>.deviates ? 32 : 128;
     return {drive_fold,
-            entry_point<Code, &fold_along<Code, Target, LooksAhead>>(),
-            entry_point<Code, &fold_across<Code, Target, LooksAhead>>(),
+            entry_point<Code, &fold_along<Code, Target>>(),
+            entry_point<Code, &fold_across<Code, Target>>(),
             reductions_of<Code, Target>.at,
             nullptr,
             lanes,
@@ -55,7 +55,7 @@ constexpr stage_kernels compile_stage() {
   } else if constexpr (Running != reducer::nothing) {
     using T = typename decoded<Code::words[Code::size - 1]>::type;
     return {drive_scan,
-            map_body<Code, Target, LooksAhead>,
+            map_body<Code, Target>,
             nullptr,
             nullptr,
             &scan_lines < Running == reducer::sum ? op::add : op::multiply,
@@ -63,14 +63,8 @@ constexpr stage_kernels compile_stage() {
             Target >
             , lanes, 0, 0};
   } else {
-    return {drive_map, map_body<Code, Target, LooksAhead>, nullptr, nullptr, nullptr, lanes, 0, 0};
+    return {drive_map, map_body<Code, Target>, nullptr, nullptr, nullptr, lanes, 0, 0};
   }
-}
-
-/// Whether a stage has the next tile to fetch while it works.
-constexpr bool looks_ahead(const plan& p, id s) {
-  const nest& own = p.nests[p.stages[s].nest];
-  return own.stages.count > 1 && own.loops.count > 0;
 }
 
 template <class Program, class Target, class = std::make_integer_sequence<id, Program::value.stages.size()>>
@@ -79,8 +73,7 @@ struct stage_table;
 template <class Program, class Target, id... S>
 struct stage_table<Program, Target, std::integer_sequence<id, S...>> {
   static constexpr stage_kernels at[] = {
-      compile_stage<code_of<Program, S>, Target, looks_ahead(Program::value, S),
-                    Program::value.stages[S].running>()...};
+      compile_stage<code_of<Program, S>, Target, Program::value.stages[S].running>()...};
 };
 
 /// Which parts of the driver a plan can reach.
@@ -111,7 +104,7 @@ constexpr kernel_table make_kernel_table(const stage_kernels* stages) {
       stages,
       {movers_if<1, Sizes, Target>(), movers_if<2, Sizes, Target>(), movers_if<4, Sizes, Target>(),
        movers_if<8, Sizes, Target>(), movers_if<16, Sizes, Target>()},
-      &stream_bytes<Target>,
+
       &streaming_fence<Target>,
       nullptr,
       nullptr,

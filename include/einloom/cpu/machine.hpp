@@ -12,6 +12,7 @@ namespace einloom::detail {
 
 template <int Lanes, class Target>
 struct pack_form {
+  using target = Target;
   static constexpr int lanes = Lanes;
   template <class T>
   using value = pack<T, Lanes, Target>;
@@ -51,7 +52,7 @@ template <class Code, class Target>
 using form_for = pack_form<register_bytes<Target> / larger(summary_of<Code>.narrowest, 1), Target>;
 
 /// Keeps the block's pointers in locals, which no store can alias.
-template <class Form, std::size_t Slots, bool LooksAhead>
+template <class Form, std::size_t Slots>
 struct pack_machine {
   std::byte* data[Slots];
   index_t row_step[Slots], mask[Slots];
@@ -66,10 +67,8 @@ struct pack_machine {
       row_step[k] = work.operands[k].row;
       mask[k] = work.operands[k].mask;
     });
-    if constexpr (LooksAhead) {
-      ahead[0] = work.ahead[0];
-      ahead[1] = work.ahead[1];
-    }
+    EINLOOM_UNROLL
+    for (int k = 0; k < lookahead_count; ++k) ahead[k] = work.ahead[k];
   }
 
   /// Wraps, as the last move may leave the operand.
@@ -80,21 +79,22 @@ struct pack_machine {
     });
   }
 
-  EINLOOM_INLINE void move_to(index_t to) {
-    column = to;
-    if constexpr (LooksAhead) {
-      __builtin_prefetch(
-          reinterpret_cast<const void*>(ahead[0].at += static_cast<std::uintptr_t>(ahead[0].step)), 0, 2);
-      __builtin_prefetch(
-          reinterpret_cast<const void*>(ahead[1].at += static_cast<std::uintptr_t>(ahead[1].step)), 0, 2);
+  /// Fetches ahead for `vectors` vectors. One prefetch serves for up to a cache line.
+  template <int Vectors = 1>
+  EINLOOM_INLINE void look_ahead() {
+    constexpr int fetches = larger(Vectors * register_bytes<typename Form::target> / 64, 1);
+    if (ahead[0].step == 0) return;
+    EINLOOM_UNROLL
+    for (int k = 0; k < fetches * lookahead_count; ++k) {
+      lookahead& own = ahead[k % lookahead_count];
+      own.at += static_cast<std::uintptr_t>(own.step * (Vectors / fetches));
+      __builtin_prefetch(reinterpret_cast<const void*>(own.at), 0, 2);
     }
   }
 
-  EINLOOM_INLINE void finish([[maybe_unused]] block& work) const {
-    if constexpr (LooksAhead) {
-      work.ahead[0].at = ahead[0].at;
-      work.ahead[1].at = ahead[1].at;
-    }
+  EINLOOM_INLINE void finish(block& work) const {
+    EINLOOM_UNROLL
+    for (int k = 0; k < lookahead_count; ++k) work.ahead[k].at = ahead[k].at;
   }
 
   template <class Code>

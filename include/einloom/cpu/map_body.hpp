@@ -8,10 +8,10 @@ namespace einloom::detail {
 /// Up to this cost a body takes its math functions inline. Beyond it that would only slow the build.
 inline constexpr int most_flattened_cost = 200;
 
-template <class Code, class Target, bool LooksAhead>
+template <class Code, class Target>
 EINLOOM_INLINE void map_block(block& work) {
   using form = form_for<Code, Target>;
-  pack_machine<form, summary_of<Code>.slots, LooksAhead> machine(work);
+  pack_machine<form, summary_of<Code>.slots> machine(work);
   machine.streams = work.streams;
   registers<Code, form> file;
   file.start(machine);
@@ -19,7 +19,8 @@ EINLOOM_INLINE void map_block(block& work) {
   for (index_t row = work.rows; row > 0; --row, machine.move_down(1)) {
     index_t column = 0;
     do {
-      machine.move_to(smaller(column, last));
+      machine.column = smaller(column, last);
+      machine.look_ahead();
       file.run(machine);
     } while ((column += form::lanes) < columns);
   }
@@ -44,7 +45,7 @@ constexpr auto entry_point() {
   }
 }
 
-template <class Code, class Target, bool LooksAhead>
-inline constexpr auto map_body = entry_point<Code, &map_block<Code, Target, LooksAhead>>();
+template <class Code, class Target>
+inline constexpr auto map_body = entry_point<Code, &map_block<Code, Target>>();
 
 }  // namespace einloom::detail

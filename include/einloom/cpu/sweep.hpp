@@ -26,7 +26,6 @@ struct operand_route {
   passage way;
   int size;
   bool constant;  ///< a read of memory that the nest leaves alone, so a staged copy stays good
-  bool streams;   ///< a write that bypasses the cache
   bool roomy;     ///< scratch with a vector's slack after the one row that the stage touches
   index_t area;   ///< the offset of its staging area
   index_t steps[max_dimensions];  ///< in bytes
@@ -35,11 +34,14 @@ struct operand_route {
 struct sweep {
   int dimensions;
   axis_set members[max_dimensions];
-  int lead[max_dimensions];  ///< the innermost member, or `none`
-  axis_set reduces;          ///< a set of dimensions
-  bool flat;                 ///< a block's short rows are laid end to end, as one row
-  bool splits;               ///< it works in place, so a ragged last vector is a block of its own
-  bool streams;              ///< every store is direct and streams
+  int lead[max_dimensions];      ///< the innermost member, or `none`
+  axis_set reduces;              ///< a set of dimensions
+  bool flat;                     ///< a block's short rows are laid end to end, as one row
+  bool splits;                   ///< it works in place, so a ragged last vector is a block of its own
+  bool streams;                  ///< stores bypass the cache, in blocks where they fill whole lines
+  id followed[lookahead_count];  ///< reads that walk straight through memory, and are fetched ahead
+  int followed_count;
+  index_t follow_distance;
   index_t block_size[2];
   index_t staging_pitch;  ///< in elements
   index_t states, parts;  ///< the offsets of the stack of states, and of this thread's finished parts
@@ -58,6 +60,7 @@ struct sweep_request {
   const index_t* extents;  ///< of the largest box
   axis_set pinned;
   const bool* live;  ///< for each access, or null if all are
+  bool alone;        ///< not in tiles, which fetch ahead for themselves
   bool may_stream;
   int threads;
 };
@@ -93,6 +96,7 @@ class sweep_planner {
     }
     adopt(best);
     size_blocks(best);
+    choose_followed();
     lay_out_areas();
   }
 
@@ -165,7 +169,8 @@ class sweep_planner {
   bool is_valid(const choice& c) const {
     if (c.row != none && c.row == c.column) return false;
     if (c.flat) {
-      return c.row != none && extent(c.column) <= 256 && (found_[c.column].members & ~request_.pinned) == 0 &&
+      return c.column != none && c.row != none && extent(c.column) <= 256 &&
+             (found_[c.column].members & ~request_.pinned) == 0 &&
              is_reduced(c.column) == is_reduced(c.row) && is_reduced(c.column) == (stage_.kind == body::fold);
     }
     if (stage_.kind == body::map || is_reduced(c.column)) return !is_reduced(c.row);
@@ -231,7 +236,7 @@ class sweep_planner {
     }
     sweep_.flat = c.flat;
     sweep_.splits = false;
-    sweep_.streams = stage_.kind == body::map;
+    sweep_.streams = stage_.kind == body::map && stage_.running == reducer::nothing;
     sweep_.fold_count = 0;
     for (id a = 0; a < stage_.accesses.count; ++a) {
       operand_route& route = sweep_.routes[a];
@@ -245,11 +250,7 @@ class sweep_planner {
       route.roomy =
           p_.is_scratch(accesses_[a]) && p_.customs.empty() &&
           (route.way == passage::folded ? kept_dimensions() <= 1 : stage_.kind == body::map && count_ <= 1);
-      route.streams = is_write(a) && should_stream(a, route);
-      if (route.streams && route.way == passage::direct &&
-          (stage_.kind == body::fold || !is_aligned(a, route)))
-        route.way = passage::staged;
-      if (is_write(a)) sweep_.streams = sweep_.streams && route.streams && route.way == passage::direct;
+      if (is_write(a)) sweep_.streams = sweep_.streams && should_stream(a, route);
       sweep_.splits = sweep_.splits || (bound_[a].aliased && route.way == passage::direct);
       sweep_.fold_count += is_folded(a) ? 1 : 0;
     }
@@ -262,33 +263,37 @@ class sweep_planner {
   }
 
   bool should_stream(id a, const operand_route& route) const {
-    constexpr index_t least_bytes = index_t{4} << 20, least_run = 1024;
+    constexpr index_t least_bytes = index_t{4} << 20;
     const id target = accesses_[a].buffer;
-    if (!request_.may_stream || p_.is_scratch(accesses_[a]) || b_.buffers[target].in_place ||
-        stage_.running != reducer::nothing)
-      return false;
-    if (route.way == passage::folded || route.way == passage::unused ||
-        route.steps[column_dimension] != route.size)
-      return false;
-    for (id later = stage_.accesses.end();
-         later < p_.stages[p_.nests[stage_.nest].stages.end() - 1].accesses.end(); ++later) {
-      if (p_.accesses[later].buffer == target) return false;
-    }
-    const index_t row_bytes = extents_[column_dimension] * route.size;
-    return (row_bytes >= least_run || route.steps[row_dimension] == row_bytes) &&
+    return request_.may_stream && route.way == passage::direct && !b_.buffers[target].in_place &&
            element_count(b_.buffers[target].place.shape, b_.rank_of(target)) >= least_bytes / route.size;
   }
 
-  bool is_aligned(id a, const operand_route& route) const {
-    auto bits = first_address(b_, stage_.accesses.first + a);
-    for (int k = 0; k < p_.rank_of(stage_); ++k) {
-      const bool within_row =
-          has(sweep_.members[column_dimension] | (sweep_.flat ? sweep_.members[row_dimension] : 0), k);
-      if (!within_row) bits |= static_cast<std::uintptr_t>(bound_[a].form.steps[k] * route.size);
+  /// The hardware follows a plain walk by itself, but not one that staging interrupts, nor rows that are
+  /// read a few at a time.
+  void choose_followed() {
+    bool interrupted = sweep_.folds_across();
+    for (id a = 0; a < stage_.read_count; ++a) {
+      interrupted = interrupted ||
+                    (sweep_.routes[a].way == passage::staged && sweep_.routes[a].steps[row_dimension] != 0) ||
+                    (sweep_.routes[a].way == passage::staged && extents_[row_dimension] == 1);
     }
-    if (request_.pinned != all_axes(max_rank) && !sweep_.flat)
-      bits |= static_cast<std::uintptr_t>(extents_[column_dimension] * route.size);
-    return bits % static_cast<unsigned>(table_.register_bytes) == 0;
+    sweep_.followed_count = 0;
+    sweep_.follow_distance = 0;
+    for (id a = 0;
+         a < stage_.read_count && interrupted && request_.alone && sweep_.followed_count < lookahead_count;
+         ++a) {
+      const index_t *steps = sweep_.routes[a].steps,
+                    row_bytes = steps[column_dimension] * sweep_.block_size[column_dimension];
+      const bool one_row = sweep_.block_size[row_dimension] == 1;
+      if (steps[column_dimension] <= 0 || steps[column_dimension] > 16 ||
+          sweep_.routes[a].way > passage::staged)
+        continue;
+      if (!one_row && steps[row_dimension] != row_bytes) continue;
+      sweep_.followed[sweep_.followed_count++] = a;
+      const index_t rows = sweep_.folds_across() ? rows_at_once : sweep_.block_size[row_dimension];
+      sweep_.follow_distance = larger(sweep_.follow_distance, larger<index_t>(rows * row_bytes, 4096));
+    }
   }
 
   void size_blocks(const choice& c) {

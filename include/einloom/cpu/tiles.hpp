@@ -107,9 +107,10 @@ class tile_runner {
           const access& own = p_.accesses[j.own->accesses.first + a];
           const index_t advance = j.cursors[a].advance,
                         touched = j.walk->work / j.own->cost * j.walk->routes[a].size;
-          if (count == lookahead_count || p_.is_scratch(own) || j.walk->routes[a].streams) continue;
-          if (advance < 4 * cache_line || advance > 2 * touched || (count == 1 && chosen[0] == own.buffer))
-            continue;
+          if (count == lookahead_count || p_.is_scratch(own)) continue;
+          bool known = false;
+          for (int k = 0; k < count; ++k) known = known || chosen[k] == own.buffer;
+          if (known || advance < 4 * cache_line || advance > 2 * touched) continue;
           chosen[count] = own.buffer;
           streams[count++] = j.cursors + a;
         }
@@ -187,7 +188,6 @@ inline void run_tiles(execution& run, int n) {
     const index_t total = c.run.bound.nests[c.n].tile_count;
     tile_runner(c.run, c.n, thread, 1)
         .run_tiles(share_start(total, thread, count), share_start(total, thread + 1, count));
-    c.run.table->fence();
   };
   run.table->run_team(threads, task, &all);
 }
