@@ -4,11 +4,14 @@
 #include <cstddef>
 #include <cstdint>
 
+// EINLOOM_HD_TEMPLATE goes before a host and device template that some host-only types also instantiate.
 #if defined(__CUDACC__)
 #define EINLOOM_HD __host__ __device__
+#define EINLOOM_HD_TEMPLATE _Pragma("nv_exec_check_disable")
 #define EINLOOM_UNROLL
 #else
 #define EINLOOM_HD
+#define EINLOOM_HD_TEMPLATE
 #define EINLOOM_UNROLL _Pragma("GCC unroll 16")
 #endif
 

@@ -193,12 +193,14 @@ struct registers<code<Customs, Words...>, Form, std::index_sequence<K...>>
     }
   }
 
+  EINLOOM_HD_TEMPLATE
   template <std::size_t Position, word Word, class Machine>
   EINLOOM_HD EINLOOM_INLINE void start_one([[maybe_unused]] Machine& machine) {
     if constexpr (decoded<Word>::kind == code_kind::uniform)
       register_at<Position>(*this) = machine.template read<decoded<Word>>();
   }
 
+  EINLOOM_HD_TEMPLATE
   template <std::size_t Position, word Word, class Machine>
   EINLOOM_HD EINLOOM_INLINE void run_one([[maybe_unused]] Machine& machine) {
     using op_code = decoded<Word>;
@@ -220,6 +222,7 @@ struct registers<code<Customs, Words...>, Form, std::index_sequence<K...>>
     }
   }
 
+  EINLOOM_HD_TEMPLATE
   template <class Code, class... Values>
   EINLOOM_HD static EINLOOM_INLINE auto compute(Values... values) {
     if constexpr (Code::operation == op::cast) {

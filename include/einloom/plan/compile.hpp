@@ -43,7 +43,7 @@ constexpr bool is_pointwise(const graph& g) {
 /// What a back end is given: the plan of a traced graph, as a constant.
 template <class Trace>
 struct program {
-  static constexpr const plan& value = compact<plan_step<Trace>>;
+  static constexpr const auto& value = compact<plan_step<Trace>>;
   static constexpr bool pointwise =
       is_pointwise(frozen<Trace>) && value.stages.size() == 1 && value.count_of(buffer_kind::temporary) == 0;
 };

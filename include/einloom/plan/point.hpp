@@ -51,6 +51,7 @@ struct flat_access {
   using guard = Guard;
 
   /// In elements; with no buffer, the index itself.
+  EINLOOM_HD_TEMPLATE
   template <class Memory>
   EINLOOM_HD static EINLOOM_INLINE index_t offset([[maybe_unused]] const index_t* point,
                                                   [[maybe_unused]] const Memory& memory) {
@@ -99,6 +100,7 @@ struct point_machine {
   index_t point[max_rank]{};
   index_t counted = 0;  ///< how many points the reductions have seen
 
+  EINLOOM_HD_TEMPLATE
   template <class Code>
   EINLOOM_HD EINLOOM_INLINE typename Code::type read() const {
     using T = typename Code::type;
@@ -116,6 +118,7 @@ struct point_machine {
     }
   }
 
+  EINLOOM_HD_TEMPLATE
   template <class Code, class T>
   EINLOOM_HD EINLOOM_INLINE void write(T value) const {
     using own = access_at<Code::slot>;
