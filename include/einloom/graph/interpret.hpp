@@ -1,0 +1,239 @@
+// What a graph means: each node in turn, in full, by plain loops. Passes, plans and back ends are tested
+// against it.
+#pragma once
+
+#include <cstddef>
+#include <utility>
+#include <vector>
+
+#include <einloom/graph/checks.hpp>
+#include <einloom/graph/dynamic_forms.hpp>
+
+namespace einloom::detail {
+
+/// A `std::vector` whose positions are signed, and checked.
+template <class T>
+struct checked_vector : std::vector<T> {
+  using std::vector<T>::vector;
+  static checked_vector filled(index_t count, const T& item = {}) {
+    return checked_vector(static_cast<std::size_t>(count), item);
+  }
+  index_t count() const { return static_cast<index_t>(this->size()); }
+  T& operator[](index_t k) { return this->at(static_cast<std::size_t>(k)); }
+  const T& operator[](index_t k) const { return this->at(static_cast<std::size_t>(k)); }
+};
+
+/// Calls `visit(point)` throughout a box, in row-major order.
+template <class Visit>
+void for_each_point(const box& region, int rank, Visit visit) {
+  if (region.empty(rank)) return;
+  index_t point[max_rank]{};
+  for (int k = 0; k < rank; ++k) point[k] = region[k].low;
+  for (int k = 0; k >= 0;) {
+    visit(static_cast<const index_t*>(point));
+    for (k = rank - 1; k >= 0 && ++point[k] > region[k].high; --k) point[k] = region[k].low;
+  }
+}
+
+/// The elements of a box of a tensor, in row-major order.
+struct dense_values {
+  dtype type = dtype::boolean;
+  int rank = 0;
+  box region{};
+  checked_vector<any_scalar> items;
+
+  dense_values() = default;
+  dense_values(dtype of, int axes, const box& part) : type(of), rank(axes), region(part) {
+    index_t count = 1;
+    for (int k = 0; k < rank; ++k) count *= region[k].size();
+    items = checked_vector<any_scalar>::filled(count);
+  }
+
+  index_t position(const index_t* point) const {
+    index_t flat = 0;
+    for (int k = 0; k < rank; ++k) {
+      if (point[k] < region[k].low || point[k] > region[k].high) throw error("an access is out of range");
+      flat = flat * region[k].size() + point[k] - region[k].low;
+    }
+    return flat;
+  }
+
+  /// The element that broadcasts to `point`, which has `axes` coordinates.
+  const any_scalar& broadcast_to(const index_t* point, int axes) const {
+    index_t own[max_rank];
+    for (int k = 0; k < rank; ++k) own[k] = region[k].size() == 1 ? 0 : point[axes - rank + k];
+    return items[position(own)];
+  }
+};
+
+struct dense_arguments {
+  checked_vector<dense_values> inputs;
+  checked_vector<any_scalar> params;
+
+  /// The values of a program's uniform expressions. Its checks are not run.
+  checked_vector<index_t> uniform_values(const index_pool& pool) const {
+    auto shapes = checked_vector<tensor_data>::filled(inputs.count());
+    for (index_t i = 0; i < inputs.count(); ++i) {
+      for (int k = 0; k < inputs[i].rank; ++k) shapes[i].shape[k] = inputs[i].region[k].size();
+    }
+    auto values = checked_vector<index_t>::filled(pool.terms.size());
+    evaluate_uniform(pool, {shapes.data(), params.data()}, values.data());
+    return values;
+  }
+};
+
+inline void run_checks(const tables& program, const index_values& values) {
+  index_t witness = 0;
+  for (const check& c : program.checks) {
+    if (!holds(c, values, witness)) fail(c, values, witness);
+  }
+}
+
+/// A coordinate that a gather has looked up, wrapped once and checked.
+inline index_t looked_up_coordinate(const any_scalar& value, dtype type, int axis, index_t extent) {
+  return wrap_index(type == dtype::u64 && value.whole < 0 ? index_max : value.whole, axis, extent);
+}
+
+/// A reduction by its definition, from left to right.
+inline any_scalar reduce_in_order(reducer how, dtype type, const checked_vector<any_scalar>& items) {
+  const auto holds_for = [&](op comparison, const any_scalar& a, const any_scalar& b) {
+    return apply_dynamic(comparison, type, a, b).whole != 0;
+  };
+  if (finds_position(how)) {
+    index_t best = 0;
+    for (index_t k = 1; k < items.count() && holds_for(op::equal, items[best], items[best]); ++k) {
+      const any_scalar &old = items[best], &next = items[k];
+      if (how == reducer::argmax ? !holds_for(op::less_equal, next, old)
+                                 : !holds_for(op::less_equal, old, next))
+        best = k;
+    }
+    return {.whole = best};
+  }
+  if (how == reducer::deviation) {
+    double sum = 0, squares = 0;
+    for (const any_scalar& x : items) sum += x.real;
+    const double mean = items.empty() ? 0 : sum / static_cast<double>(items.size());
+    for (const any_scalar& x : items) squares += (x.real - mean) * (x.real - mean);
+    return convert_dynamic({.real = squares}, dtype::f64, type);
+  }
+  const bool chooses = how == reducer::min || how == reducer::max;
+  const op step = chooses ? (how == reducer::min ? op::minimum : op::maximum)
+                          : (how == reducer::sum ? op::add : op::multiply);
+  any_scalar total = visit_dtype(type, [&]<class T>(std::type_identity<T>) {
+    if constexpr (!half_float<T>) {
+      if (chooses) return to_scalar(extreme_of<T>(how == reducer::min));
+    }
+    return convert_dynamic({.whole = how == reducer::prod ? 1 : 0}, dtype::i64, type);
+  });
+  for (const any_scalar& x : items) total = apply_dynamic(step, type, total, x);
+  return total;
+}
+
+/// Turns `line`, whose items are `step` apart, into its running sum or product.
+inline void scan_in_order(reducer how, dtype type, any_scalar* line, index_t length, index_t step) {
+  const kind own = kind_of(type);
+  const dtype wide = own == kind::real ? dtype::f64 : own == kind::complex ? dtype::c128 : type;
+  any_scalar carry;
+  for (index_t k = 0; k < length; ++k) {
+    any_scalar& x = line[k * step];
+    carry = k == 0 ? x : apply_dynamic(how == reducer::sum ? op::add : op::multiply, wide, carry, x);
+    x = convert_dynamic(carry, wide, type);
+  }
+}
+
+/// The same for every line of `part` of `values` along the one axis in `axes`.
+inline void scan_in_order(reducer how, dense_values& values, box part, axis_set axes) {
+  const int along = __builtin_ctz(axes);
+  if (part.empty(values.rank)) return;
+  const index_t length = part[along].size();
+  index_t step = 1;
+  for (int k = along + 1; k < values.rank; ++k) step *= values.region[k].size();
+  part[along].high = part[along].low;
+  for_each_point(part, values.rank, [&](const index_t* point) {
+    scan_in_order(how, values.type, &values.items[values.position(point)], length, step);
+  });
+}
+
+class graph_interpreter {
+ public:
+  graph_interpreter(const graph& g, const dense_arguments& given)
+      : graph_(g), given_(given), uniform_(given.uniform_values(g)), values_{&g, uniform_.data()} {}
+
+  checked_vector<dense_values> run() {
+    run_checks(graph_, values_);
+    for (const node& n : graph_.nodes) {
+      dense_values own(n.type, graph_.tuples[n.shape].size, values_.whole(n.shape));
+      index_t next = 0;
+      for_each_point(own.region, own.rank,
+                     [&](const index_t* point) { own.items[next++] = element_of(n, point); });
+      if (n.kind == node_kind::prefix) scan_in_order(n.how, own, own.region, n.axes);
+      computed_.push_back(std::move(own));
+    }
+    checked_vector<dense_values> results;
+    for (const id n : graph_.results) results.push_back(computed_[n]);
+    return results;
+  }
+
+ private:
+  any_scalar element_of(const node& n, const index_t* point) const {
+    switch (n.kind) {
+      case node_kind::input: return given_.inputs[n.slot].items[given_.inputs[n.slot].position(point)];
+      case node_kind::param: return given_.params[n.slot];
+      case node_kind::constant: return graph_.constants[n.slot];
+      case node_kind::iota:
+        return convert_dynamic({.whole = values_.at(graph_.tuples[n.index][0], point)}, dtype::i64, n.type);
+      case node_kind::reindex:
+      case node_kind::gather: return moved(n, point);
+      case node_kind::reduce: return reduced(n, point);
+      case node_kind::prefix: return operand(n, 0, point);
+      case node_kind::map: break;
+    }
+    any_scalar operands[max_arguments];
+    for (int k = 0; k < n.arity; ++k) operands[k] = operand(n, k, point);
+    if (n.operation == op::custom) return graph_.customs[n.slot]->interpret(operands);
+    return apply_dynamic(n.operation, graph_.nodes[n.arguments[n.arity - 1]].type, n.type, operands);
+  }
+
+  const any_scalar& operand(const node& n, int k, const index_t* point) const {
+    return computed_[n.arguments[k]].broadcast_to(point, graph_.tuples[n.shape].size);
+  }
+
+  any_scalar moved(const node& n, const index_t* point) const {
+    if (values_.at(n.guard, point) == 0) return {};
+    const dense_values& from = computed_[n.arguments[0]];
+    index_t at[max_rank];
+    for (int k = 0, lookup = 1; k < from.rank; ++k) {
+      at[k] = values_.at(graph_.tuples[n.index][k], point);
+      if (n.kind != node_kind::gather || !has(n.axes, k)) continue;
+      const dtype type = graph_.nodes[n.arguments[lookup]].type;
+      at[k] = looked_up_coordinate(operand(n, lookup++, point), type, k, from.region[k].size());
+    }
+    return from.items[from.position(at)];
+  }
+
+  any_scalar reduced(const node& n, const index_t* point) const {
+    const dense_values& from = computed_[n.arguments[0]];
+    box part = from.region;
+    for (int k = 0, own = 0; k < from.rank; ++k) {
+      if (!has(n.axes, k)) part[k] = {point[own], point[own]};
+      if (!has(n.axes, k) || n.keepdims) ++own;
+    }
+    checked_vector<any_scalar> items;
+    for_each_point(part, from.rank,
+                   [&](const index_t* at) { items.push_back(from.items[from.position(at)]); });
+    return reduce_in_order(n.how, from.type, items);
+  }
+
+  const graph& graph_;
+  const dense_arguments& given_;
+  checked_vector<index_t> uniform_;
+  index_values values_;
+  checked_vector<dense_values> computed_;
+};
+
+/// The results of `g`. Throws what its checks throw.
+inline checked_vector<dense_values> interpret(const graph& g, const dense_arguments& given) {
+  return graph_interpreter(g, given).run();
+}
+
+}  // namespace einloom::detail

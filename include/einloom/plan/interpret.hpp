@@ -1,0 +1,262 @@
+// What a plan means: its loops, tile by tile, with scratch that holds one tile's box. It shares nothing with
+// `bind`, and throws if a stage reads what its tile has not written, or if tiles write one element twice.
+#pragma once
+
+#include <einloom/graph/interpret.hpp>
+#include <einloom/plan/plan.hpp>
+
+namespace einloom::detail {
+
+/// An `apply` of `code`, whose earlier instructions have the values `registers`.
+inline any_scalar interpret_apply(const plan& p, const instruction* code, const instruction& i,
+                                  const any_scalar* registers) {
+  any_scalar operands[3];
+  for (int k = 0; k < i.arity; ++k) operands[k] = registers[i.arguments[k]];
+  if (i.operation == op::custom) return p.customs[i.slot]->interpret(operands);
+  return apply_dynamic(i.operation, code[i.arguments[i.arity - 1]].type, i.type, operands);
+}
+
+/// The values of the plan's uniforms.
+inline checked_vector<any_scalar> interpret_prelude(const plan& p, const dense_arguments& given,
+                                                    const index_values& values) {
+  auto uniforms = checked_vector<any_scalar>::filled(p.uniform_count());
+  auto registers = checked_vector<any_scalar>::filled(p.prelude.size());
+  for (id k = 0; k < p.prelude.size(); ++k) {
+    const instruction& i = p.prelude[k];
+    if (i.kind == code_kind::constant) registers[k] = p.constants[i.slot];
+    if (i.kind == code_kind::param) registers[k] = given.params[i.slot];
+    if (i.kind == code_kind::index)
+      registers[k] = convert_dynamic({.whole = values[i.slot]}, dtype::i64, i.type);
+    if (i.kind == code_kind::apply) registers[k] = interpret_apply(p, p.prelude.begin(), i, registers.data());
+    if (i.kind == code_kind::store) uniforms[i.slot] = registers[i.arguments[0]];
+  }
+  return uniforms;
+}
+
+class plan_interpreter {
+ public:
+  /// A loop that leaves its step open takes `open_step`.
+  plan_interpreter(const plan& p, const dense_arguments& given, index_t open_step)
+      : p_(p),
+        given_(given),
+        open_step_(open_step),
+        uniform_(given.uniform_values(p)),
+        values_{&p, uniform_.data()} {}
+
+  checked_vector<dense_values> run() {
+    run_checks(p_, values_);
+    uniforms_ = interpret_prelude(p_, given_, values_);
+    memory_ = checked_vector<stored>::filled(p_.buffers.size());
+    for (id k = 0; k < p_.buffers.size(); ++k) {
+      const plan_buffer& own = p_.buffers[k];
+      if (own.kind == buffer_kind::input) memory_[k].values = given_.inputs[own.slot];
+      if (own.kind == buffer_kind::result || own.kind == buffer_kind::temporary)
+        allocate(k, values_.whole(own.shape));
+    }
+    for (nest_ = 0; nest_ < p_.nests.size(); ++nest_) run_nest(p_.nests[nest_]);
+    checked_vector<dense_values> results;
+    for (id k = 0; k < p_.buffers.size(); ++k) {
+      if (p_.buffers[k].kind != buffer_kind::result) continue;
+      for (const index_t tile : memory_[k].written_by)
+        require(tile != none, "a result is not written in full");
+      results.push_back(memory_[k].values);
+    }
+    return results;
+  }
+
+ private:
+  struct stored {
+    dense_values values;
+    checked_vector<index_t> written_by;  ///< for each element, a tile or `none`
+  };
+
+  static void require(bool truth, const char* complaint) {
+    if (!truth) throw error(complaint);
+  }
+
+  void allocate(id buffer, const box& region) {
+    stored& own = memory_[buffer];
+    own.values = dense_values(p_.buffers[buffer].type, p_.tuples[p_.buffers[buffer].shape].size, region);
+    own.written_by = checked_vector<index_t>::filled(own.values.items.count(), none);
+  }
+
+  list_range writes_of(const stage& s) const {
+    return {s.accesses.first + s.read_count, s.accesses.count - s.read_count};
+  }
+
+  /// Whether the stored values turn out to have the extents of their stages and loops.
+  bool shapes_agree(const nest& n) const {
+    for (id s = n.stages.first; s < n.stages.end(); ++s) {
+      const stage& own = p_.stages[s];
+      for (id a = writes_of(own).first; a < own.accesses.end(); ++a) {
+        const box domain = values_.whole(p_.accesses[a].domain);
+        for (int k = 0; k < p_.rank_of(own); ++k) {
+          const bool looped = own.follows[k] != none && !p_.is_scratch(p_.accesses[a]);
+          if (domain[k] != values_.whole(own.domain)[k]) return false;
+          if (looped && domain[k].size() != values_[p_.loops[own.follows[k]].extent]) return false;
+        }
+      }
+    }
+    return true;
+  }
+
+  void run_nest(const nest& n) {
+    if (shapes_agree(n)) return run_loops(n, 0, {});
+    for (id s = n.stages.first; s < n.stages.end(); ++s) {
+      for (id a = writes_of(p_.stages[s]).first; a < p_.stages[s].accesses.end(); ++a)
+        run_write(p_.stages[s], a, values_.whole(p_.accesses[a].domain));
+    }
+  }
+
+  /// The inside of the first `depth` loops, which are at `tile`.
+  void run_loops(const nest& n, int depth, box tile) {
+    for (int k = depth; k < n.loops.count; ++k)
+      tile[k] = {0, values_[p_.loops[n.loops.first + k].extent] - 1};
+    ++tile_;
+    const checked_vector<box> boxes = required_boxes(n, tile);
+    for (id s = n.stages.first; s < n.stages.end(); ++s) {
+      const stage& own = p_.stages[s];
+      if (own.compute_at != (depth == 0 ? none : n.loops.first + depth - 1)) continue;
+      for (id a = writes_of(own).first; a < own.accesses.end(); ++a) run_write(own, a, boxes[s]);
+    }
+    if (depth == n.loops.count) return;
+    const index_t extent = tile[depth].size(), given = p_.loops[n.loops.first + depth].step;
+    const index_t step = given != 0 ? given : open_step_;
+    for (index_t low = 0; low < extent; low += step) {
+      tile[depth] = {low, smaller(low + step, extent) - 1};
+      run_loops(n, depth + 1, tile);
+    }
+  }
+
+  /// The least box of each stage that serves `tile`, found by visiting every read.
+  checked_vector<box> required_boxes(const nest& n, const box& tile) const {
+    box nothing;
+    for (interval& along : nothing.along) along = {index_max, -1};
+    auto boxes = checked_vector<box>::filled(p_.stages.size(), nothing);
+    for (id s = n.stages.end(); s-- > n.stages.first;) {
+      const stage& own = p_.stages[s];
+      bool whole = false;
+      for (id a = writes_of(own).first; a < own.accesses.end(); ++a)
+        whole = whole || !p_.is_scratch(p_.accesses[a]);
+      for (int k = 0; k < p_.rank_of(own); ++k) {
+        if (whole && own.follows[k] != none) {
+          boxes[s][k] = tile[own.follows[k] - n.loops.first];
+        } else if (whole || has(own.reduced, k) || p_.tuples[own.domain][k] == one) {
+          boxes[s][k] = values_.whole(own.domain)[k];
+        }
+      }
+      for (id a = own.accesses.first; a < writes_of(own).first; ++a) {
+        if (!p_.is_scratch(p_.accesses[a])) continue;
+        for_each_point(boxes[s], p_.rank_of(own),
+                       [&](const index_t* point) { widen(boxes, p_.accesses[a], point); });
+      }
+    }
+    return boxes;
+  }
+
+  void widen(checked_vector<box>& boxes, const access& read, const index_t* point) const {
+    if (values_.at(read.guard, point) == 0) return;
+    const plan_buffer& source = p_.buffers[read.buffer];
+    const dims& written = p_.tuples[p_.accesses[source.write].index];
+    for (int d = 0; d < written.size; ++d) {
+      const id axis = p_.plain_axis(written[d]);
+      const index_t at = values_.at(p_.tuples[read.index][d], point);
+      require(at >= 0 && at < values_[p_.tuples[source.shape][d]], "a read of scratch is out of range");
+      if (axis == none) continue;
+      interval& along = boxes[source.stage][axis];
+      along = {smaller(along.low, at), larger(along.high, at)};
+    }
+  }
+
+  void run_write(const stage& s, id a, const box& region) {
+    const access& write = p_.accesses[a];
+    const instruction& writer = p_.writer_of(s, a);
+    const dims& index = p_.tuples[write.index];
+    const int rank = p_.rank_of(s);
+    const axis_set folded = writer.kind == code_kind::fold ? s.reduced : 0;
+    box kept = region, target{};
+    for (int k = 0; k < rank; ++k) kept[k] = has(folded, k) ? interval{0, 0} : region[k];
+    for (int d = 0; d < index.size; ++d)
+      target[d] = kept.empty(rank) ? interval{0, -1} : values_.over(index[d], kept);
+    if (p_.is_scratch(write)) allocate(write.buffer, target);
+
+    stored& to = memory_[write.buffer];
+    for_each_point(kept, rank, [&](const index_t* first) {
+      box part = region;
+      for (int k = 0; k < rank; ++k) part[k] = has(folded, k) ? region[k] : interval{first[k], first[k]};
+      checked_vector<any_scalar> items;
+      for_each_point(part, rank, [&](const index_t* point) { items.push_back(value_at(s, writer, point)); });
+      index_t at[max_rank];
+      for (int d = 0; d < index.size; ++d) at[d] = values_.at(index[d], first);
+      const index_t position = to.values.position(at);
+      require(to.written_by[position] == none, "an element is written twice");
+      to.written_by[position] = tile_;
+      to.values.items[position] =
+          writer.kind == code_kind::fold ? reduce_in_order(writer.how, writer.type, items) : items[0];
+    });
+    if (s.running != reducer::nothing) scan_in_order(s.running, to.values, target, s.reduced);
+  }
+
+  /// What `writer` is given at `point`. Only the instructions that it needs are run.
+  any_scalar value_at(const stage& s, const instruction& writer, const index_t* point) {
+    const instruction* const code = &p_.code[s.code.first];
+    const id last = writer.arguments[0];
+    auto needed = checked_vector<char>::filled(last + 1);
+    auto registers = checked_vector<any_scalar>::filled(last + 1);
+    needed[last] = 1;
+    for (id k = last; k >= 0; --k) {
+      for (int argument = 0; needed[k] != 0 && argument < code[k].arity; ++argument)
+        needed[code[k].arguments[argument]] = 1;
+    }
+    for (id k = 0; k <= last; ++k) {
+      if (needed[k] == 0) continue;
+      registers[k] = code[k].kind == code_kind::load ? load(s, code[k].slot, point)
+                     : code[k].kind == code_kind::uniform
+                         ? uniforms_[s.uniforms.first + code[k].slot]
+                         : interpret_apply(p_, code, code[k], registers.data());
+    }
+    return registers[last];
+  }
+
+  any_scalar load(const stage& s, id slot, const index_t* point) const {
+    const access& read = p_.accesses[s.accesses.first + slot];
+    if (values_.at(read.guard, point) == 0) return {};
+    const dims& index = p_.tuples[read.index];
+    index_t at[max_rank]{};
+    for (int d = 0, found = 0; d < index.size; ++d) {
+      at[d] = values_.at(index[d], point);
+      if (!has(read.looked_up, d)) continue;
+      const id lookup = read.lookups[found++];
+      at[d] = looked_up_coordinate(load(s, lookup, point), p_.accesses[s.accesses.first + lookup].type, d,
+                                   memory_[read.buffer].values.region[d].size());
+    }
+    if (read.buffer == none) return convert_dynamic({.whole = at[0]}, dtype::i64, read.type);
+    const plan_buffer& source = p_.buffers[read.buffer];
+    const stored& from = memory_[read.buffer];
+    const index_t position = from.values.position(at);
+    if (source.kind != buffer_kind::input) {
+      const bool settled = source.kind == buffer_kind::scratch || p_.stages[source.stage].nest != nest_;
+      require(from.written_by[position] != none, "a read is of something unwritten");
+      require(settled || from.written_by[position] == tile_, "a read is of another tile's work");
+    }
+    return from.values.items[position];
+  }
+
+  const plan& p_;
+  const dense_arguments& given_;
+  index_t open_step_;
+  checked_vector<index_t> uniform_;
+  index_values values_;
+  checked_vector<any_scalar> uniforms_;
+  checked_vector<stored> memory_;
+  id nest_ = 0;
+  index_t tile_ = 0;
+};
+
+/// The results of `p`. Throws what its checks throw.
+inline checked_vector<dense_values> interpret(const plan& p, const dense_arguments& given,
+                                              index_t open_step = 2) {
+  return plan_interpreter(p, given, open_step).run();
+}
+
+}  // namespace einloom::detail

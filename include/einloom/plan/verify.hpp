@@ -1,0 +1,167 @@
+// The invariants of a plan, on which `bind` and the back ends rely.
+#pragma once
+
+#include <einloom/graph/verify.hpp>
+#include <einloom/plan/plan.hpp>
+
+namespace einloom::detail {
+
+constexpr bool is_within(id position, const list_range& range) {
+  return is_within(position - range.first, range.count);
+}
+
+/// What any code must keep to, a stage's or the prelude.
+constexpr const char* verify_instruction(const plan& p, const instruction* code, id position) {
+  const instruction& i = code[position];
+  const bool writes = i.kind == code_kind::store || i.kind == code_kind::fold;
+  if (i.kind == code_kind::apply ? !is_within(i.arity, 4) : i.arity != (writes ? 1 : 0))
+    return "an instruction has the wrong number of arguments";
+  dtype types[3]{};
+  for (int k = 0; k < i.arity; ++k) {
+    if (!is_within(i.arguments[k], position)) return "an instruction is before its argument";
+    const instruction& argument = code[i.arguments[k]];
+    if (argument.kind == code_kind::store || argument.kind == code_kind::fold)
+      return "an argument has no value";
+    types[k] = argument.type;
+  }
+  if (i.kind == code_kind::apply) return verify_operation(p, i.operation, i.slot, types, i.arity, i.type);
+  if (writes && types[0] != i.type) return "a write does not have its argument's type";
+  return i.kind == code_kind::fold ? verify_reducer(i.how, i.type) : nullptr;
+}
+
+constexpr const char* verify_code(const plan& p, const stage& s) {
+  const id writes = s.accesses.count - s.read_count, first_write = s.code.count - writes;
+  if (writes < 1 || writes > max_writes || first_write < 1) return "a stage has too few or too many writes";
+  bool folds = false;
+  for (id k = 0; k < s.code.count; ++k) {
+    const instruction& i = p.code[s.code.first + k];
+    if (const char* const text = verify_instruction(p, &p.code[s.code.first], k)) return text;
+    if (i.kind > code_kind::fold) return "a stage has an instruction of the prelude";
+    if ((i.kind >= code_kind::store) != (k >= first_write) ||
+        (k >= first_write && i.slot != s.read_count + k - first_write)) {
+      return "the writes are not last and in order";
+    }
+    if (i.kind == code_kind::uniform && !is_within(i.slot, s.uniforms.count))
+      return "there is no such uniform";
+    if (i.kind == code_kind::load && !is_within(i.slot, s.read_count)) return "there is no such read";
+    if (i.kind == code_kind::uniform || i.kind == code_kind::apply) continue;
+    if (p.accesses[s.accesses.first + i.slot].type != result_dtype(i.how, i.type))
+      return "an instruction does not have its access's type";
+    folds = folds || i.kind == code_kind::fold;
+  }
+  if (s.running != reducer::nothing && (writes != 1 || folds)) return "a running total shares its stage";
+  return folds == (s.kind == body::fold) ? nullptr : "a stage has the wrong body";
+}
+
+constexpr const char* verify_read(const plan& p, id s, id slot) {
+  const stage& own = p.stages[s];
+  const access& read = p.accesses[own.accesses.first + slot];
+  for (int k = 0; k < __builtin_popcount(read.looked_up); ++k) {
+    if (!is_within(read.lookups[k], slot) ||
+        kind_of(p.accesses[own.accesses.first + read.lookups[k]].type) != kind::integer) {
+      return "a lookup is not an earlier read of integers";
+    }
+  }
+  if (read.buffer == none || p.buffers[read.buffer].kind == buffer_kind::input) return nullptr;
+  const plan_buffer& source = p.buffers[read.buffer];
+  if (source.stage >= s) return "a buffer is read before it is written";
+  const stage& writer = p.stages[source.stage];
+  if (writer.nest != own.nest) return p.is_scratch(read) ? "scratch is read outside its nest" : nullptr;
+  if (read.looked_up != 0) return "a gather is in the nest of its source";
+  return writer.compute_at <= own.compute_at ? nullptr : "a stage is outside a loop of its producer";
+}
+
+constexpr const char* verify_write(const plan& p, id s, id a) {
+  const stage& own = p.stages[s];
+  const access& write = p.accesses[a];
+  if (write.buffer == none || write.guard != one || write.looked_up != 0) return "a write is irregular";
+  if (p.buffers[write.buffer].stage != s || p.buffers[write.buffer].write != a)
+    return "a buffer does not know its write";
+  if (!is_tuple(p, write.domain, 0) || p.tuples[write.domain].size != p.rank_of(own))
+    return "a write does not have its stage's rank";
+  if (p.is_scratch(write)) return nullptr;
+  const list_range& loops = p.nests[own.nest].loops;
+  int followed = 0;
+  for (int k = 0; k < own.follows.size; ++k) followed += own.follows[k] != none ? 1 : 0;
+  return followed == loops.count && own.compute_at == (loops.count == 0 ? none : loops.end() - 1)
+             ? nullptr
+             : "a whole value does not follow every loop of its nest";
+}
+
+constexpr const char* verify_access(const plan& p, id s, id a) {
+  const stage& own = p.stages[s];
+  const access& used = p.accesses[a];
+  if (!is_tuple(p, used.index, p.rank_of(own)) || !is_expression(p, used.guard, p.rank_of(own)))
+    return "an access uses an axis that its stage does not have";
+  if (used.buffer != none) {
+    if (!is_within(used.buffer, p.buffers.size())) return "there is no such buffer";
+    const plan_buffer& buffer = p.buffers[used.buffer];
+    if (buffer.type != used.type || p.tuples[buffer.shape].size != p.tuples[used.index].size)
+      return "an access does not have its buffer's type and rank";
+    if (buffer.last_nest < own.nest) return "a buffer is used after its last nest";
+  }
+  const id slot = a - own.accesses.first;
+  return slot < own.read_count ? verify_read(p, s, slot) : verify_write(p, s, a);
+}
+
+constexpr const char* verify_stage(const plan& p, id s) {
+  const stage& own = p.stages[s];
+  const stage before = s == 0 ? stage{} : p.stages[s - 1];
+  if (own.code.first != before.code.end() || own.accesses.first != before.accesses.end() ||
+      own.uniforms.first != before.uniforms.end() || own.code.end() > p.code.size() ||
+      own.accesses.end() > p.accesses.size()) {
+    return "a stage's ranges do not follow the last one's";
+  }
+  if (!is_within(own.nest, p.nests.size()) || !is_within(s, p.nests[own.nest].stages))
+    return "a stage is not in its nest";
+  if (!is_tuple(p, own.domain, 0) || own.follows.size != p.rank_of(own)) return "a domain is malformed";
+  const list_range& loops = p.nests[own.nest].loops;
+  if (own.compute_at != none && !is_within(own.compute_at, loops)) return "a loop is not of the stage's nest";
+  for (int k = 0; k < own.follows.size; ++k) {
+    if (own.follows[k] == none) continue;
+    if (!is_within(own.follows[k], loops)) return "a loop is not of the stage's nest";
+    if (has(own.reduced, k)) return "a loop cuts a reduced axis";
+  }
+  if (const char* const text = verify_code(p, own)) return text;
+  for (id a = own.accesses.first; a < own.accesses.end(); ++a) {
+    if (const char* const text = verify_access(p, s, a)) return text;
+  }
+  return nullptr;
+}
+
+constexpr complaint verify(const plan& p) {
+  if (const complaint found = verify_tables(p)) return found;
+  if (p.stages.empty()) return {"a plan has no stage"};
+  for (id k = 0; k < p.prelude.size(); ++k) {
+    const instruction& i = p.prelude[k];
+    if (const char* const text = verify_instruction(p, p.prelude.begin(), k)) return {text, k};
+    if (i.kind < code_kind::apply || i.kind == code_kind::fold ||
+        (i.kind == code_kind::index && !is_expression(p, i.slot, 0)) ||
+        (i.kind == code_kind::store && !is_within(i.slot, p.uniform_count()))) {
+      return {"the prelude is not uniform", k};
+    }
+  }
+  for (id n = 0; n < p.nests.size(); ++n) {
+    const list_range& loops = p.nests[n].loops;
+    if (p.nests[n].stages.first != (n == 0 ? 0 : p.nests[n - 1].stages.end()) || p.nests[n].stages.count < 1)
+      return {"a nest's stages do not follow the last one's", n};
+    for (id k = loops.first; k < loops.end(); ++k) {
+      if (!is_within(k, p.loops.size()) || p.loops[k].parent != (k == loops.first ? none : k - 1) ||
+          p.loops[k].step < 0 || !is_expression(p, p.loops[k].extent, 0)) {
+        return {"a loop is malformed", k};
+      }
+    }
+  }
+  for (id k = 0; k < p.buffers.size(); ++k) {
+    const plan_buffer& own = p.buffers[k];
+    if (!is_tuple(p, own.shape, 0)) return {"a shape is malformed", k};
+    if (own.kind == buffer_kind::input ? own.stage != none : !is_within(own.stage, p.stages.size()))
+      return {"an input is written, or another buffer is not", k};
+  }
+  for (id s = 0; s < p.stages.size(); ++s) {
+    if (const char* const text = verify_stage(p, s)) return {text, s};
+  }
+  return {};
+}
+
+}  // namespace einloom::detail

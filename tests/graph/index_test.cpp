@@ -1,0 +1,214 @@
+// Index expressions against brute force: their simplification, their bounds, and their affine forms.
+#include <algorithm>
+#include <cmath>
+
+#include <catch2/catch_test_macros.hpp>
+
+#include <einloom/graph/interpret.hpp>
+#include <einloom/plan/affine.hpp>
+
+#include "support/random.hpp"
+
+namespace einloom::detail::testing {
+namespace {
+
+constexpr int rank = 3;
+
+/// A random expression, in a pool and also as its values at every point of a small domain.
+struct sample {
+  random_source random;
+  index_pool pool;
+  index_t extents[max_rank]{};
+  box domain{};
+  tensor_data input{};
+  any_scalar params[2];
+  ix root = zero;
+  checked_vector<index_t> table, uniform;
+
+  explicit sample(std::uint64_t seed) : random(seed) {
+    pool.start();
+    for (int k = 0; k < rank; ++k) {
+      extents[k] = input.shape[k] = random.between(1, k == 0 ? 12 : 4);
+      domain[k] = {0, extents[k] - 1};
+    }
+    for (any_scalar& param : params) param.whole = random.between(-5, 6);
+    root = grow(random.between(1, 4), true, table);
+    uniform = checked_vector<index_t>::filled(pool.terms.size());
+    evaluate_uniform(pool, {&input, params}, uniform.data());
+  }
+
+  index_values values() const { return {&pool, uniform.data()}; }
+  index_t at(const index_t* point) const {
+    return table[(point[0] * extents[1] + point[1]) * extents[2] + point[2]];
+  }
+
+  template <class Truth>
+  bool throughout(const box& region, Truth truth) const {
+    bool all = true;
+    for_each_point(region, rank, [&](const index_t* point) { all = all && truth(point); });
+    return all;
+  }
+
+ private:
+  static index_t by_definition(ix_kind kind, index_t a, index_t b) {
+    const auto quotient =
+        b == 0 ? 0 : static_cast<index_t>(std::floor(static_cast<double>(a) / static_cast<double>(b)));
+    switch (kind) {
+      case ix_kind::add: return a + b;
+      case ix_kind::subtract: return a - b;
+      case ix_kind::multiply: return a * b;
+      case ix_kind::divide: return quotient;
+      case ix_kind::modulo: return b == 0 ? 0 : a - quotient * b;
+      case ix_kind::minimum: return std::min(a, b);
+      case ix_kind::maximum: return std::max(a, b);
+      case ix_kind::less: return a < b ? 1 : 0;
+      case ix_kind::equal: return a == b ? 1 : 0;
+      default: return b == 1 ? 0 : a;
+    }
+  }
+
+  ix leaf(bool varies, checked_vector<index_t>& to) {
+    const int choice = random.below(varies ? 8 : 4), k = random.below(rank), slot = random.below(2);
+    const index_t number = random.between(-2, 6);
+    for_each_point(domain, rank, [&](const index_t* point) {
+      to.push_back(choice < 2    ? number
+                   : choice == 2 ? extents[k]
+                   : choice == 3 ? params[slot].whole
+                                 : point[k]);
+    });
+    return choice < 2    ? pool.number(number)
+           : choice == 2 ? pool.extent(0, k)
+           : choice == 3 ? pool.param(slot)
+                         : pool.axis(k);
+  }
+
+  ix grow(int depth, bool varies, checked_vector<index_t>& to) {
+    if (depth == 0 || random.one_in(8)) return leaf(varies, to);
+    const ix_kind kind = random.pick({ix_kind::add, ix_kind::add, ix_kind::subtract, ix_kind::multiply,
+                                      ix_kind::multiply, ix_kind::divide, ix_kind::modulo, ix_kind::minimum,
+                                      ix_kind::maximum, ix_kind::less, ix_kind::equal, ix_kind::stretch});
+    const bool second_varies = varies && kind != ix_kind::stretch && random.one_in(2);
+    checked_vector<index_t> second;
+    const ix a = grow(depth - 1, varies, to), b = grow(second_varies ? depth - 1 : 0, second_varies, second);
+    for (index_t k = 0; k < to.count(); ++k) to[k] = by_definition(kind, to[k], second[k]);
+    return pool.binary(kind, a, b);
+  }
+};
+
+TEST_CASE("a simplified expression keeps its values, and what it claims is true") {
+  for_each_seed(10000, [](std::uint64_t seed) {
+    CAPTURE(seed);
+    const sample s(seed);
+    const ix_node& term = s.pool.terms[s.root];
+    CHECK(s.throughout(s.domain, [&](const index_t* point) {
+      index_t used[rank], linear = s.table[0];
+      for (int k = 0; k < rank; ++k) {
+        index_t unit[rank]{};
+        unit[k] = smaller<index_t>(point[k], 1);
+        linear += point[k] * (s.at(unit) - s.table[0]);
+        used[k] = has(term.axes, k) ? point[k] : 0;
+      }
+      const index_t wanted = s.at(point);
+      return s.values().at(s.root, point) == wanted && s.at(used) == wanted &&
+             (!term.natural || wanted >= 0) && (!term.affine || linear == wanted);
+    }));
+  });
+}
+
+TEST_CASE("an interval holds every value of a box, and is exact at a point") {
+  for_each_seed(10000, [](std::uint64_t seed) {
+    CAPTURE(seed);
+    sample s(seed);
+    box part{};
+    for (int k = 0; k < rank; ++k) {
+      part[k].low = s.random.below(s.extents[k]);
+      part[k].high = s.random.between(part[k].low, s.extents[k] - 1);
+    }
+    const interval bounds = s.values().over(s.root, part);
+    CHECK(s.throughout(part, [&](const index_t* point) {
+      box single{};
+      for (int k = 0; k < rank; ++k) single[k] = {point[k], point[k]};
+      const index_t wanted = s.at(point);
+      return bounds.low <= wanted && wanted <= bounds.high &&
+             s.values().over(s.root, single) == interval{wanted, wanted};
+    }));
+  });
+}
+
+TEST_CASE("a slope holds for the length that it claims") {
+  int cut_short = 0;
+  for_each_seed(10000, [&](std::uint64_t seed) {
+    CAPTURE(seed);
+    const sample s(seed);
+    CHECK(s.throughout(s.domain, [&](const index_t* start) {
+      index_t length = s.extents[0] - start[0];
+      const slope line = follow(s.values(), s.root, start, 0, length);
+      cut_short += length > 1 && length < s.extents[0] - start[0] ? 1 : 0;
+      for (index_t k = 0; k < length; ++k) {
+        const index_t point[rank] = {start[0] + k, start[1], start[2]};
+        if (s.at(point) != line.value + k * line.step) return false;
+      }
+      return length >= 1;
+    }));
+  });
+  CHECK(cut_short > 100);
+}
+
+TEST_CASE("a sum that settles is its affine form") {
+  int cancelled = 0;
+  for_each_seed(10000, [&](std::uint64_t seed) {
+    CAPTURE(seed);
+    const sample s(seed);
+    const index_values values = s.values();
+    linear_sum sum(values, s.extents);
+    sum.add(s.root, -3);
+    const bool affine = s.pool.terms[s.root].affine, settled = sum.settle();
+    cancelled += settled && !affine ? 1 : 0;
+    CHECK((!settled ? !affine : s.throughout(s.domain, [&](const index_t* point) {
+      const index_t* const steps = sum.form.steps;
+      return sum.form.offset + steps[0] * point[0] + steps[1] * point[1] + steps[2] * point[2] ==
+             -3 * s.at(point);
+    })));
+  });
+  CHECK(cancelled > 100);
+}
+
+TEST_CASE("the divisions of a reshape cancel just when its operand is contiguous") {
+  index_pool pool;
+  pool.start();
+  const ix row = pool.divide(pool.axis(0), pool.number(5)),
+           column = pool.modulo(pool.axis(0), pool.number(5));
+  auto uniform = checked_vector<index_t>::filled(pool.terms.size());
+  evaluate_uniform(pool, {}, uniform.data());
+  const index_values values{&pool, uniform.data()};
+  const index_t extents[max_rank] = {20};
+  for (const index_t row_stride : {10, 11}) {
+    linear_sum sum(values, extents);
+    sum.add(row, row_stride);
+    sum.add(column, 2);
+    CHECK(sum.settle() == (row_stride == 10));
+    if (row_stride == 10) CHECK(sum.form.steps[0] == 2);
+  }
+}
+
+TEST_CASE("extents meet in any order") {
+  index_pool pool;
+  pool.start();
+  const ix a = pool.extent(0, 0), b = pool.extent(1, 0), c = pool.extent(2, 0);
+  const ix all = pool.broadcast(pool.broadcast(a, b), c);
+  CHECK(pool.broadcast(pool.broadcast(c, a), pool.broadcast(b, c)) == all);
+  CHECK(pool.broadcast(all, one) == all);
+  CHECK(pool.related(pool.broadcast(a, c), pool.broadcast(b, c)));
+  CHECK_FALSE(pool.related(pool.broadcast(a, c), b));
+}
+
+TEST_CASE("sizes saturate") {
+  CHECK(index_arithmetic(ix_kind::multiply, index_t{1} << 32, index_t{1} << 32) == index_max);
+  CHECK(index_arithmetic(ix_kind::multiply, -1, index_min) == index_max);
+  CHECK(index_arithmetic(ix_kind::divide, index_min, -1) == index_max);
+  CHECK(index_arithmetic(ix_kind::add, index_min, -1) == index_min);
+  CHECK(index_arithmetic(ix_kind::subtract, 0, index_min) == index_max);
+}
+
+}  // namespace
+}  // namespace einloom::detail::testing

@@ -1,0 +1,113 @@
+// Plans against the graphs that they come from, and the plan's verifier and interpreter against faults.
+#include <string>
+
+#include <catch2/catch_test_macros.hpp>
+
+#include <einloom/passes/pipeline.hpp>
+#include <einloom/plan/interpret.hpp>
+#include <einloom/plan/verify.hpp>
+
+#include "support/random_graph.hpp"
+#include "support/random_plan.hpp"
+
+namespace einloom::detail::testing {
+namespace {
+
+std::string complaint_about(const plan& p) { return verify(p) ? verify(p).text : ""; }
+
+std::string failure_of(const plan& p, const dense_arguments& given) {
+  try {
+    interpret(p, given);
+  } catch (const error& e) {
+    return e.what();
+  }
+  return "";
+}
+
+TEST_CASE("a plan gives its graph's values under any schedule") {
+  int with_scratch = 0, with_temporaries = 0, with_hoisting = 0;
+  for_each_seed(4000, [&](std::uint64_t seed) {
+    CAPTURE(seed);
+    random_source random(seed);
+    const auto [traced, given] = random_graph(random);
+    const plan p = random_plan(random, optimise(traced), given);
+    REQUIRE(complaint_about(p) == "");
+    CHECK(difference(interpret(p, given, random.between(1, 3)), interpret(traced, given)) == "");
+    with_scratch += p.count_of(buffer_kind::scratch);
+    with_temporaries += p.count_of(buffer_kind::temporary);
+    for (const stage& s : p.stages) {
+      const list_range loops = p.nests[s.nest].loops;
+      with_hoisting += loops.count > 0 && s.compute_at != loops.end() - 1 ? 1 : 0;
+    }
+  });
+  CHECK(with_scratch > 100);
+  CHECK(with_temporaries > 100);
+  CHECK(with_hoisting > 10);
+}
+
+/// x - max(x, 1): a fold into scratch and then a map, under a loop over rows.
+struct shifted_rows {
+  plan p;
+  dense_arguments given;
+
+  shifted_rows() {
+    const index_t extents[] = {-1, -1};
+    builder b;
+    const id x = b.input(dtype::f32, 2, extents);
+    b.results.push(b.map(op::subtract, x, b.reduce(reducer::max, x, only(1), true)));
+    const graph g = optimise(b.finish());
+    p = lower(g, default_schedule(g), 1);
+    given.inputs.push_back(dense_values(dtype::f32, 2, {{{0, 4}, {0, 2}}}));
+  }
+
+  access& read_of_scratch() { return p.accesses[p.stages[1].accesses.first + 1]; }
+};
+
+TEST_CASE_METHOD(shifted_rows, "the verifier finds faults planted in a plan") {
+  REQUIRE(complaint_about(p) == "");
+  REQUIRE(p.nests.size() == 1);
+  REQUIRE(p.is_scratch(read_of_scratch()));
+  const auto after = [](auto plant) {
+    shifted_rows copy;
+    plant(copy.p);
+    return complaint_about(copy.p);
+  };
+  CHECK(after([](plan& q) { q.code[1].arguments[0] = 1; }) == "an instruction is before its argument");
+  CHECK(after([](plan& q) { q.code[0].slot = 1; }) == "there is no such read");
+  CHECK(after([](plan& q) { q.code[1].type = dtype::f64; }) == "a write does not have its argument's type");
+  CHECK(after([](plan& q) { q.stages[0].kind = body::map; }) == "a stage has the wrong body");
+  CHECK(after([](plan& q) { q.stages[0].follows[1] = 0; }) == "a loop cuts a reduced axis");
+  CHECK(after([](plan& q) { q.stages[1].follows[0] = none; }) ==
+        "a whole value does not follow every loop of its nest");
+  CHECK(after([](plan& q) { q.stages[1].compute_at = none; }) == "a stage is outside a loop of its producer");
+  CHECK(after([](plan& q) { q.accesses[0].buffer = 1; }) == "a buffer is read before it is written");
+  CHECK(after([](plan& q) { q.accesses[0].guard = q.axis(2); }) ==
+        "an access uses an axis that its stage does not have");
+  CHECK(after([](plan& q) { q.loops[0].step = -1; }) == "a loop is malformed");
+}
+
+TEST_CASE_METHOD(shifted_rows, "the interpreter refuses a plan that reads or writes wrongly") {
+  REQUIRE(failure_of(p, given) == "");
+  const id reversed = p.intern({2, {p.subtract(p.number(4), p.axis(0)), zero}});
+  SECTION("beyond scratch") {
+    read_of_scratch().index = p.intern({2, {p.add(p.axis(0), one), zero}});
+    CHECK(failure_of(p, given) == "a read of scratch is out of range");
+  }
+  SECTION("ahead of the tile") {
+    p.buffers[read_of_scratch().buffer].kind = buffer_kind::temporary;
+    read_of_scratch().index = reversed;
+    CHECK(failure_of(p, given) == "a read is of something unwritten");
+  }
+  SECTION("behind the tile") {
+    p.buffers[read_of_scratch().buffer].kind = buffer_kind::temporary;
+    read_of_scratch().index = p.intern({2, {zero, zero}});
+    CHECK(failure_of(p, given) == "a read is of another tile's work");
+  }
+  SECTION("in every tile") {
+    p.stages[1].follows[0] = none;
+    CHECK(failure_of(p, given) == "an element is written twice");
+  }
+}
+
+}  // namespace
+}  // namespace einloom::detail::testing
