@@ -5,10 +5,12 @@
 #include <einloom/core/create.hpp>
 #include <einloom/core/print.hpp>
 #include <einloom/core/sequence.hpp>
+#include <einloom/graph/handles.hpp>
 #include <einloom/ops/assign.hpp>
 #include <einloom/ops/compute.hpp>
 #include <einloom/ops/fuse.hpp>
 #include <einloom/ops/gather.hpp>
+#include <einloom/ops/generate.hpp>
 #include <einloom/ops/inspect.hpp>
 #include <einloom/ops/join.hpp>
 #include <einloom/ops/operators.hpp>

@@ -32,9 +32,12 @@ struct space_like<X> {
 };
 
 template <class X>
+concept index_reference = index_like<std::remove_cvref_t<X>>;
+
+template <class X>
 concept shaped = requires(const X& x) {
   typename X::value_type;
-  x.shape();
+  { *x.shape().data() } -> index_reference;
 };
 
 template <class T, class Space, std::size_t Rank>

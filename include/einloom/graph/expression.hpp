@@ -134,6 +134,14 @@ struct element_for<Result> {
   using type = typename Result::value_type;
 };
 
+template <std::size_t Position>
+struct pick_function {
+  template <class Results>
+  constexpr auto operator()(const Results& results) const {
+    return unpack(results, [](const auto&... each) { return std::get<Position>(std::tie(each...)); });
+  }
+};
+
 template <class Function, class... Held>
 struct expression : lazy_operand {
   using lazy_tag = void;
@@ -149,6 +157,21 @@ struct expression : lazy_operand {
   template <class... Operands>
   EINLOOM_INLINE constexpr explicit expression(internals, Operands&&... given)
       : operands{{keep(static_cast<Operands&&>(given))}...} {}
+  expression(const expression&) = default;
+  expression(expression&&) = default;
+
+  template <class Source>
+  void operator=(Source&&) const {
+    static_assert(
+        never<Source>,
+        "einloom: an expression is read-only; assign to a tensor or a view, or make one with el::eval");
+  }
+
+  /// One of several results, for structured bindings. Each is evaluated by itself; `tie` shares the work.
+  template <std::size_t Position>
+  constexpr auto get() const {
+    return defer<pick_function<Position>>(*this);
+  }
 
   /// Checks the operands' shapes, and computes no element.
   std::array<index_t, rank> shape() const {
@@ -164,15 +187,26 @@ struct expression : lazy_operand {
     }
     return extents;
   }
-  index_t extent(index_t axis) const { return shape()[wrap_axis(axis, int{rank})]; }
+  index_t extent(any_index axis) const { return shape()[wrap_axis(axis.value, int{rank})]; }
   index_t size() const { return checked_size(shape().data(), int{rank}, 1); }
 
   template <class Target = native>
   auto item() const {
     check_item<rank>();
-    tensor<value_type, rank, space_or_host<space_type>> result;
+    std::conditional_t<has_device<space_type>, tensor<value_type, 0, device>, fixed<value_type>> result;
     if constexpr (rank == 0) assign_into(Target{}, result, *this);
-    if constexpr (rank == 0) return result.item();
+    return result.item();
+  }
+  /// Evaluates one element. A negative index counts from the end.
+  template <class Target = native, index_like... Indices>
+  auto at(Indices... indices) const {
+    check_indices<rank, Indices...>();
+    return slice(indices...).template item<Target>();
+  }
+  /// For `if (all(a == b))` and `static_cast<float>(sum(x))`.
+  template <element T, class Target = native>
+  explicit operator T() const {
+    return static_cast<T>(item<Target>());
   }
 
   // Both are lazy, and are in indexing.hpp.
@@ -248,3 +282,16 @@ template <class X>
 inline constexpr operand_type operand_type_of = find_operand_type<std::remove_cvref_t<X>>();
 
 }  // namespace einloom::detail
+
+template <class Function, class... Held>
+requires std::is_void_v<typename einloom::detail::expression<Function, Held...>::value_type>
+struct std::tuple_size<einloom::detail::expression<Function, Held...>>
+    : std::integral_constant<std::size_t,
+                             einloom::detail::group_traits<einloom::detail::traced_type<
+                                 typename einloom::detail::expression<Function, Held...>::signature>>::size> {
+};
+template <std::size_t Position, class Function, class... Held>
+struct std::tuple_element<Position, einloom::detail::expression<Function, Held...>> {
+  using type = einloom::detail::expression<einloom::detail::pick_function<Position>,
+                                           einloom::detail::expression<Function, Held...>>;
+};

@@ -47,7 +47,17 @@ struct traced : lazy_operand {
 
   constexpr traced(builder* graph, id position) : owner(graph), node(position) {}
 
-  constexpr symbol<true> extent(index_t axis) const {
+  constexpr traced(const traced&) = default;
+  constexpr traced& operator=(const traced&) & = default;
+  template <class Source>
+  constexpr void operator=(const Source&) const&& {
+    static_assert(never<Source>,
+                  "einloom: a fused function cannot write to a slice or an element; build a new value with "
+                  "el::where, el::concatenate or el::compute");
+  }
+
+  constexpr symbol<true> extent(any_index given) const {
+    const index_t axis = given.value;
     constexpr auto axes = static_cast<index_t>(Rank);
     if (axis >= -axes && axis < axes)
       return {owner, owner->shape_of(node)[static_cast<int>(axis < 0 ? axis + axes : axis)]};
@@ -67,7 +77,13 @@ struct traced : lazy_operand {
   // Both are in indexing.hpp.
   template <class... Indices>
   constexpr auto operator()(const Indices&... indices) const {
-    return element_of(*this, indices...);
+    static_assert(sizeof...(Indices) == Rank,
+                  "einloom: give one index for each axis; use x.slice(...) to select a row or a block");
+    if constexpr (sizeof...(Indices) == Rank) {
+      return element_of(*this, indices...);
+    } else {
+      return traced<T, 0>(owner, node);
+    }
   }
   template <class... Specs>
   constexpr auto slice(const Specs&... specs) const {

@@ -7,12 +7,13 @@
 #include <type_traits>
 #include <utility>
 
+#include <einloom/core/concepts.hpp>
 #include <einloom/core/config.hpp>
 
 namespace einloom::detail {
 
 template <class T>
-concept tuple_like = requires {
+concept tuple_like = !lazy<T> && requires {
   std::tuple_size<T>::value;
 };
 

@@ -46,7 +46,8 @@ constexpr int wrapped_axis(int axis, std::size_t rank) {
   return axis < 0 ? axis + static_cast<int>(rank) : axis;
 }
 
-/// The axes as a set. Bad ones are a compile error, and give the empty set.
+/// The axes as a set. Bad ones are a compile error, and give as many good ones, so that no other error
+/// follows.
 template <std::size_t Rank, int... Axes>
 constexpr axis_set checked_axes(axis_list<Axes...>) {
   constexpr bool exist = ((Axes >= -int{Rank} && Axes < int{Rank}) && ...);
@@ -57,7 +58,7 @@ constexpr axis_set checked_axes(axis_list<Axes...>) {
                   "einloom: an axis is given twice; give each once");
     return set;
   } else {
-    return 0;
+    return all_axes(static_cast<int>(smaller(sizeof...(Axes), Rank)));
   }
 }
 
@@ -66,7 +67,14 @@ inline constexpr axis_set axes_in = checked_axes<Rank>(List{});
 
 /// One axis, as a number from 0.
 template <std::size_t Rank, int Axis>
-inline constexpr int axis_in = axes_in<Rank, axis_list<Axis>> == 0 ? 0 : wrapped_axis(Axis, Rank);
+inline constexpr int axis_in = Rank == 0 ? 0 : __builtin_ctz(axes_in<Rank, axis_list<Axis>>);
+
+/// For the overloads that exist to say this.
+template <class X>
+constexpr X refuse_bare_axis(const X& x) {
+  static_assert(never<X>, "einloom: write the axis as el::axis<k>");
+  return x;
+}
 
 constexpr std::size_t count_axes(axis_set axes) { return static_cast<std::size_t>(__builtin_popcount(axes)); }
 

@@ -49,21 +49,24 @@ struct sum_over_function {
   }
 };
 
+template <class Body>
+constexpr auto refuse_body() {
+  static_assert(never<Body>, "einloom: give the lambda one auto parameter for each extent");
+  return 0;
+}
+
 /// `Close` applied to `body(indices...)`.
 template <class Close, class Body, std::size_t... Axes, class... Extents>
 constexpr auto over_indices(const Body& body, std::index_sequence<Axes...>, const Extents&... extents) {
   const cells_of<decltype(call<open_function<Body, Axes>>(extents))...> indices{
       {call<open_function<Body, Axes>>(extents)}...};
-  constexpr bool callable =
-      std::is_invocable_v<const Body&, decltype(call<open_function<Body, Axes>>(extents))...>;
-  static_assert(callable, "einloom: give the lambda one auto parameter for each extent");
-  if constexpr (callable) {
+  if constexpr (std::is_invocable_v<const Body&, decltype(call<open_function<Body, Axes>>(extents))...>) {
     const auto element = indices.pass_to(body);
     static_assert(operand_rank<decltype(element)> == 0,
                   "einloom: the lambda must return one element; index each tensor in it, as in a(i, j)");
     return call<Close>(element, extents...);
   } else {
-    return 0;
+    return refuse_body<Body>();
   }
 }
 
@@ -75,26 +78,55 @@ constexpr auto compute_from(const Body& body, const Extents&... extents) {
   (std::index_sequence_for<Extents...>{});
 }
 
+template <std::size_t>
+using symbol_for = symbol<true>;
+
+/// Instantiates a body near its caller, so that an error in it comes with a short backtrace.
+template <class Body, std::size_t... Axes>
+auto takes_symbols(const Body& body, std::index_sequence<Axes...>)
+    -> decltype(static_cast<void>(body(std::declval<const symbol_for<Axes>&>()...)), std::true_type{});
+template <class... Anything>
+std::false_type takes_symbols(const Anything&...);
+
 }  // namespace detail
 
 /// The tensor whose element at (i, j, ...) is `body(i, j, ...)`. Every read is checked before anything runs.
 template <std::size_t Rank, class Body>
 constexpr auto compute(const detail::any_extent (&shape)[Rank], const Body& body) {
-  const detail::any_extent* symbolic = shape;
-  while (symbolic->owner == nullptr) ++symbolic;
-  return detail::with_symbols(*symbolic->owner, shape,
-                              [&](auto... extents) { return detail::compute_from(body, extents...); });
+  if constexpr (decltype(detail::takes_symbols(body, std::make_index_sequence<Rank>{}))::value) {
+    const detail::any_extent* symbolic = shape;
+    while (symbolic->owner == nullptr) ++symbolic;
+    return detail::with_symbols(*symbolic->owner, shape,
+                                [&](auto... extents) { return detail::compute_from(body, extents...); });
+  } else {
+    return detail::refuse_body<Body>();
+  }
 }
-template <detail::index_like Extent, std::size_t Rank, class Body>
-constexpr auto compute(const Extent (&shape)[Rank], const Body& body) {
+/// Plain integers convert for the overload above too; `Body&&` makes these two the better match.
+template <std::size_t Rank, class Body>
+constexpr auto compute(const detail::any_index (&shape)[Rank], Body&& body) {
   return [&]<std::size_t... K>(std::index_sequence<K...>) {
-    return detail::compute_from(body, detail::to_index(shape[K])...);
+    return detail::compute_from(body, shape[K].value...);
   }
   (std::make_index_sequence<Rank>{});
 }
+template <detail::index_like Extent, std::size_t Rank, class Body>
+constexpr auto compute(const Extent (&shape)[Rank], Body&& body) {
+  return detail::unpack(
+      static_cast<const std::array<Extent, Rank>&>(std::to_array(shape)),
+      [&](auto... extents) { return detail::compute_from(body, detail::to_index(extents)...); });
+}
+template <detail::index_operand Extent, class Body>
+constexpr auto compute(const Extent& extent, const Body& body) {
+  return detail::compute_from(body, extent);
+}
 template <detail::index_operand Extent, std::size_t Rank, class Body>
 constexpr auto compute(const std::array<Extent, Rank>& shape, const Body& body) {
-  return detail::unpack(shape, [&](auto... extents) { return detail::compute_from(body, extents...); });
+  if constexpr (decltype(detail::takes_symbols(body, std::make_index_sequence<Rank>{}))::value) {
+    return detail::unpack(shape, [&](auto... extents) { return detail::compute_from(body, extents...); });
+  } else {
+    return detail::refuse_body<Body>();
+  }
 }
 
 /// The sum of `body(k)` for k from 0 up to `extent`.

@@ -60,7 +60,7 @@ inline constexpr id result_shape = Program::value.buffers[result_buffer<Program,
 template <class Program, std::size_t Result>
 inline constexpr int result_rank = Program::value.tuples[result_shape<Program, Result>].size;
 
-/// An expression and its destinations, checked and bound. It points at the expression, and into itself.
+/// An expression and its destinations, checked and bound. It points at the operands' elements, and into itself.
 template <class Target, shaping Shaping, class Expression, class Positions, class... Destinations>
 class bound_evaluation;
 
@@ -71,7 +71,6 @@ class bound_evaluation<Target, Shaping, Expression, std::index_sequence<K...>, D
   template <std::size_t Result, class Destination>
   using pending = pending_for<Destination, Shaping, result_rank<own_program, Result>>;
 
-  erased<Expression> operands_;
   index_t storage_[own_program::value.terms.size()];
   index_values values_;
   destination places_[sizeof...(K)];
@@ -87,11 +86,10 @@ class bound_evaluation<Target, Shaping, Expression, std::index_sequence<K...>, D
  public:
   typename own_backend::template bound<own_program> work;
 
-  bound_evaluation(const typename own_backend::options& options, const Expression& e, Destinations&... to)
-      : operands_(e),
-        values_(checked_values(own_program::value, operands_.all(), storage_)),
+  bound_evaluation(const typename own_backend::options& options, const arguments& given, Destinations&... to)
+      : values_(checked_values(own_program::value, given, storage_)),
         pending_{{describe_result<K>(to)}...},
-        work(values_, operands_.all(), places_, options) {}
+        work(values_, given, places_, options) {}
 
   /// Hands new buffers to the tensors whose shapes change.
   void commit() { (register_at<K>(pending_).commit(), ...); }
@@ -101,10 +99,10 @@ template <class Target, shaping Shaping, class Expression, class... Destinations
 using evaluation =
     bound_evaluation<Target, Shaping, Expression, std::index_sequence_for<Destinations...>, Destinations...>;
 
-template <class Target, shaping Shaping, class Options, class Expression, class... Destinations>
-EINLOOM_NOINLINE void bind_and_run(const Options* options, const Expression& e, Destinations&... to) {
-  evaluation<Target, Shaping, Expression, Destinations...> bound(options == nullptr ? Options{} : *options, e,
-                                                                 to...);
+/// It takes the operands erased, so that the expression itself can stay in its caller's registers.
+template <class Target, shaping Shaping, class Expression, class Options, class... Destinations>
+EINLOOM_NOINLINE void bind_and_run(const Options* options, const arguments& given, Destinations&... to) {
+  evaluation<Target, Shaping, Expression, Destinations...> bound(options == nullptr ? Options{} : *options, given, to...);
   bound.work.run_once();
   bound.commit();
 }
@@ -120,6 +118,17 @@ constexpr bool has_layout() {
   return false;
 }
 
+template <class Layout, class Destination>
+constexpr bool may_broadcast_into() {
+  if constexpr (is_fixed<Destination>) {
+    for (int k = -int{Layout::rank}; k != 0; ++k) {
+      const index_t extent = Layout::place.shape[int{Layout::rank} + k];
+      if (extent != 1 && extent != Destination::extent(k)) return false;
+    }
+  }
+  return true;
+}
+
 /// Copies the results of an unrolled plan out of its memory, once all their shapes are known to fit.
 template <class Backend, class Program, shaping Shaping, std::size_t... K, class... Destinations>
 EINLOOM_INLINE void deliver_static(static_memory<Program>& memory, std::index_sequence<K...>,
@@ -131,6 +140,9 @@ EINLOOM_INLINE void deliver_static(static_memory<Program>& memory, std::index_se
     };
     (copy(to.data(), register_at<result_buffer<Program, K>>(memory).items, to.size()), ...);
   } else {
+    static_assert(
+        (may_broadcast_into<static_layout<Program, result_buffer<Program, K>>, Destinations>() && ...),
+        "einloom: the result does not fit this fixed destination; give it the result's extents");
     destination places[sizeof...(K)];
     tensor_data results[] = {static_layout<Program, result_buffer<Program, K>>::place...};
     cells_of<pending_for<Destinations, Shaping, result_rank<Program, K>>...> pending{
@@ -158,7 +170,7 @@ EINLOOM_INLINE void evaluate([[maybe_unused]] const Options* options, [[maybe_un
                 memory, std::index_sequence_for<Destinations...>{}, to...);
           });
     } else if (!own_backend::template try_dense<own_program>(e, to...)) {
-      bind_and_run<Target, Shaping>(options, e, to...);
+      bind_and_run<Target, Shaping, Expression>(options, erased<Expression>(e).all(), to...);
     }
   }
 }

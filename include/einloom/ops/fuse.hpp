@@ -67,13 +67,7 @@ template <class Tag, class Body>
 struct tagged_function {
   template <class... Operands>
   constexpr auto operator()(Operands... operands) const {
-    constexpr bool callable = std::is_invocable_v<Body, Operands&...>;
-    static_assert(callable,
-                  "einloom: call a fused function with one argument for each of its parameters, and declare "
-                  "those auto");
-    if constexpr (!callable) {
-      return 0;
-    } else if constexpr (std::is_same_v<Tag, untagged> || !(has_handle<Operands> || ...)) {
+    if constexpr (std::is_same_v<Tag, untagged> || !(has_handle<Operands> || ...)) {
       return Body{}(operands...);
     } else {
       builder& b = builder_of(operands...);
@@ -86,11 +80,34 @@ struct tagged_function {
   }
 };
 
+/// What a body is given for an operand. `Tracing` is whether another fused function is the caller.
+template <bool Tracing, class Operand>
+struct parameter_for {
+  using type = traced_type<signature_of<kept<Operand>>>;
+};
+template <class Operand>
+struct parameter_for<true, Operand> {
+  using type = decltype(join_graph(std::declval<builder&>(), std::declval<Operand>()));
+};
+
 template <class Tag, class Body>
 struct fused {
   template <class... Operands>
   EINLOOM_INLINE constexpr auto operator()(Operands&&... operands) const {
-    return call<tagged_function<Tag, Body>>(static_cast<Operands&&>(operands)...);
+    constexpr bool tracing = (has_handle<std::remove_cvref_t<Operands>> || ...);
+    // The body is first instantiated here, so that an error in it comes with a short backtrace.
+    constexpr bool callable =
+        requires(Body body, typename parameter_for<tracing, Operands>::type... handles) {
+      body(handles...);
+    };
+    static_assert(callable,
+                  "einloom: call a fused function with one argument for each of its parameters, and declare "
+                  "those auto");
+    if constexpr (callable && std::is_empty_v<Body>) {
+      return call<tagged_function<Tag, Body>>(static_cast<Operands&&>(operands)...);
+    } else {
+      return 0;
+    }
   }
 
   /// The same function under another tag.
@@ -116,10 +133,10 @@ struct name_function {
 /// Makes a function that builds one expression from a captureless generic lambda. The lambda runs in the
 /// compiler, on handles, and so the compiler sees which values are shared.
 template <class Tag = detail::untagged, class Body>
-constexpr detail::fused<Tag, Body> fuse(Body) {
+constexpr auto fuse(Body) {
   static_assert(std::is_empty_v<Body>,
                 "einloom: a fused function cannot capture; pass what it needs as arguments");
-  return {};
+  return detail::fused<Tag, Body>{};
 }
 
 /// `x`, with a name for `explain` and `to_dot`.

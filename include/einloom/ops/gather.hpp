@@ -78,6 +78,13 @@ constexpr auto take(X&& x, Indices&& indices) {
     return take(ravel(static_cast<X&&>(x)), static_cast<Indices&&>(indices), axis<0>);
   }
 }
+/// With the indices in braces.
+template <detail::tensor_operand X, std::size_t Count, class... Axis>
+requires(!detail::handle<X>) auto take(X&& x, const detail::any_index (&indices)[Count], Axis... along) {
+  fixed<index_t, static_cast<index_t>(Count)> positions;
+  for (std::size_t k = 0; k != Count; ++k) positions(k) = indices[k].value;
+  return take(static_cast<X&&>(x), positions, along...);
+}
 
 template <detail::tensor_operand X, detail::index_operand Shift, int Axis>
 constexpr auto roll(X&& x, Shift shift, detail::axis_list<Axis>) {
@@ -87,6 +94,15 @@ constexpr auto roll(X&& x, Shift shift, detail::axis_list<Axis>) {
 template <detail::tensor_operand X, detail::index_operand Shift>
 constexpr auto roll(X&& x, Shift shift) {
   return detail::call<detail::roll_function<detail::none>>(static_cast<X&&>(x), shift);
+}
+
+template <detail::tensor_operand X, class Indices, detail::index_like Axis>
+constexpr auto take(X&& x, Indices&&, Axis) {
+  return detail::refuse_bare_axis(x);
+}
+template <detail::tensor_operand X, class Shift, detail::index_like Axis>
+constexpr auto roll(X&& x, Shift, Axis) {
+  return detail::refuse_bare_axis(x);
 }
 
 /// `width` elements of `fill` on both sides of every axis.

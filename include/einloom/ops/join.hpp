@@ -98,4 +98,13 @@ constexpr auto stack(Parts&& parts, detail::axis_list<Axis> = {}) {
   return detail::join<Axis, true, Target>(static_cast<Parts&&>(parts));
 }
 
+template <class Parts, detail::index_like Axis>
+constexpr auto concatenate(Parts&& parts, Axis) {
+  return concatenate(detail::refuse_bare_axis(parts));
+}
+template <class Parts, detail::index_like Axis>
+constexpr auto stack(Parts&& parts, Axis) {
+  return stack(detail::refuse_bare_axis(parts));
+}
+
 }  // namespace einloom

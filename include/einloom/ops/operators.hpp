@@ -9,15 +9,19 @@ namespace einloom::detail {
 template <class A, class B>
 concept operand_pair = operand<A> && operand<B> &&(tensor_operand<A> || tensor_operand<B>);
 
-/// What `+=` and its like take on their left.
+/// What `+=` and its like take on their left, if only to refuse it as `=` does.
 template <class Y>
-concept updatable = stored<Y> || handle<Y>;
+concept updatable = tensor_operand<Y>;
 
 /// `y = y op e`. Stored data keeps its shape, and a handle takes the new value.
 template <op Op, class Target, class Y, class E>
 EINLOOM_INLINE constexpr Y&& update(Y&& y, E&& e) {
   using plain = std::remove_cvref_t<Y>;
-  if constexpr (handle<Y>) {
+  if constexpr (lazy<Y>) {
+    y = e;
+  } else if constexpr (handle<Y> && !std::is_reference_v<Y>) {
+    static_cast<Y&&>(y) = e;
+  } else if constexpr (handle<Y>) {
     using result = decltype(apply_to<Op>(y, e));
     static_assert(
         result::rank == plain::rank && kind_of(type_for<result>.type) <= kind_of(type_for<plain>.type) &&

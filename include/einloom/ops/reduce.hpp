@@ -26,7 +26,7 @@ inline constexpr bool is_axis_list<axis_list<Axes...>> = true;
 template <statistic What, std::size_t Rank, class Option>
 constexpr void read_option([[maybe_unused]] reduce_options& options) {
   if constexpr (is_axis_list<Option>) {
-    options.axes = axes_in<Rank, Option>;
+    options.axes = checked_axes<Rank>(Option{});
   } else if constexpr (std::is_same_v<Option, keep_dimensions>) {
     options.keeps = true;
   } else if constexpr (std::is_same_v<Option, runtime_axis>) {

@@ -120,7 +120,7 @@ constexpr auto transpose(X&& x, detail::axis_list<Axes...>) {
   static_assert(sizeof...(Axes) == rank, "einloom: transpose needs every axis, once each");
   if constexpr (sizeof...(Axes) == rank &&
                 detail::axes_in<rank, detail::axis_list<Axes...>> == detail::all_axes(rank)) {
-    return detail::permute_axes<detail::wrapped_axis(Axes, rank)...>(static_cast<X&&>(x));
+    return detail::permute_axes<detail::axis_in<rank, Axes>...>(static_cast<X&&>(x));
   } else {
     return x;
   }
@@ -189,6 +189,15 @@ constexpr auto squeeze(X&& x, detail::axis_list<Axes...>) {
   } else {
     return detail::call<detail::axes_function<detail::remove_axes, set, rank>>(static_cast<X&&>(x));
   }
+}
+
+template <detail::tensor_operand X, detail::index_like Axis>
+constexpr auto expand_dims(X&& x, Axis) {
+  return detail::refuse_bare_axis(x);
+}
+template <detail::tensor_operand X, detail::index_like Axis>
+constexpr auto squeeze(X&& x, Axis) {
+  return detail::refuse_bare_axis(x);
 }
 
 /// One extent may be -1, for whatever is left. Only a tensor is sure to have a view of any shape.

@@ -1,0 +1,6 @@
+// error: cannot write to const elements
+#include <einloom/einloom.hpp>
+
+namespace el = einloom;
+
+void f(const el::tensor<float, 2>& y) { y += 1; }
