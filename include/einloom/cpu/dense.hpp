@@ -56,7 +56,7 @@ class dense_loop {
   }
 
   static EINLOOM_INLINE void run(std::byte* const* buffers, const any_scalar* uniforms, index_t count) {
-    if (__builtin_expect(count % lanes == 0, 1))
+    if (__builtin_expect((count & (lanes - 1)) == 0, 1))
       return run_whole<(p.stages[0].cost <= most_inline_cost)>(buffers, uniforms, count);
     std::byte* own_buffers[buffer_count];
     any_scalar own_uniforms[larger(p.uniform_count(), 1)];
@@ -119,7 +119,15 @@ class dense_loop {
       pack_machine<form_for<body_code, Target>, summary_of<body_code>.slots> machine(work);
       registers<body_code, form_for<body_code, Target>> file;
       file.start(machine);
-      for (; count > machine.column; machine.column += lanes) file.run(machine);
+      const auto step = [&]() EINLOOM_LAMBDA_INLINE {
+        file.run(machine);
+        machine.column += lanes;
+      };
+      if ((count & lanes) != 0) step();
+      while (machine.column != count) {
+        step();
+        step();
+      }
     } else if (count != 0) {
       map_body<body_code, Target>(work);
     }

@@ -21,7 +21,7 @@ class block_fold {
 
   /// Counts the reduced blocks from `first` up to `last`.
   void add_blocks(index_t first, index_t last) {
-    odometer blocks(job_, walk_.reduces, first, position_);
+    block_counter blocks(job_, walk_.reduces, first, position_);
     job_.work.pitch = walk_.state_pitch;
     for (; first < last; ++first, blocks.advance()) {
       job_.work.states = top_;
@@ -59,7 +59,8 @@ class block_fold {
       }
       std::byte* const to = address_at(job_, a, position_);
       const bool contiguous = route.steps[kept_] == route.size || count_ == 1;
-      const bool direct = contiguous && (count_ >= job_.kernels->lanes || route.roomy);
+      const bool direct =
+          contiguous && (count_ >= job_.kernels->lanes || (route.roomy && job_.kept_blocks == 1));
       std::byte* const area = job_.areas + route.area;
       job_.kernels->reductions[fold].finish(
           states == nullptr ? nullptr : states + fold * max_state_size * walk_.state_pitch, walk_.state_pitch,
@@ -94,7 +95,7 @@ class block_fold {
 
 inline void fold_blocks(job& j, index_t first, index_t last) {
   index_t position[max_dimensions];
-  odometer blocks(j, ~j.walk->reduces, first, position);
+  block_counter blocks(j, ~j.walk->reduces, first, position);
   for (; first < last; ++first, blocks.advance()) {
     block_fold fold(j, position);
     fold.add_blocks(0, j.reduced_blocks);
@@ -112,7 +113,7 @@ inline void fold_in_parts(job& j, team& helpers) {
            k % parts_per_thread * j.walk->state_bytes;
   };
   index_t position[max_dimensions];
-  odometer blocks(j, ~j.walk->reduces, 0, position);
+  block_counter blocks(j, ~j.walk->reduces, 0, position);
   for (index_t kept = 0; kept < j.kept_blocks; ++kept, blocks.advance()) {
     helpers.run(j, [&](job& own, int thread, int threads) {
       for (index_t k = share_start(parts, thread, threads); k < share_start(parts, thread + 1, threads);

@@ -23,7 +23,7 @@ inline void run_trimmed_block(job& j, index_t* position, index_t rows, index_t c
 
 inline void map_blocks(job& j, index_t first, index_t last) {
   index_t position[max_dimensions];
-  odometer blocks(j, all_axes(j.walk->dimensions), first, position);
+  block_counter blocks(j, all_axes(j.walk->dimensions), first, position);
   for (; first < last; ++first, blocks.advance()) {
     const index_t rows = block_extent(j, position, row_dimension),
                   columns = block_extent(j, position, column_dimension);

@@ -7,8 +7,9 @@
 
 namespace einloom::detail {
 
-/// Tiles aim at the first-level cache, and settle for the second.
-inline constexpr cache_budget cpu_caches{28 << 10, 256 << 10};
+/// Tiles aim at about the first-level cache, and settle for the second. The hardware is not asked, as the
+/// size of a tile may change how a reduction rounds.
+inline constexpr cache_budget cpu_caches{56 << 10, 256 << 10};
 
 /// A nest that moves less than this leaves its results in the cache, for whoever reads them next. One that
 /// runs in tiles never streams: it fetches its results' lines ahead, which overlaps with its arithmetic.
@@ -32,7 +33,7 @@ inline constexpr index_t least_streamed_traffic = index_t{16} << 20;
   }
   index_t extents[max_rank];
   run.bound.values.extents(p.accesses[a].domain, extents);
-  sweep_planner(run.bound, *run.table, {s, extents, all_axes(max_rank), live, true, false, run.threads},
+  sweep_planner(run.bound, *run.table, {s, extents, all_axes(max_rank), live, false, run.threads},
                 run.sweeps[s])
       .plan_sweep();
   return run.bound.values.whole(p.accesses[a].domain);
@@ -89,8 +90,7 @@ inline index_t traffic_of(const binding& b, id n) {
       const bound_stage& own = run.bound.stages[s];
       if (!run.bound.nests[n].ragged) {
         sweep_planner(run.bound, table,
-                      {s, own.largest, own.pinned, nullptr, run.bound.nests[n].tile_count == 1,
-                       run.nests[n].may_stream, run.nests[n].threads},
+                      {s, own.largest, own.pinned, nullptr, run.nests[n].far, run.nests[n].threads},
                       run.sweeps[s])
             .plan_sweep();
         areas += run.sweeps[s].bytes;
@@ -165,7 +165,7 @@ inline index_t traffic_of(const binding& b, id n) {
         }
       }
     }
-    if (run.nests[n].may_stream) run.table->fence();
+    if (run.nests[n].far) run.table->fence();
   }
   for (id k = 0; k < p.buffers.size(); ++k) {
     if (!run.bound.buffers[k].diverted) continue;

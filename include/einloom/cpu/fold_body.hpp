@@ -99,7 +99,10 @@ struct fold_machine : pack_machine<Form, Slots> {
 
 /// Independent chains hide the latency of a step, unless the code before it already does.
 template <class Code>
-inline constexpr int accumulators = summary_of<Code>.cost > 12 || Code::count(code_kind::fold) > 2 ? 1 : 4;
+inline constexpr int accumulators = summary_of<Code>.cost > most_unrolled_cost ||
+                                            Code::count(code_kind::fold) > 2
+                                        ? 1
+                                        : 4;
 
 template <class Code, class Target>
 EINLOOM_INLINE void fold_along(block& work) {

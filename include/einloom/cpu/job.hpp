@@ -82,9 +82,9 @@ EINLOOM_NOINLINE inline void locate(job& j) {
 }
 
 /// Counts through the blocks along some of a job's dimensions, the first fastest.
-class odometer {
+class block_counter {
  public:
-  odometer(const job& j, axis_set dimensions, index_t first, index_t* position)
+  block_counter(const job& j, axis_set dimensions, index_t first, index_t* position)
       : job_(j), dimensions_(dimensions), position_(position) {
     for (int d = 0; d < j.walk->dimensions; ++d) {
       if (!has(dimensions, d)) continue;

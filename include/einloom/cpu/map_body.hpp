@@ -7,6 +7,8 @@ namespace einloom::detail {
 
 /// Up to this cost a body takes its math functions inline. Beyond it that would only slow the build.
 inline constexpr int most_flattened_cost = 200;
+/// Up to this cost, counting and branching would be much of a loop.
+inline constexpr int most_unrolled_cost = 12;
 
 template <class Code, class Target>
 EINLOOM_INLINE void map_block(block& work) {
@@ -18,11 +20,21 @@ EINLOOM_INLINE void map_block(block& work) {
   const index_t columns = work.columns, last = larger<index_t>(columns - form::lanes, 0);
   for (index_t row = work.rows; row > 0; --row, machine.move_down(1)) {
     index_t column = 0;
-    do {
+    if constexpr (summary_of<Code>.cost <= most_unrolled_cost) {
+      for (; column + 4 * form::lanes <= columns; column += 4 * form::lanes) {
+        machine.template look_ahead<4>();
+        EINLOOM_UNROLL
+        for (index_t k = 0; k < 4; ++k) {
+          machine.column = column + k * form::lanes;
+          file.run(machine);
+        }
+      }
+    }
+    for (; column < columns; column += form::lanes) {
       machine.column = smaller(column, last);
       machine.look_ahead();
       file.run(machine);
-    } while ((column += form::lanes) < columns);
+    }
   }
   machine.finish(work);
 }

@@ -60,8 +60,7 @@ struct sweep_request {
   const index_t* extents;  ///< of the largest box
   axis_set pinned;
   const bool* live;  ///< for each access, or null if all are
-  bool alone;        ///< not in tiles, which fetch ahead for themselves
-  bool may_stream;
+  bool far;  ///< the operands are larger than the caches, and it is not in tiles, which fetch for themselves
   int threads;
 };
 
@@ -214,7 +213,10 @@ class sweep_planner {
       cycles += (nearest * size >= cache_line || short_walk ? 3.0F : 0.0F) + 1e-12F * real(row);
       if (way == passage::direct && !narrow) continue;
       if (row == 0 && c.row != none && c.flat) continue;
-      cycles += column <= 1 && columns >= 4 ? 0.1F + 8 / columns : row == 1 ? 0.5F : 0.8F;
+      cycles += column == 0 && c.flat         ? 1.5F / smaller(columns, lanes)
+                : column <= 1 && columns >= 4 ? 0.1F + 8 / columns
+                : row == 1                    ? 0.5F
+                                              : 0.8F;
     }
     return cycles;
   }
@@ -265,34 +267,30 @@ class sweep_planner {
   bool should_stream(id a, const operand_route& route) const {
     constexpr index_t least_bytes = index_t{4} << 20;
     const id target = accesses_[a].buffer;
-    return request_.may_stream && route.way == passage::direct && !b_.buffers[target].in_place &&
+    return request_.far && route.way == passage::direct && !b_.buffers[target].in_place &&
            element_count(b_.buffers[target].place.shape, b_.rank_of(target)) >= least_bytes / route.size;
   }
 
-  /// The hardware follows a plain walk by itself, but not one that staging interrupts, nor rows that are
-  /// read a few at a time.
+  /// The hardware does not fetch far enough ahead of heavy code, of staging, or of rows that are read a
+  /// few at a time.
   void choose_followed() {
-    bool interrupted = sweep_.folds_across();
-    for (id a = 0; a < stage_.read_count; ++a) {
-      interrupted = interrupted ||
-                    (sweep_.routes[a].way == passage::staged && sweep_.routes[a].steps[row_dimension] != 0) ||
-                    (sweep_.routes[a].way == passage::staged && extents_[row_dimension] == 1);
-    }
     sweep_.followed_count = 0;
     sweep_.follow_distance = 0;
-    for (id a = 0;
-         a < stage_.read_count && interrupted && request_.alone && sweep_.followed_count < lookahead_count;
-         ++a) {
+    for (id a = 0; a < stage_.read_count && request_.far && sweep_.followed_count < lookahead_count; ++a) {
       const index_t *steps = sweep_.routes[a].steps,
                     row_bytes = steps[column_dimension] * sweep_.block_size[column_dimension];
       const bool one_row = sweep_.block_size[row_dimension] == 1;
       if (steps[column_dimension] <= 0 || steps[column_dimension] > 16 ||
           sweep_.routes[a].way > passage::staged)
         continue;
+      if ((!one_row || extents_[row_dimension] > 1) && steps[row_dimension] == 0) continue;
       if (!one_row && steps[row_dimension] != row_bytes) continue;
       sweep_.followed[sweep_.followed_count++] = a;
       const index_t rows = sweep_.folds_across() ? rows_at_once : sweep_.block_size[row_dimension];
-      sweep_.follow_distance = larger(sweep_.follow_distance, larger<index_t>(rows * row_bytes, 4096));
+      const bool staged = sweep_.routes[a].way == passage::staged;
+      sweep_.follow_distance =
+          larger(sweep_.follow_distance,
+                 larger<index_t>(staged || sweep_.folds_across() ? rows * row_bytes : 0, 4096));
     }
   }
 

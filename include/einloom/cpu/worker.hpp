@@ -9,7 +9,7 @@ namespace einloom::detail {
 
 struct nest_schedule {
   int threads;
-  bool may_stream;
+  bool far;
 };
 
 /// The memory is the shared buffers, and then for each thread a `worker`'s arrays, the nest's scratch and

@@ -43,10 +43,10 @@ EINLOOM_INLINE pack<To, Lanes, Target> convert(pack<From, Lanes, Target> value) 
                           EINLOOM_LAMBDA_INLINE { return simd::as<simd::mask_of<decltype(v)>>(v != 0); };
     return simd::to_bools<Lanes, Target>(simd::each(test, value.data));
   } else if constexpr (std::is_same_v<From, bool>) {
-    const auto one = [](auto mask) EINLOOM_LAMBDA_INLINE {
+    const auto as_number = [](auto mask) EINLOOM_LAMBDA_INLINE {
       return simd::keep(mask, simd::broadcast<simd::vector<typename result::lane_type>>(1));
     };
-    return {simd::each(one, simd::resize<simd::integer<sizeof(To)>>(value.data))};
+    return {simd::each(as_number, simd::resize<simd::integer<sizeof(To)>>(value.data))};
   } else {
     return {simd::convert_lanes<typename result::lane_type>(value.data)};
   }
