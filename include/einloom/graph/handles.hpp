@@ -82,7 +82,7 @@ struct traced : lazy_operand {
     if constexpr (sizeof...(Indices) == Rank) {
       return element_of(*this, indices...);
     } else {
-      return traced<T, 0>(owner, node);
+      return traced<T, 0>(owner, owner->constant(dtype_of<T>, {}));
     }
   }
   template <class... Specs>
