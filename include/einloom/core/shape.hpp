@@ -8,6 +8,7 @@
 #include <einloom/core/concepts.hpp>
 #include <einloom/core/config.hpp>
 #include <einloom/core/error.hpp>
+#include <einloom/core/message.hpp>
 
 namespace einloom::detail {
 
@@ -31,26 +32,22 @@ struct any_index {
 
 /// "(2, 3)", "(3,)" or "()", in any locale.
 inline std::string shape_text(const index_t* extents, int rank) {
-  std::string text = "(";
-  for (int axis = 0; axis < rank; ++axis) {
-    if (axis > 0) text += ", ";
-    text += std::to_string(extents[axis]);
-  }
-  text += rank == 1 ? ",)" : ")";
-  return text;
+  return (message() << shape_of_rank{extents, rank}).text();
 }
 
 /// Throws "`before` (shape) `after`".
 [[noreturn]] EINLOOM_NOINLINE inline void fail_shape(const char* before, const index_t* extents, int rank,
                                                      const char* after) {
-  throw shape_error(before + shape_text(extents, rank) + after);
+  throw shape_error((message() << before << shape_of_rank{extents, rank} << after).text());
 }
 
 /// Throws "`before` (first) `between` (second)".
 [[noreturn]] EINLOOM_NOINLINE inline void fail_shapes(const char* before, const index_t* first,
                                                       int first_rank, const char* between,
                                                       const index_t* second, int second_rank) {
-  throw shape_error(before + shape_text(first, first_rank) + between + shape_text(second, second_rank));
+  throw shape_error((message() << before << shape_of_rank{first, first_rank} << between
+                               << shape_of_rank{second, second_rank})
+                        .text());
 }
 
 // Device code cannot throw, so there the next three stop the kernel.
@@ -62,8 +59,9 @@ inline std::string shape_text(const index_t* extents, int rank) {
   __trap();
   __builtin_unreachable();
 #else
-  throw index_error("index " + std::to_string(index) + " is out of bounds for axis " + std::to_string(axis) +
-                    " with size " + std::to_string(extent));
+  throw index_error((message() << "index " << index << " is out of bounds for axis " << index_t{axis}
+                               << " with size " << extent)
+                        .text());
 #endif
 }
 
@@ -73,17 +71,17 @@ inline std::string shape_text(const index_t* extents, int rank) {
   __trap();
   __builtin_unreachable();
 #else
-  throw index_error("axis " + std::to_string(axis) + " is out of bounds for rank " + std::to_string(rank));
+  throw index_error((message() << "axis " << axis << " is out of bounds for rank " << index_t{rank}).text());
 #endif
 }
 
 template <class Error>
-[[noreturn]] EINLOOM_HD EINLOOM_NOINLINE void fail_with([[maybe_unused]] const char* message) {
+[[noreturn]] EINLOOM_HD EINLOOM_NOINLINE void fail_with([[maybe_unused]] const char* text) {
 #ifdef __CUDA_ARCH__
   __trap();
   __builtin_unreachable();
 #else
-  throw Error(message);
+  throw Error(text);
 #endif
 }
 

@@ -4,9 +4,9 @@
 #include <cstddef>
 #include <cstdint>
 #include <span>
-#include <string>
 
 #include <einloom/core/error.hpp>
+#include <einloom/core/message.hpp>
 #include <einloom/core/storage.hpp>
 
 namespace einloom::detail {
@@ -51,9 +51,10 @@ constexpr std::size_t workspace_size(std::size_t bytes) { return bytes + data_al
 
 inline std::byte* place_in_workspace(std::span<std::byte> workspace, std::size_t bytes) {
   if (workspace.size() < workspace_size(bytes)) {
-    throw error("the workspace has " + std::to_string(workspace.size()) +
-                " bytes, and this evaluation needs " + std::to_string(workspace_size(bytes)) +
-                "; size it with workspace_bytes");
+    throw error((message() << "the workspace has " << static_cast<index_t>(workspace.size())
+                           << " bytes, and this evaluation needs "
+                           << static_cast<index_t>(workspace_size(bytes)) << "; size it with workspace_bytes")
+                    .text());
   }
   return workspace.data() + -reinterpret_cast<std::uintptr_t>(workspace.data()) % data_alignment;
 }

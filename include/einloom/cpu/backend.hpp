@@ -66,8 +66,10 @@ struct backend<host, Target> {
 
     EINLOOM_INLINE void run() {
       if constexpr (Program::pointwise) {
-        if (__builtin_expect(dense_count_ >= 0, 1))
-          return dense_loop<Program, Target>::run(buffers_, uniforms_.at, dense_count_);
+        using dense = dense_loop<Program, Target>;
+        if (__builtin_expect(dense::is_whole(dense_count_), 1))
+          return dense::run(buffers_, uniforms_.at, dense_count_);
+        if (dense_count_ >= 0) return dense::run_outlined(buffers_, uniforms_.at, dense_count_);
       }
       execute(run_, run_.memory);
     }

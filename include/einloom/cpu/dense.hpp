@@ -55,8 +55,11 @@ class dense_loop {
     (std::make_index_sequence<access_count - reads>{});
   }
 
+  /// Whether `count` is a number of whole vectors, which -1 is not.
+  static EINLOOM_INLINE bool is_whole(index_t count) { return (count & (lanes - 1)) == 0; }
+
   static EINLOOM_INLINE void run(std::byte* const* buffers, const any_scalar* uniforms, index_t count) {
-    if (__builtin_expect((count & (lanes - 1)) == 0, 1))
+    if (__builtin_expect(is_whole(count), 1))
       return run_whole<(p.stages[0].cost <= most_inline_cost)>(buffers, uniforms, count);
     std::byte* own_buffers[buffer_count];
     any_scalar own_uniforms[larger(p.uniform_count(), 1)];

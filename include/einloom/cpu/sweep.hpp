@@ -84,11 +84,11 @@ class sweep_planner {
     merge_axes();
     choice best{none, none, false};
     float least = 1e30F;
-    for (int column = count_ == 0 ? none : 0; column < count_; ++column) {
-      for (int option = 0; option < 2 * (count_ + 1); ++option) {
-        const choice candidate{column, option / 2 - 1, option % 2 == 1};
+    for (int column = count_ == 0 ? none : 0; column < count_ && least > 0; ++column) {
+      for (int option = 0; option < 2 * (count_ + 1) && least > 0; ++option) {
+        const choice candidate{column, option / 2 == count_ ? none : option / 2, option % 2 == 1};
         if (!is_valid(candidate)) continue;
-        const float cycles = count_ <= 1 ? 0 : cost(candidate);
+        const float cycles = count_ <= 1 || is_plain(candidate) ? 0 : cost(candidate);
         if (cycles < least) best = candidate;
         least = smaller(least, cycles);
       }
@@ -112,18 +112,18 @@ class sweep_planner {
 
   bool is_live(id a) const { return request_.live == nullptr || request_.live[a]; }
   bool is_write(id a) const { return a >= stage_.read_count; }
-  bool is_folded(id a) const {
+  EINLOOM_NOINLINE bool is_folded(id a) const {
     return is_write(a) && p_.writer_of(stage_, stage_.accesses.first + a).kind == code_kind::fold;
   }
-  bool is_irregular(id a) const {
+  EINLOOM_NOINLINE bool is_irregular(id a) const {
     return !bound_[a].affine || accesses_[a].buffer == none || accesses_[a].guard != one ||
            accesses_[a].looked_up != 0;
   }
-  bool is_reduced(int d) const {
+  EINLOOM_NOINLINE bool is_reduced(int d) const {
     return d != none && stage_.kind == body::fold && has(stage_.reduced, found_[d].lead);
   }
   index_t extent(int d) const { return d == none ? 1 : found_[d].extent; }
-  index_t step(id a, int d) const {
+  EINLOOM_NOINLINE index_t step(id a, int d) const {
     return d == none || !bound_[a].affine ? 0 : bound_[a].form.steps[found_[d].lead];
   }
 
@@ -165,7 +165,7 @@ class sweep_planner {
     return true;
   }
 
-  bool is_valid(const choice& c) const {
+  EINLOOM_NOINLINE bool is_valid(const choice& c) const {
     if (c.row != none && c.row == c.column) return false;
     if (c.flat) {
       return c.column != none && c.row != none && extent(c.column) <= 256 &&
@@ -178,7 +178,7 @@ class sweep_planner {
     return any_reduced ? is_reduced(c.row) : c.row == none;
   }
 
-  passage way_of(id a, const choice& c) const {
+  EINLOOM_NOINLINE passage way_of(id a, const choice& c) const {
     if (!is_live(a)) return passage::unused;
     if (is_folded(a)) return passage::folded;
     if (is_irregular(a)) return passage::irregular;
@@ -187,6 +187,14 @@ class sweep_planner {
     if (bound_[a].aliased && (c.flat || stage_.kind == body::fold)) return passage::staged;
     return (column == 1 || c.column == none) && (!c.flat || row == extent(c.column)) ? passage::direct
                                                                                      : passage::staged;
+  }
+
+  /// Whether long rows need no staging, which nothing could beat.
+  bool is_plain(const choice& c) const {
+    bool plain = !c.flat && count_ == 2 && c.row != none && extent(c.column) >= 8 * kernels_.lanes;
+    for (id a = 0; a < stage_.accesses.count && plain; ++a)
+      plain = way_of(a, c) != passage::staged && !is_irregular(a);
+    return plain && c.column == 0;
   }
 
   /// Cycles for each element, roughly.

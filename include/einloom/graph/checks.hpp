@@ -1,8 +1,6 @@
 // Runs a graph's checks on real extents, and words the error when one fails.
 #pragma once
 
-#include <string>
-
 #include <einloom/core/error.hpp>
 #include <einloom/core/shape.hpp>
 #include <einloom/graph/arguments.hpp>
@@ -10,7 +8,8 @@
 namespace einloom::detail {
 
 /// Looks for a point of `region` where `e` is outside `allowed`, halving the boxes that may hold one.
-constexpr bool escapes(const index_values& values, ix e, box region, interval allowed, index_t& witness) {
+[[gnu::cold]] EINLOOM_NOINLINE constexpr bool escapes(const index_values& values, ix e, box region,
+                                                      interval allowed, index_t& witness) {
   const interval found = values.over(e, region);
   if (found.low >= allowed.low && found.high <= allowed.high) return false;
   int widest = none;
@@ -46,24 +45,24 @@ constexpr bool holds(const check& c, const index_values& values, index_t& witnes
 }
 
 [[noreturn, gnu::cold]] inline void fail(const check& c, const index_values& values, index_t witness) {
-  std::string message = c.operation;
-  message += ": ";
+  message text;
+  text << c.operation << ": ";
   for (const char* at = c.kind == check_kind::fit ? "the integer %v does not fit " : c.complaint; *at != 0;
        ++at) {
     if (*at != '%') {
-      message += *at;
+      text << *at;
     } else if (*++at == 'v') {
-      message += std::to_string(witness);
+      text << witness;
     } else {
       const id shape = *at == '1' ? c.first : c.second;
       index_t extents[max_rank];
       values.extents(shape, extents);
-      message += shape_text(extents, values.pool->tuples[shape].size);
+      text << shape_of_rank{extents, values.pool->tuples[shape].size};
     }
   }
-  if (c.kind == check_kind::fit) throw error(message += c.complaint);
-  if (c.kind == check_kind::read) throw index_error(message);
-  throw shape_error(message);
+  if (c.kind == check_kind::fit) throw error((text << c.complaint).text());
+  if (c.kind == check_kind::read) throw index_error(text.text());
+  throw shape_error(text.text());
 }
 
 /// Evaluates the uniform expressions into `storage`, and throws unless every check holds.

@@ -89,14 +89,14 @@ struct binding {
   int rank_of(id buffer) const { return program->tuples[program->buffers[buffer].shape].size; }
 };
 
-inline index_t element_count(const index_t* extents, int rank) {
+EINLOOM_NOINLINE inline index_t element_count(const index_t* extents, int rank) {
   index_t count = 1;
   for (int k = 0; k < rank; ++k) count = saturating_multiply(count, extents[k]);
   return count;
 }
 
 /// Sorts `order`, a permutation of `count` things, so that the heaviest is first. Ties keep their order.
-inline void order_by_weight(int* order, const index_t* weights, int count) {
+EINLOOM_NOINLINE inline void order_by_weight(int* order, const index_t* weights, int count) {
   for (int k = 0; k < count; ++k) {
     int at = k;
     for (; at > 0 && weights[order[at - 1]] < weights[k]; --at) order[at] = order[at - 1];

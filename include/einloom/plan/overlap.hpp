@@ -14,7 +14,7 @@ struct address_range {
   bool meets(const address_range& other) const { return begin < other.end && other.begin < end; }
 };
 
-inline address_range addresses_of(const tensor_data& t, int rank, index_t element_bytes) {
+EINLOOM_NOINLINE inline address_range addresses_of(const tensor_data& t, int rank, index_t element_bytes) {
   index_t low = 0, high = 1;
   for (int k = 0; k < rank; ++k) {
     if (t.shape[k] == 0) return {};
