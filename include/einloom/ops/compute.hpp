@@ -78,8 +78,8 @@ constexpr auto compute_from(const Body& body, const Extents&... extents) {
   (std::index_sequence_for<Extents...>{});
 }
 
-template <std::size_t>
-using symbol_for = symbol<true>;
+template <std::size_t Axis>
+using symbol_for = std::conditional_t<true, symbol<true>, std::index_sequence<Axis>>;
 
 /// Instantiates a body near its caller, so that an error in it comes with a short backtrace.
 template <class Body, std::size_t... Axes>

@@ -96,9 +96,8 @@ struct fused {
   EINLOOM_INLINE constexpr auto operator()(Operands&&... operands) const {
     constexpr bool tracing = (has_handle<std::remove_cvref_t<Operands>> || ...);
     // The body is first instantiated here, so that an error in it comes with a short backtrace.
-    constexpr bool callable =
-        requires(Body body, typename parameter_for<tracing, Operands>::type... handles) {
-      body(handles...);
+    constexpr bool callable = requires(Body body) {
+      body(std::declval<typename parameter_for<tracing, Operands>::type&>()...);
     };
     static_assert(callable,
                   "einloom: call a fused function with one argument for each of its parameters, and declare "
