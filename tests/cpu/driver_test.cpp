@@ -47,6 +47,8 @@ struct site {
   }
 };
 
+enum class layouts { any, contiguous, contiguous_and_apart };
+
 /// Inputs and destinations with random strides, which may share memory.
 class operand_memory {
  public:
@@ -54,8 +56,9 @@ class operand_memory {
   checked_vector<site> inputs, results;
 
   /// An input with a stride of 0 has fewer values than it was given, so `given` is read back.
-  operand_memory(random_source& random, dense_arguments& given, const plan& p, const index_values& values)
-      : random_(random), plain_(random.one_in(3)) {
+  operand_memory(random_source& random, layouts allowed, dense_arguments& given, const plan& p,
+                 const index_values& values)
+      : random_(random), allowed_(allowed) {
     for (const dense_values& input : given.inputs) {
       inputs.push_back(apart(strided(input.type, input.rank, input.region, true)));
       write(allocations, inputs.back(), input);
@@ -97,7 +100,7 @@ class operand_memory {
   site strided(dtype type, int rank, const box& region, bool may_repeat) {
     site made{type};
     made.view.rank = rank;
-    const bool plain = plain_ || random_.one_in(2), turned = !plain && random_.one_in(2);
+    const bool plain = allowed_ != layouts::any || random_.one_in(2), turned = !plain && random_.one_in(2);
     const dims order = random_.permutation(rank);
     index_t stride = 1;
     for (int k = rank; k-- > 0;) {
@@ -137,7 +140,7 @@ class operand_memory {
       for (int k = 0; k < rank; ++k) region[k].high += region[k].size() == 1 ? random_.between(0, 2) : 0;
     }
     site made = strided(type, rank, region, false);
-    if (random_.one_in(2)) return apart(made);
+    if (allowed_ == layouts::contiguous_and_apart || random_.one_in(2)) return apart(made);
     const bool on_result = !results.empty() && random_.one_in(8);
     const site& other =
         on_result ? results.back() : inputs[random_.one_in(2) ? 0 : random_.below(inputs.count())];
@@ -152,13 +155,13 @@ class operand_memory {
   }
 
   random_source& random_;
-  bool plain_;
+  layouts allowed_;
 };
 
 /// Which ways through the driver the random cases took.
 struct coverage {
   int tiled = 0, many_tiles = 0, ragged = 0, threaded = 0, in_place = 0, diverted = 0, flat = 0, across = 0;
-  int ways[6]{};
+  int streamed = 0, ways[6]{};
 
   void count(const execution& run) {
     const plan& p = *run.bound.program;
@@ -173,10 +176,12 @@ struct coverage {
       diverted += run.bound.buffers[k].diverted ? 1 : 0;
     }
     for (id s = 0; s < p.stages.size(); ++s) {
+      streamed += run.sweeps[s].streams ? 1 : 0;
       flat += run.sweeps[s].flat ? 1 : 0;
       across += run.sweeps[s].folds_across() ? 1 : 0;
-      for (id a = 0; a < p.stages[s].accesses.count; ++a)
+      for (id a = 0; a < p.stages[s].accesses.count; ++a) {
         ++ways[static_cast<int>(run.sweeps[s].routes[a].way)];
+      }
     }
   }
 };
@@ -233,11 +238,13 @@ checked_vector<bytes> run_driver(const plan& p, interpreted_kernels& kernels, co
 
 enum class aim { values, equal_bits };
 
-void run_case(std::uint64_t seed, index_t longest, index_t most, aim wanted, coverage& seen) {
-  CAPTURE(seed, longest, most);
-  random_source random(seed);
-  auto [traced, given] = random_graph(random, longest, most);
-  plan p = random_plan(random, optimise(traced), given);
+void run_case(random_source& random, random_case own_case, layouts allowed, aim wanted, coverage& seen) {
+  auto& [traced, given] = own_case;
+  // Random steps make tiles, and a nest in tiles never streams.
+  const graph g = optimise(traced);
+  plan p = allowed == layouts::contiguous_and_apart
+               ? lower(g, default_schedule(g), static_cast<id>(given.inputs.size()))
+               : random_plan(random, g, given);
   if (!interpreted_kernels::can_run(p)) return;
   // Dear stages are worth threads at sizes that are quick to interpret.
   const int dearness = wanted == aim::equal_bits ? 1 << 15 : random.pick({1, 1, 1 << 10, 1 << 15});
@@ -246,7 +253,7 @@ void run_case(std::uint64_t seed, index_t longest, index_t most, aim wanted, cov
     for (any_scalar& x : input.items) x.real *= wanted == aim::equal_bits ? 1.1 : 1;
   }
   const checked_vector<index_t> uniform = given.uniform_values(p);
-  const operand_memory operands(random, given, p, {&p, uniform.data()});
+  const operand_memory operands(random, allowed, given, p, {&p, uniform.data()});
   interpreted_kernels kernels(p, random);
 
   const int threads = wanted == aim::equal_bits ? 1 : random.between(1, 3);
@@ -256,6 +263,28 @@ void run_case(std::uint64_t seed, index_t longest, index_t most, aim wanted, cov
     return;
   }
   for (const int more : {2, 3}) CHECK((run_driver(p, kernels, given, operands, more, seen) == found));
+}
+
+void run_case(std::uint64_t seed, index_t longest, index_t most, aim wanted, coverage& seen) {
+  CAPTURE(seed, longest, most);
+  random_source random(seed);
+  run_case(random, random_graph(random, longest, most), seed % 3 == 0 ? layouts::contiguous : layouts::any,
+           wanted, seen);
+}
+
+/// Two results of two inputs, each of 4 MB, so that stores bypass the cache. One may subtract row sums.
+random_case streaming_case(random_source& random) {
+  const index_t dynamic[] = {-1, -1}, columns = random.pick({37, 64, 256, 1001});
+  builder b;
+  dense_arguments given;
+  for (int k = 0; k < 2; ++k) {
+    b.input(dtype::c128, 2, dynamic);
+    given.inputs.push_back(dense_values(dtype::c128, 2, {{{0, (1 << 18) / columns}, {0, columns - 1}}}));
+    for (any_scalar& x : given.inputs[k].items) x.real = random.below(1000);
+  }
+  b.results.push(b.map(op::subtract, 0, !random.one_in(4) ? 1 : b.reduce(reducer::sum, 1, only(1), true)));
+  b.results.push(b.map(op::add, b.results[0], 1));
+  return {b.finish(), given};
 }
 
 TEST_CASE("the driver gives the graph's values, for any strides and overlap") {
@@ -272,6 +301,17 @@ TEST_CASE("the driver gives the graph's values beyond one block and one cache") 
   coverage seen;
   for_each_seed(
       60, [&](std::uint64_t seed) { run_case(seed, seed % 2 == 0 ? 300 : 6000, 20000, aim::values, seen); });
+}
+
+TEST_CASE("the driver gives the graph's values when it streams") {
+  coverage seen;
+  for_each_seed(4, [&](std::uint64_t seed) {
+    CAPTURE(seed);
+    random_source random(seed);
+    run_case(random, streaming_case(random), seed % 4 == 3 ? layouts::any : layouts::contiguous_and_apart,
+             aim::values, seen);
+  });
+  CHECK(seen.streamed > 0);
 }
 
 TEST_CASE("the number of threads changes no bit") {
