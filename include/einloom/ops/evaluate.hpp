@@ -60,7 +60,8 @@ inline constexpr id result_shape = Program::value.buffers[result_buffer<Program,
 template <class Program, std::size_t Result>
 inline constexpr int result_rank = Program::value.tuples[result_shape<Program, Result>].size;
 
-/// An expression and its destinations, checked and bound. It points at the operands' elements, and into itself.
+/// An expression and its destinations, checked and bound. It points at the operands' elements, and into
+/// itself.
 template <class Target, shaping Shaping, class Expression, class Positions, class... Destinations>
 class bound_evaluation;
 
@@ -102,7 +103,8 @@ using evaluation =
 /// It takes the operands erased, so that the expression itself can stay in its caller's registers.
 template <class Target, shaping Shaping, class Expression, class Options, class... Destinations>
 EINLOOM_NOINLINE void bind_and_run(const Options* options, const arguments& given, Destinations&... to) {
-  evaluation<Target, Shaping, Expression, Destinations...> bound(options == nullptr ? Options{} : *options, given, to...);
+  evaluation<Target, Shaping, Expression, Destinations...> bound(options == nullptr ? Options{} : *options,
+                                                                 given, to...);
   bound.work.run_once();
   bound.commit();
 }
@@ -140,8 +142,11 @@ EINLOOM_INLINE void deliver_static(static_memory<Program>& memory, std::index_se
     };
     (copy(to.data(), register_at<result_buffer<Program, K>>(memory).items, to.size()), ...);
   } else {
+    // Operands that do not fit have their own message, and their result has no true shape.
+    constexpr bool unchecked = needs_integers(Program::value) || static_failure(Program::value) != none;
     static_assert(
-        (may_broadcast_into<static_layout<Program, result_buffer<Program, K>>, Destinations>() && ...),
+        unchecked ||
+            (may_broadcast_into<static_layout<Program, result_buffer<Program, K>>, Destinations>() && ...),
         "einloom: the result does not fit this fixed destination; give it the result's extents");
     destination places[sizeof...(K)];
     tensor_data results[] = {static_layout<Program, result_buffer<Program, K>>::place...};
