@@ -114,6 +114,15 @@ TEST_CASE("tags change the plan and not the result") {
   CHECK(contents(unfused(x)) == grid(1, 4, {0, 0, 0.5, 0.5}));
 }
 
+TEST_CASE("the total of row-wise work is taken a row at a time") {
+  constexpr auto total = el::fuse([](auto x, auto weights) { return el::sum(softmax(x) * weights); });
+  for (const auto& [rows, columns] : matrix_shapes) {
+    const matrix x = el::zeros<float>(rows, columns), weights = el::full<float>({rows, columns}, 3);
+    static_assert(el::kernel_count<decltype(total(x, weights))> == 2);
+    CHECK(contents(total(x, weights)) == scalar(3 * static_cast<double>(rows)).within(1e-5));
+  }
+}
+
 constexpr auto adam = el::fuse([](auto p, auto g, auto m, auto v, auto rate, auto step) {
   m = 0.9 * m + 0.1 * g;
   v = 0.999 * v + 0.001 * g * g;

@@ -48,7 +48,7 @@ class array_printer {
   void start_line(int breaks, int axis) {
     text_.append(static_cast<std::size_t>(breaks), '\n');
     line_start_ = text_.size();
-    text_.append(static_cast<std::size_t>(axis + 1), ' ');
+    text_.append(static_cast<std::size_t>(axis) + 1, ' ');
   }
 
   /// Every line keeps room for all the closing brackets.

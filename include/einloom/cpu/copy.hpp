@@ -16,13 +16,8 @@ class copier {
  public:
   static void copy(const transfer& given) {
     const transfer t = given;  // which no store can alias
-    if (t.to_column == Size && t.from_column == 0 && t.roomy_to && t.columns < lanes) {
-      for (index_t row = 0; row < t.rows; ++row)
-        fill_register(t.to + row * t.to_row, t.from + row * t.from_row);
-      return;
-    }
-    if (t.to_column == Size && t.columns >= 4 && (t.from_column == Size || t.from_column == 0))
-      return by_rows(t);
+    if (t.to_column == Size && t.from_column == 0 && (t.roomy_to || t.columns >= lanes)) return fill(t);
+    if (t.to_column == Size && t.columns >= 4 && t.from_column == Size) return by_rows(t);
     if constexpr (side > 1) {
       if (t.to_column == Size && t.from_row == Size && transposed(t)) return;
       const transfer turned{t.to,       t.to_column, t.to_row, t.from,     t.from_column,
@@ -31,6 +26,7 @@ class copier {
     }
     if constexpr (Size == 4 || Size == 8) {
       if (t.to_column == Size && t.from_column == 2 * Size && t.columns > lanes) return every_second(t);
+      if (t.to_column == Size && t.from_column == -Size && t.columns >= lanes) return backwards(t);
     }
     one_by_one(t, 0, 0);
   }
@@ -46,27 +42,32 @@ class copier {
  private:
   static constexpr index_t side = transpose_side<Size, Target>;
   static constexpr int lanes = register_bytes<Target> / Size;
+  using bits = type_of<integer_dtype(Size, false)>;
 
   EINLOOM_INLINE static void fill_register(std::byte* to, const std::byte* from) {
     if constexpr (Size <= 8) {
-      type_of<integer_dtype(Size, false)> bits;
-      std::memcpy(&bits, from, Size);
-      const auto all = splat<pack<decltype(bits), lanes, Target>>(bits);
-      std::memcpy(to, &all, sizeof all);
+      bits value;
+      std::memcpy(&value, from, Size);
+      store(reinterpret_cast<bits*>(to), splat<pack<bits, lanes, Target>>(value));
     } else {
       for (int k = 0; k < lanes; ++k) std::memcpy(to + k * Size, from, Size);
     }
   }
 
-  static void by_rows(const transfer t) {
-    if (t.from_column == 0 && t.columns < lanes) return one_by_one(t, 0, 0);
+  /// A row that is shorter than a register runs on into the next.
+  static void fill(const transfer t) {
+    const index_t last = larger<index_t>(t.columns - lanes, 0);
     for (index_t row = 0; row < t.rows; ++row) {
       std::byte* const to = t.to + row * t.to_row;
-      const std::byte* const from = t.from + row * t.from_row;
-      if (t.from_column != 0) std::memcpy(to, from, static_cast<std::size_t>(t.columns * Size));
-      for (index_t at = 0; t.from_column == 0 && at < t.columns; at += lanes) {
-        fill_register(to + smaller(at, t.columns - lanes) * Size, from);
-      }
+      for (index_t at = 0; at < last; at += lanes) fill_register(to + at * Size, t.from + row * t.from_row);
+      fill_register(to + last * Size, t.from + row * t.from_row);
+    }
+  }
+
+  static void by_rows(const transfer t) {
+    for (index_t row = 0; row < t.rows; ++row) {
+      std::memcpy(t.to + row * t.to_row, t.from + row * t.from_row,
+                  static_cast<std::size_t>(t.columns * Size));
     }
   }
 
@@ -85,6 +86,26 @@ class copier {
         std::memcpy(to + (at + 1) * t.to_column, from + (at + 1) * t.from_column, Size);
       }
       if (at < t.columns) std::memcpy(to + at * t.to_column, from + at * t.from_column, Size);
+    }
+  }
+
+  template <int Distance = lanes / 2, class Pack>
+  EINLOOM_INLINE static Pack reversed(Pack x) {
+    if constexpr (Distance == 0) {
+      return x;
+    } else {
+      return reversed<Distance / 2>(butterfly<Distance>(x));
+    }
+  }
+
+  static void backwards(const transfer t) {
+    for (index_t row = 0; row < t.rows; ++row) {
+      auto* const to = reinterpret_cast<bits*>(t.to + row * t.to_row);
+      const auto* const from = reinterpret_cast<const bits*>(t.from + row * t.from_row);
+      for (index_t column = 0; column < t.columns; column += lanes) {
+        const index_t at = smaller(column, t.columns - lanes);
+        store(to + at, reversed(load<pack<bits, lanes, Target>>(from - (at + lanes - 1))));
+      }
     }
   }
 

@@ -90,7 +90,8 @@ inline index_t traffic_of(const binding& b, id n) {
       const bound_stage& own = run.bound.stages[s];
       if (!run.bound.nests[n].ragged) {
         sweep_planner(run.bound, table,
-                      {s, own.largest, own.pinned, nullptr, run.nests[n].far, run.nests[n].threads},
+                      {s, own.largest, own.pinned, nullptr, run.nests[n].far, run.nests[n].threads,
+                       run.bound.nests[n].tile_count > 1},
                       run.sweeps[s])
             .plan_sweep();
         areas += run.sweeps[s].bytes;
@@ -114,7 +115,7 @@ inline index_t traffic_of(const binding& b, id n) {
   struct dimension {
     index_t extent = 1, to = 0, from = 0;
   } found[max_dimensions];
-  index_t weights[max_rank];
+  index_t weights[max_rank]{};
   int order[max_rank], count = 0;
   for (int k = 0; k < to.rank; ++k) weights[k] = magnitude(to.strides[k]);
   order_by_weight(order, weights, to.rank);

@@ -235,7 +235,7 @@ void finish_states(const std::byte* states, index_t pitch, index_t count, bool a
 /// Lines that lie side by side in memory are swept together.
 template <op Op, class T, class Target>
 void scan_lines(std::byte* data, index_t length, index_t step, index_t count, index_t line_step) {
-  constexpr index_t most = 256;
+  constexpr index_t most = 1024;
   const index_t together = (line_step < 0 ? -line_step : line_step) < (step < 0 ? -step : step) ? most : 1;
   const auto advance = [](carry_of<T>& carry, std::byte* at) {
     T& item = *reinterpret_cast<T*>(at);
@@ -254,7 +254,11 @@ void scan_lines(std::byte* data, index_t length, index_t step, index_t count, in
     for (index_t l = 0; l < lines; ++l)
       carries[l] = convert<carry_of<T>>(*reinterpret_cast<T*>(start + l * line_step));
     for (index_t i = 1; i < length; ++i) {
-      for (index_t l = 0; l < lines; ++l) advance(carries[l], start + i * step + l * line_step);
+      if (line_step == sizeof(T)) {
+        for (index_t l = 0; l < lines; ++l) advance(carries[l], start + i * step + l * index_t{sizeof(T)});
+      } else {
+        for (index_t l = 0; l < lines; ++l) advance(carries[l], start + i * step + l * line_step);
+      }
     }
   }
 }

@@ -126,7 +126,7 @@ EINLOOM_NOINLINE inline void stage_read(job& j, id a, const index_t* position, i
     j.table->stage_irregular({j, a, position, rows, columns, area});
   } else {
     const std::byte* const from = address_at(j, a, position);
-    operand_cursor& cursor = j.cursors[a];
+    operand_cursor& cursor = j.cursors[a - route.twin];
     if (route.constant && cursor.staged_from == from && cursor.staged_shape == (rows << 32 | columns)) return;
     cursor.staged_from = from;
     cursor.staged_shape = rows << 32 | columns;
@@ -190,10 +190,10 @@ EINLOOM_NOINLINE inline void run_block(job& j, const index_t* position, index_t 
   }
   work.streams = walk.streams && !narrow && fills_lines(j);
   for (int k = 0; k < walk.followed_count; ++k) {
-    const id a = walk.followed[k];
-    work.ahead[k] = {reinterpret_cast<std::uintptr_t>(address_at(j, a, position)) +
-                         static_cast<std::uintptr_t>(walk.follow_distance),
-                     walk.routes[a].steps[column_dimension] * lanes};
+    const followed_read& read = walk.followed[k];
+    work.ahead[k] = {reinterpret_cast<std::uintptr_t>(address_at(j, read.slot, position)) +
+                         static_cast<std::uintptr_t>(read.distance),
+                     read.step};
   }
   body(work);
   for (id a = reads; staged_writes != 0; ++a, staged_writes >>= 1) {

@@ -27,21 +27,27 @@ struct operand_route {
   int size;
   bool constant;  ///< a read of memory that the nest leaves alone, so a staged copy stays good
   bool roomy;     ///< scratch with a vector's slack after the one row that the stage touches
+  id twin;        ///< how far back the access is whose staging area this one shares, or 0
   index_t area;   ///< the offset of its staging area
   index_t steps[max_dimensions];  ///< in bytes
+};
+
+/// A read that walks straight through memory, and is fetched `distance` bytes ahead.
+struct followed_read {
+  id slot;
+  index_t distance, step;
 };
 
 struct sweep {
   int dimensions;
   axis_set members[max_dimensions];
-  int lead[max_dimensions];      ///< the innermost member, or `none`
-  axis_set reduces;              ///< a set of dimensions
-  bool flat;                     ///< a block's short rows are laid end to end, as one row
-  bool splits;                   ///< it works in place, so a ragged last vector is a block of its own
-  bool streams;                  ///< stores bypass the cache, in blocks where they fill whole lines
-  id followed[lookahead_count];  ///< reads that walk straight through memory, and are fetched ahead
+  int lead[max_dimensions];  ///< the innermost member, or `none`
+  axis_set reduces;          ///< a set of dimensions
+  bool flat;                 ///< a block's short rows are laid end to end, as one row
+  bool splits;               ///< it works in place, so a ragged last vector is a block of its own
+  bool streams;              ///< stores bypass the cache, in blocks where they fill whole lines
+  followed_read followed[lookahead_count];
   int followed_count;
-  index_t follow_distance;
   index_t block_size[2];
   index_t staging_pitch;  ///< in elements
   index_t states, parts;  ///< the offsets of the stack of states, and of this thread's finished parts
@@ -62,6 +68,7 @@ struct sweep_request {
   const bool* live;  ///< for each access, or null if all are
   bool far;  ///< the operands are larger than the caches, and it is not in tiles, which fetch for themselves
   int threads;
+  bool tiled = false;  ///< the box already fits the cache
 };
 
 /// When the reduced range is split among threads, each has at most this many parts of it.
@@ -73,7 +80,6 @@ class sweep_planner {
       : b_(b),
         p_(*b.program),
         stage_(p_.stages[request.stage]),
-        table_(table),
         kernels_(table.stages[request.stage]),
         request_(request),
         sweep_(result),
@@ -223,8 +229,8 @@ class sweep_planner {
       if (row == 0 && c.row != none && c.flat) continue;
       cycles += column == 0 && c.flat         ? 1.5F / smaller(columns, lanes)
                 : column <= 1 && columns >= 4 ? 0.1F + 8 / columns
-                : row == 1                    ? 0.5F
-                                              : 0.8F;
+                : row == 1                    ? 0.7F
+                                              : 1.0F;
     }
     return cycles;
   }
@@ -283,22 +289,20 @@ class sweep_planner {
   /// few at a time.
   void choose_followed() {
     sweep_.followed_count = 0;
-    sweep_.follow_distance = 0;
     for (id a = 0; a < stage_.read_count && request_.far && sweep_.followed_count < lookahead_count; ++a) {
-      const index_t *steps = sweep_.routes[a].steps,
-                    row_bytes = steps[column_dimension] * sweep_.block_size[column_dimension];
-      const bool one_row = sweep_.block_size[row_dimension] == 1;
-      if (steps[column_dimension] <= 0 || steps[column_dimension] > 16 ||
-          sweep_.routes[a].way > passage::staged)
-        continue;
-      if ((!one_row || extents_[row_dimension] > 1) && steps[row_dimension] == 0) continue;
-      if (!one_row && steps[row_dimension] != row_bytes) continue;
-      sweep_.followed[sweep_.followed_count++] = a;
-      const index_t rows = sweep_.folds_across() ? rows_at_once : sweep_.block_size[row_dimension];
-      const bool staged = sweep_.routes[a].way == passage::staged;
-      sweep_.follow_distance =
-          larger(sweep_.follow_distance,
-                 larger<index_t>(staged || sweep_.folds_across() ? rows * row_bytes : 0, 4096));
+      const operand_route& route = sweep_.routes[a];
+      const index_t column = route.steps[column_dimension], row = route.steps[row_dimension];
+      const index_t rows = sweep_.block_size[row_dimension], columns = sweep_.block_size[column_dimension];
+      const bool by_rows = column > 0 && column <= 16 &&
+                           (rows == 1 ? row != 0 || extents_[row_dimension] == 1 : row == column * columns);
+      const bool by_columns = row > 0 && row <= 16 && column == row * rows;
+      if (route.way > passage::staged || (!by_rows && !by_columns)) continue;
+      const index_t step = by_rows ? column : row;
+      const index_t rows_ahead = route.way == passage::staged ? rows
+                                 : sweep_.folds_across()      ? rows_at_once
+                                                              : 0;
+      sweep_.followed[sweep_.followed_count++] = {a, larger<index_t>(rows_ahead * columns * step, 4096),
+                                                  step * kernels_.lanes};
     }
   }
 
@@ -306,12 +310,14 @@ class sweep_planner {
     constexpr index_t staging_bytes = 16 << 10, transposing_bytes = 128 << 10, most_rows = 128,
                       most_elements = 16384;
     index_t staged = 0;
-    bool transposes = false;
+    bool transposes = false, interleaved = false;
     for (id a = 0; a < stage_.accesses.count; ++a) {
       const operand_route& route = sweep_.routes[a];
       if (route.way != passage::staged && route.way != passage::irregular && route.way != passage::unused)
         continue;
       staged += route.size;
+      interleaved = interleaved || (magnitude(route.steps[row_dimension]) == route.size &&
+                                    route.steps[column_dimension] != 0);
       transposes = transposes || (magnitude(route.steps[column_dimension]) >= cache_line &&
                                   route.steps[row_dimension] != 0);
     }
@@ -319,7 +325,10 @@ class sweep_planner {
                   height = extents_[row_dimension];
     index_t room = staged == 0
                        ? most_elements
-                       : larger<index_t>((transposes ? transposing_bytes : staging_bytes) / staged, 256);
+                       : larger<index_t>((transposes || (interleaved && request_.tiled) ? transposing_bytes
+                                                                                        : staging_bytes) /
+                                             staged,
+                                         256);
     if (c.flat) {
       if (stage_.kind == body::fold) room = smaller<index_t>(room, kernels_.longest_along);
       sweep_.block_size[column_dimension] = width;
@@ -327,7 +336,7 @@ class sweep_planner {
       sweep_.staging_pitch = width;
       return;
     }
-    index_t rows = transposes ? smaller(height, most_rows) : 1, columns = room / rows;
+    index_t rows = transposes || interleaved ? smaller(height, most_rows) : 1, columns = room / rows;
     if (sweep_.folds_across()) {
       rows = smaller<index_t>(height, staged == 0 ? kernels_.longest_across : 32);
       columns = staged == 0 ? 4096 : room / rows;
@@ -355,6 +364,7 @@ class sweep_planner {
                                             : round_up(rows, spare_rows) * (copied ? sweep_.staging_pitch
                                                                             : sweep_.flat ? 1
                                                                                           : lanes);
+      route.twin = 0;
       route.area = used;
       used += round_up((elements + lanes) * route.size, cache_line) + cache_line;
     }
@@ -375,7 +385,6 @@ class sweep_planner {
   const binding& b_;
   const plan& p_;
   const stage& stage_;
-  const kernel_table& table_;
   const stage_kernels& kernels_;
   const sweep_request& request_;
   sweep& sweep_;

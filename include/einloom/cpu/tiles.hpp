@@ -173,10 +173,44 @@ class tile_runner {
   bool started_ = false;
 };
 
+/// Stages that stage one operand in one way share the copy, so that a tile is transposed only once.
+[[gnu::cold]] inline void share_staging(execution& run, id n) {
+  const plan& p = *run.bound.program;
+  const list_range stages = p.nests[n].stages;
+  for (id s = stages.first; s < stages.end(); ++s) {
+    index_t distance = 0;
+    for (id earlier = s; earlier-- > stages.first;) {
+      const sweep &own = run.sweeps[s], &other = run.sweeps[earlier];
+      distance += other.bytes;
+      if (own.flat != other.flat || own.staging_pitch != other.staging_pitch ||
+          own.block_size[1] != other.block_size[1] ||
+          run.table->stages[s].lanes != run.table->stages[earlier].lanes) {
+        continue;
+      }
+      for (id a = 0; a < p.stages[s].read_count; ++a) {
+        for (id b = 0; b < p.stages[earlier].read_count; ++b) {
+          operand_route& route = own.routes[a];
+          const operand_route& twin = other.routes[b];
+          const id here = p.stages[s].accesses.first + a, there = p.stages[earlier].accesses.first + b;
+          const bool alike = route.way == passage::staged && twin.way == passage::staged && route.constant &&
+                             twin.constant && route.steps[0] == twin.steps[0] &&
+                             route.steps[1] == twin.steps[1];
+          if (!alike || p.accesses[here].buffer != p.accesses[there].buffer ||
+              p.accesses[here].index != p.accesses[there].index)
+            continue;
+          route.twin = here - there + twin.twin;
+          route.area = twin.area - distance;
+        }
+      }
+    }
+  }
+}
+
 /// Threads take tiles if there are enough to share evenly, and otherwise share each stage.
 inline void run_tiles(execution& run, int n) {
   const index_t tiles = run.bound.nests[n].tile_count;
   const int threads = run.nests[n].threads;
+  share_staging(run, n);
   if (threads == 1 || (tiles % threads != 0 && tiles < 4 * threads))
     return tile_runner(run, n, 0, threads).run_tiles(0, tiles);
   struct call {

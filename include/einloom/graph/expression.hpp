@@ -158,7 +158,7 @@ struct expression : lazy_operand {
   EINLOOM_INLINE constexpr explicit expression(internals, Operands&&... given)
       : operands{{keep(static_cast<Operands&&>(given))}...} {}
   expression(const expression&) = default;
-  expression(expression&&) = default;
+  expression(expression&&) noexcept = default;
 
   template <class Source>
   void operator=(Source&&) const {

@@ -31,8 +31,8 @@ struct encoding {
 };
 
 template <std::size_t Width>
-void reverse_each(std::byte* numbers, std::size_t count) {
-  for (std::byte* number = numbers; number != numbers + count * Width; number += Width) {
+void reverse_each(std::byte* items, std::size_t count) {
+  for (std::byte* number = items; number != items + count * Width; number += Width) {
     EINLOOM_UNROLL
     for (std::size_t i = 0; i < Width / 2; ++i) {
       const std::byte kept = number[i];
@@ -47,11 +47,11 @@ inline void make_native(const encoding& code, std::byte* raw, std::size_t count)
   if (code.type == dtype::boolean) {
     for (std::size_t i = 0; i < count; ++i) raw[i] = static_cast<std::byte>(raw[i] != std::byte{0});
   } else if (code.swapped) {
-    const std::size_t numbers = count * static_cast<std::size_t>(code.parts());
-    if (code.extended) return reverse_each<sizeof(long double)>(raw, numbers);
-    if (code.part_bytes() == 2) return reverse_each<2>(raw, numbers);
-    if (code.part_bytes() == 4) return reverse_each<4>(raw, numbers);
-    if (code.part_bytes() == 8) return reverse_each<8>(raw, numbers);
+    const std::size_t items = count * static_cast<std::size_t>(code.parts());
+    if (code.extended) return reverse_each<sizeof(long double)>(raw, items);
+    if (code.part_bytes() == 2) return reverse_each<2>(raw, items);
+    if (code.part_bytes() == 4) return reverse_each<4>(raw, items);
+    if (code.part_bytes() == 8) return reverse_each<8>(raw, items);
   }
 }
 

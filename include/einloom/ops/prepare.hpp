@@ -41,7 +41,7 @@ class prepared {
   struct state {
     template <class Source>
     state(const cpu& options, Source&& source, Destinations&... to)
-        : operands(static_cast<Source&&>(source)), bound(options, operands, to...) {
+        : operands(static_cast<Source&&>(source)), bound(options, erased<Expression>(operands).all(), to...) {
       bound.work.reserve(scratch);
       bound.commit();
       buffer* share = shares;
@@ -88,7 +88,8 @@ std::size_t workspace_bytes(Destination&& destination, Source&& source, const cp
       [&]<class... Leaves>(Leaves&... to) -> std::size_t {
         if constexpr (detail::can_evaluate<expression, Leaves...>) {
           const expression& e = detail::as_expression(static_cast<Source&&>(source));
-          return detail::evaluation<Target, detail::shaping::adopt, expression, Leaves...>(options, e, to...)
+          return detail::evaluation<Target, detail::shaping::adopt, expression, Leaves...>(
+                     options, detail::erased<expression>(e).all(), to...)
               .work.workspace_bytes();
         }
         return 0;

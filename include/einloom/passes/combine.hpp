@@ -48,7 +48,8 @@ class combiner : public rewriter {
   constexpr bool is_private_product(id old, const node& sum) const {
     const node& n = source.nodes[old];
     return n.is(op::multiply) && uses_[old] == 1 && !n.uniform && n.name == none &&
-           n.allowed == sum.allowed && tuples[n.shape].size == tuples[sum.shape].size;
+           n.allowed == sum.allowed && n.allows(technique::vertical_fusion) &&
+           tuples[n.shape].size == tuples[sum.shape].size;
   }
 
   constexpr id as_fma(node sum, int side) {

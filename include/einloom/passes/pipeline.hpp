@@ -6,6 +6,7 @@
 #include <einloom/passes/own_results.hpp>
 #include <einloom/passes/simplify.hpp>
 #include <einloom/passes/sink.hpp>
+#include <einloom/passes/split_reductions.hpp>
 
 namespace einloom::detail {
 
@@ -40,6 +41,7 @@ inline constexpr pass pipeline[] = {
     {"remove dead code", remove_dead_code, has_unused_nodes},
     {"combine", combine, always},
     {"remove dead code", remove_dead_code, has_unused_nodes},
+    {"split reductions", split_reductions, has_splittable_reduction},
     {"own results", own_results, always},
 };
 inline constexpr int pass_count = sizeof(pipeline) / sizeof(pass);

@@ -2,7 +2,7 @@
 // there a tile at a time.
 #pragma once
 
-#include <einloom/plan/analysis.hpp>
+#include <einloom/plan/uses.hpp>
 
 namespace einloom::detail {
 

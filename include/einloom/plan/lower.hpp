@@ -1,8 +1,8 @@
 // `lower(graph, schedule)`: the only thing that makes a plan. It decides nothing.
 #pragma once
 
-#include <einloom/plan/analysis.hpp>
 #include <einloom/plan/plan.hpp>
+#include <einloom/plan/uses.hpp>
 
 namespace einloom::detail {
 

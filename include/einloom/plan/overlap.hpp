@@ -27,7 +27,7 @@ EINLOOM_NOINLINE inline address_range addresses_of(const tensor_data& t, int ran
 
 /// Whether two positions of `t` may be one element.
 inline bool may_overlap_itself(const tensor_data& t, int rank) {
-  index_t weights[max_rank], reach = 0;
+  index_t weights[max_rank]{}, reach = 0;
   int order[max_rank];
   for (int k = 0; k < rank; ++k) weights[k] = magnitude(t.strides[k]);
   order_by_weight(order, weights, rank);

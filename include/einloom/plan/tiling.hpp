@@ -42,10 +42,28 @@ inline index_t tile_footprint(const binding& b, id n) {
   return static_cast<index_t>(smaller(total, 1e18));
 }
 
+/// Whether some operand is contiguous along a loop, so that a thin tile would waste most of each cache line.
+inline bool is_crossed(const binding& b, const nest& own, id loop) {
+  const plan& p = *b.program;
+  for (id s = own.stages.first; s < own.stages.end(); ++s) {
+    for (id a = p.stages[s].accesses.first; a < p.stages[s].accesses.end(); ++a) {
+      if (p.is_scratch(p.accesses[a]) || !b.accesses[a].affine) continue;
+      bool contiguous = false, strided = false;
+      for (int k = 0; k < p.rank_of(p.stages[s]); ++k) {
+        const index_t step = magnitude(b.accesses[a].form.steps[k]);
+        contiguous = contiguous || (p.stages[s].follows[k] == loop && step == 1);
+        strided = strided || step > 1;
+      }
+      if (contiguous && strided) return true;
+    }
+  }
+  return false;
+}
+
 inline void choose_tiles(binding& b, id n, const cache_budget& budget) {
   // The least tile that makes up for repeated work; the least that is a long walk in memory; and the
   // walk to take when not even that fits the cache.
-  constexpr index_t least_overlapping = 16, least_contiguous = 256, long_walk = 4096;
+  constexpr index_t least_overlapping = 16, least_contiguous = 256, least_crossed = 32, long_walk = 4096;
   const plan& p = *b.program;
   const nest& own = p.nests[n];
   bound_nest& bound = b.nests[n];
@@ -69,7 +87,10 @@ inline void choose_tiles(binding& b, id n, const cache_budget& budget) {
     bound.tile[at] = 1;
     const index_t each = larger<index_t>((full - tile_footprint(b, n)) / (bound.extents[at] - 1), 1);
     const bool contiguous = weights[at] != 0 && weights[at] <= 8;
-    const index_t least = contiguous ? least_contiguous : current.overlapping ? least_overlapping : 1;
+    const index_t least = contiguous                                 ? least_contiguous
+                          : is_crossed(b, own, own.loops.first + at) ? least_crossed
+                          : current.overlapping                      ? least_overlapping
+                                                                     : 1;
     const bool fits = budget.far / each >= least;
     index_t tile = larger(budget.near / each, least);
     if (contiguous && tile == least) tile = fits ? budget.far / each : long_walk;
@@ -124,7 +145,7 @@ inline void lay_out_scratch(binding& b, id buffer) {
   const stage& writer = p.stages[own.stage];
   const dims& index = p.tuples[p.accesses[own.write].index];
   bound_buffer& bound = b.buffers[buffer];
-  index_t axis_weights[max_rank], weights[max_rank];
+  index_t axis_weights[max_rank], weights[max_rank]{};
   weigh_axes(b, writer, true, axis_weights);
   for (int d = 0; d < index.size; ++d) {
     const id axis = p.plain_axis(index[d]);

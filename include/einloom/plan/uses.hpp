@@ -2,7 +2,7 @@
 // results to the inputs and composing the index maps on the way is what fuses a graph vertically.
 #pragma once
 
-#include <einloom/graph/graph.hpp>
+#include <einloom/graph/workload.hpp>
 
 namespace einloom::detail {
 
@@ -12,8 +12,6 @@ struct use {
   id next = none;                 ///< the node's next use
   id arguments[max_arguments]{};  ///< the uses of its arguments, once it is inlined
 };
-
-constexpr bool reduces(const node& n) { return n.kind == node_kind::reduce || n.kind == node_kind::prefix; }
 
 /// The shape that a stage sweeps to compute `n`.
 constexpr id domain_of(const graph& g, id n) {

@@ -1,7 +1,7 @@
-// What the default schedule needs to know about the work behind each node.
+// The work behind each node, as passes and the default schedule need to know it.
 #pragma once
 
-#include <einloom/plan/uses.hpp>
+#include <einloom/graph/graph.hpp>
 
 namespace einloom::detail {
 
@@ -9,6 +9,8 @@ struct workload {
   int cost = 0;        ///< of computing one element again, with everything before it inlined
   axis_set heavy = 0;  ///< the axes along which some reduction before it varies
 };
+
+constexpr bool reduces(const node& n) { return n.kind == node_kind::reduce || n.kind == node_kind::prefix; }
 
 /// The axes of `shape` that are not known to have one element.
 constexpr axis_set long_axes(const dims& shape) {
