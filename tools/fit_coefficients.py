@@ -7,13 +7,23 @@ Run bench/ulp.cpp after any change.
 """
 
 import struct
+from collections.abc import Callable
+from typing import TypeAlias, TypeVar
 
 import mpmath as mp
 
 mp.mp.dps = 120
 
+Number: TypeAlias = mp.mpf
+Function: TypeAlias = Callable[[Number], Number]
+Fit: TypeAlias = tuple[Number, list[Number], list[Number]]
+Form: TypeAlias = tuple[str, str, Function, Function, Number, Number, int, int, float]
+T = TypeVar("T")
 
-def fit(function, weight, low, high, top, bottom, rounds=20):
+
+def fit(
+    function: Function, weight: Function, low: Number, high: Number, top: int, bottom: int, rounds: int = 20
+) -> Fit:
     """P / Q near the least maximum of |weight * (P / Q - function)|, by Lawson's reweighted least squares.
 
     P has `top` coefficients. Q has a constant term of 1 and `bottom` more. Returns (error, P, Q).
@@ -22,55 +32,62 @@ def fit(function, weight, low, high, top, bottom, rounds=20):
     xs = [low + (high - low) * (1 - mp.cospi((i + mp.mpf(0.5)) / count)) / 2 for i in range(count)]
     ys, weights = [function(x) for x in xs], [weight(x) for x in xs]
     rows = [
-        [x**k for k in range(top)] + [-y * x**k for k in range(1, bottom + 1)] + [y] for x, y in zip(xs, ys)
+        [x**k for k in range(top)] + [-y * x**k for k in range(1, bottom + 1)] + [y]
+        for x, y in zip(xs, ys, strict=True)
     ]
-    emphasis, divisors, best = [1] * count, [1] * count, None
+    emphasis, divisors = [1] * count, [1] * count
+    best: Fit = mp.inf, [], []
     for step in range(rounds):
-        scales = [w * mp.sqrt(e) / d for w, e, d in zip(weights, emphasis, divisors)]
-        columns = list(zip(*[[scale * v for v in row] for scale, row in zip(scales, rows)]))
+        scales = [w * mp.sqrt(e) / d for w, e, d in zip(weights, emphasis, divisors, strict=True)]
+        columns = list(
+            zip(*[[scale * v for v in row] for scale, row in zip(scales, rows, strict=True)], strict=True)
+        )
         gram = mp.matrix([[mp.fdot(a, b) for b in columns] for a in columns[:-1]])
         solution = list(mp.lu_solve(gram[:, : top + bottom], gram[:, top + bottom]))
-        p, q = solution[:top], [mp.mpf(1)] + solution[top:]
+        p, q = solution[:top], [mp.mpf(1), *solution[top:]]
         divisors = [mp.polyval(q[::-1], x) for x in xs]
-        errors = [abs(w * (mp.polyval(p[::-1], x) / d - y)) for x, y, w, d in zip(xs, ys, weights, divisors)]
+        errors = [
+            abs(w * (mp.polyval(p[::-1], x) / d - y))
+            for x, y, w, d in zip(xs, ys, weights, divisors, strict=True)
+        ]
         worst = max(errors)
-        if best is None or worst < best[0]:
+        if worst < best[0]:
             best = worst, p, q
         if step >= 4:
-            emphasis = [e * error / worst for e, error in zip(emphasis, errors)]
+            emphasis = [e * error / worst for e, error in zip(emphasis, errors, strict=True)]
     return best
 
 
-def literal(value, real):
+def literal(value: Number, real: str) -> str:
     if real == "double":
         return repr(float(value))
     return f"{struct.unpack('f', struct.pack('f', float(value)))[0]:.8e}F"
 
 
-def of_root(function):
+def of_root(function: Function) -> Function:
     """A function of x as a function of z = x * x."""
     return lambda z: function(mp.sqrt(z))
 
 
-def half_angle(sigmoid):
+def half_angle(sigmoid: Function) -> tuple[Function, Function]:
     """t / x, where sigmoid(x) = 2 t / (1 + t^2), and the weight that makes its error the sigmoid's."""
 
-    def t(x):
+    def t(x: Number) -> Number:
         return mp.tanh(mp.atanh(sigmoid(x)) / 2)
 
-    def weight(x):
+    def weight(x: Number) -> Number:
         return 2 * (1 - sigmoid(x) ** 2) / (1 - t(x) ** 2) * x / sigmoid(x)
 
     return of_root(lambda x: t(x) / x), of_root(weight)
 
 
-def forms(real):
+def forms(real: str) -> list[Form]:
     """Rows of (name, formula, function, weight, low, high, terms of P, further terms of Q, factor).
 
-    The factor scales both P and Q. It puts their values just below a power of two, where rounding costs least.
+    The factor scales both P and Q. It puts their values just below a power of two, where rounding is least.
     """
 
-    def pick(for_float, for_double):
+    def pick(for_float: T, for_double: T) -> T:
         return for_float if real == "float" else for_double
 
     exp_reach = mp.log(2) / 2 * mp.mpf(1.001)
@@ -108,8 +125,10 @@ def forms(real):
     # fmt: on
 
 
-def main():
-    print("// The coefficients of the math kernels, constant term first. Written by tools/fit_coefficients.py.")
+def main() -> None:
+    print(
+        "// The coefficients of the math kernels, constant term first. Written by tools/fit_coefficients.py."
+    )
     print("// `z` is the square of the argument. Each error is relative, and before any rounding.")
     print("#pragma once\n\nnamespace einloom::detail::simd {\n\ntemplate <class T>\nstruct coefficients;")
     for real in ("float", "double"):

@@ -14,8 +14,22 @@ import warnings
 
 import numpy as np
 
-TYPES = """bool int8 int16 int32 int64 uint8 uint16 uint32 uint64
-           float16 float32 float64 complex64 complex128""".split()
+TYPES = [
+    "bool",
+    "int8",
+    "int16",
+    "int32",
+    "int64",
+    "uint8",
+    "uint16",
+    "uint32",
+    "uint64",
+    "float16",
+    "float32",
+    "float64",
+    "complex64",
+    "complex128",
+]
 KINDS = {"b": 0, "i": 1, "u": 1, "f": 2, "c": 3}
 random = np.random.default_rng(0)
 
@@ -25,7 +39,9 @@ def sample(dtype, shape):
     if dtype.kind == "b":
         return np.asarray(random.random(shape) < 0.5)
     if dtype.kind in "iu":
-        return np.asarray(random.integers(-(2**63), 2**63, shape) >> random.integers(0, 64, shape)).astype(dtype)
+        return np.asarray(random.integers(-(2**63), 2**63, shape) >> random.integers(0, 64, shape)).astype(
+            dtype
+        )
     parts = random.normal(size=(2, *shape)) * 10.0 ** random.integers(-8, 8, (2, *shape))
     special = random.choice([np.nan, np.inf, -np.inf, -0.0], parts.shape)
     parts = np.where(random.random(parts.shape) < 0.2, special, parts)
@@ -48,11 +64,13 @@ def with_header(text, data):
 
 def cases():
     """Yields a file's bytes and the type to load it as."""
-    for source, target in itertools.product(TYPES + ["longdouble", "clongdouble"], TYPES):
+    for source, target in itertools.product([*TYPES, "longdouble", "clongdouble"], TYPES):
         for byte_order, order in itertools.product("<>", "CF"):
             values = sample(source, (3, 4, 5)).astype(np.dtype(source).newbyteorder(byte_order), order=order)
             yield saved(values), target
-    for name, shape, version in itertools.product(TYPES, [(), (0,), (7,), (0, 3), (1, 1), (2, 0, 3)], [1, 2, 3]):
+    for name, shape, version in itertools.product(
+        TYPES, [(), (0,), (7,), (0, 3), (1, 1), (2, 0, 3)], [1, 2, 3]
+    ):
         yield saved(sample(name, shape), (version, 0)), name
     # Larger than the reader's scratch: many slabs at once, and one slab in parts.
     for shape, order in itertools.product([(700, 801), (400, 701, 2)], "CF"):
@@ -95,7 +113,9 @@ def main():
             requests += f"{target}\t{np.load(path).ndim}\t{path}\t{path}.copy\n"
         run = subprocess.run([sys.argv[1]], input=requests, stdout=subprocess.PIPE, text=True, check=True)
         failures = 0
-        for number, ((original, target), answer) in enumerate(zip(work, run.stdout.splitlines(), strict=True)):
+        for number, ((original, target), answer) in enumerate(
+            zip(work, run.stdout.splitlines(), strict=True)
+        ):
             if text := problem(original, target, answer, folder / f"{number}.npy.copy"):
                 failures += 1
                 print(f"{original[10:80]} as {target}: {text}")
