@@ -12,6 +12,8 @@ namespace el = einloom;
 using el::index_t;
 using matrix = el::tensor<float, 2>;
 
+static_assert(el::kernel_count<decltype(el::nn::softmax(matrix{} * 0.5F))> == 1);
+
 namespace {
 
 int failures = 0;

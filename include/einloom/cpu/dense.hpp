@@ -127,7 +127,7 @@ class dense_loop {
         machine.column += lanes;
       };
       if ((count & lanes) != 0) step();
-      while (machine.column != count) {
+      while (count > machine.column) {
         step();
         step();
       }
