@@ -127,6 +127,22 @@ TEST_CASE("long reductions stay accurate") {
   CHECK(contents<el::float16>(el::sum(el::ones<el::float16>(4096))) == scalar(4096));
 }
 
+TEST_CASE("a variance stays accurate if the first elements are far from the rest") {
+  for (const index_t n : {30, 64, 500, 1000, 2048}) {
+    matrix x = el::empty<float>(40, n);
+    for (index_t i = 0; i < 40; ++i) {
+      for (index_t j = 0; j < n; ++j) x(i, j) = j <= i % 2 * 7 ? static_cast<float>(3 + i) : 0.1F;
+    }
+    const matrix turned = el::transpose(x);
+    const array expected = by_rows(x, variance_of).within(1e-5);
+    CHECK(contents(el::var(x, axis<1>)) == expected);
+    CHECK(contents(el::var(turned, axis<0>)) == expected);
+  }
+  el::fixed<float, 64> small;
+  for (index_t j = 0; j < 64; ++j) small(j) = j == 0 ? 1 : 0.1F;
+  CHECK(contents(el::var(small)) == scalar(variance_of(contents(small).values)).within(1e-5));
+}
+
 TEST_CASE("NaN wins, and the first winner gives the index") {
   const auto extremes = [](const vector& x) {
     return line({el::max(x).item(), el::min(x).item(), static_cast<double>(el::argmax(x)),

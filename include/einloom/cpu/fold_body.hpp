@@ -114,6 +114,8 @@ EINLOOM_INLINE void fold_along(block& work) {
   file.start(machine);
   const index_t rows = work.rows, columns = work.columns, pitch = work.pitch,
                 head = (columns - 1) % lanes + 1;
+  // A long row's shift moves to the mean of at least this many elements.
+  const index_t sample = summary_of<Code>.deviates && columns > 16 * lanes ? columns / 16 + 1 : 0;
   const auto head_lanes = first_lanes<lanes, Target>(static_cast<int>(head));
   for (index_t row = 0; row < rows; ++row, machine.move_down(1)) {
     // The ragged vector comes first, and then single ones until the rest divides among the accumulators.
@@ -130,7 +132,15 @@ EINLOOM_INLINE void fold_along(block& work) {
       taken = lanes;
       machine.opening = false;
       machine.live = form::splat(true);
-    } while (((columns - column) & (stride - 1)) != 0);
+    } while (column < sample || ((columns - column) & (stride - 1)) != 0);
+    file.each_fold([&]<class How>(auto, How, [[maybe_unused]] auto& state) EINLOOM_LAMBDA_INLINE {
+      if constexpr (requires { state.shift; }) {
+        using T = typename How::result_type;
+        if (sample == 0) return;
+        const auto total = join_lanes<plain_reduction<op::add, T, form>, lanes / 2>({state.sum}).total;
+        state = How::move_shift(state, apply<op::multiply>(total, form::splat(1 / static_cast<T>(column))));
+      }
+    });
 
     machine.careful = false;
     const auto step = [&](registers<Code, form>& own, index_t at) EINLOOM_LAMBDA_INLINE {
@@ -203,6 +213,9 @@ EINLOOM_INLINE void fold_across(block& work) {
       machine.move_down(top - bottom);
       states = first_state;
       file.each_fold([&]<class How>(auto, How, auto& state) EINLOOM_LAMBDA_INLINE {
+        if constexpr (requires { state.shift; }) {
+          if (top == 0 && rows > group) state = How::move_shift(state, How::offset(state));
+        }
         store_state<How>(state, states, pitch, column);
         states += max_state_size * pitch;
       });

@@ -173,11 +173,20 @@ struct deviation_reduction {
     f(s.squares...);
   }
 
+  /// The mean's distance from the shift.
+  static EINLOOM_INLINE value offset(const state& s) { return apply<op::divide>(s.sum, s.count); }
+  /// The same elements about a shift `distance` further on. A shift that is the mean of one in k of a
+  /// block's elements lets `finish` magnify rounding errors k times at most.
+  static EINLOOM_INLINE state move_shift(const state& s, value distance) {
+    const value shift = plus(s.shift, distance), moved = minus(shift, s.shift);
+    const value sum = minus(s.sum, times(s.count, moved));
+    return {s.count, shift, sum, minus(s.squares, times(moved, plus(s.sum, sum)))};
+  }
+
  private:
   static EINLOOM_INLINE value plus(value a, value b) { return apply<op::add>(a, b); }
   static EINLOOM_INLINE value minus(value a, value b) { return apply<op::subtract>(a, b); }
   static EINLOOM_INLINE value times(value a, value b) { return apply<op::multiply>(a, b); }
-  static EINLOOM_INLINE value offset(const state& s) { return apply<op::divide>(s.sum, s.count); }
 };
 
 /// Elements are neither bools nor 16-bit floats, and for a position at least 32 bits wide.

@@ -128,6 +128,9 @@ struct point_machine {
   template <class Reduction, class T>
   EINLOOM_INLINE void fold(typename Reduction::state& state, T x) const {
     const auto at = static_cast<typename Reduction::position>(counted);
+    if constexpr (requires { state.shift; }) {
+      if (counted == 4 || counted == 16) state = Reduction::move_shift(state, Reduction::offset(state));
+    }
     if constexpr (Reduction::opens_on_element) {
       state = Reduction::step(counted == 0 ? Reduction::open(x, at) : state, x, at);
     } else {
