@@ -85,6 +85,21 @@ TEST_CASE("loops unroll, and handles are made and updated") {
   CHECK(contents(with_loops(vector{0, 1, 2})) == line({2.5, 6.5, 12.5}));
 }
 
+constexpr auto reassigned = el::fuse([](auto x, auto wide) {
+  auto y = x, filled = x;
+  for (int k = 0; k < 2; ++k) y = y * wide;
+  filled = 2;
+  return y + filled + el::compute(x.shape(), [&](auto i) {
+           auto last = x(i);
+           last = i;
+           return last;
+         });
+});
+
+TEST_CASE("assigning to a named handle converts, as it does for a tensor") {
+  CHECK(contents(reassigned(vector{1, 2}, el::tensor<double, 1>{2, 3})) == line({6, 21}));
+}
+
 constexpr auto gap = el::elementwise<"gap">([](auto a, auto b) { return a > b ? a - b : b - a; });
 
 TEST_CASE("a user's scalar function broadcasts and fuses") {

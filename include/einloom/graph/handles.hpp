@@ -49,6 +49,12 @@ struct traced : lazy_operand {
 
   constexpr traced(const traced&) = default;
   constexpr traced& operator=(const traced&) & = default;
+  /// As a tensor does, it keeps its element type, and its shape if the source is one value.
+  template <class Source>
+  constexpr traced& operator=(const Source& source) & {
+    node = assigned_node(*this, source);
+    return *this;
+  }
   template <class Source>
   constexpr void operator=(const Source&) const&& {
     static_assert(never<Source>,
@@ -161,6 +167,28 @@ constexpr id tensor_node(builder& b, const X& x) {
   if (b.rank_of(n) == static_cast<int>(rank_for<X>)) return n;
   b.faults.push(fault::tensor_in_index_scope);
   return b.constant(b.nodes[n].type, {});
+}
+
+/// The node of the handle `to` after `to = source`.
+template <class To, class Source>
+constexpr id assigned_node(const To& to, [[maybe_unused]] const Source& source) {
+  constexpr bool fits = [] {
+    if constexpr (handle<Source> || element<Source>) {
+      return !To::weak && (rank_for<Source> == To::rank || rank_for<Source> == 0) &&
+             kind_of(type_for<Source>.type) <= kind_of(type_for<To>.type);
+    }
+    return false;
+  }();
+  static_assert(
+      fits, "einloom: this would change the rank or the kind of the left side; give the result a new name");
+  if constexpr (fits) {
+    builder& b = *to.owner;
+    const id value = convert_operand(b, node_of(b, source), type_for<To>.type, "assign");
+    if (rank_for<Source> == To::rank) return value;
+    if (b.rank_of(value) == 0) return b.expand(value, b.shape_of(to.node));
+    b.faults.push(fault::tensor_in_index_scope);
+  }
+  return to.node;
 }
 
 /// A handle with the element type of the operand `X`.
