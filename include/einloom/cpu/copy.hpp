@@ -118,6 +118,8 @@ class copier {
       const auto* const from = reinterpret_cast<const std::complex<part>*>(t.from + row * t.from_row);
       for (index_t column = 0; column < t.columns - 1; column += lanes) {
         const index_t at = smaller(column, last);
+        __builtin_prefetch(reinterpret_cast<const void*>(reinterpret_cast<std::uintptr_t>(from + at) + 4096),
+                           0, 2);
         store(to + at, load<pack<std::complex<part>, lanes, Target>>(from + at).real);
       }
       std::memcpy(to + t.columns - 1, from + t.columns - 1, Size);

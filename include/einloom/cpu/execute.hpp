@@ -7,9 +7,9 @@
 
 namespace einloom::detail {
 
-/// Tiles aim at about the first-level cache, and settle for the second. The hardware is not asked, as the
-/// size of a tile may change how a reduction rounds.
-inline constexpr cache_budget cpu_caches{56 << 10, 256 << 10};
+/// Tiles aim at a part of the second-level cache, and settle for most of it. The hardware is not asked, as
+/// the size of a tile may change how a reduction rounds.
+inline constexpr cache_budget cpu_caches{96 << 10, 256 << 10};
 
 /// A nest that moves less than this leaves its results in the cache, for whoever reads them next. One that
 /// runs in tiles never streams: it fetches its results' lines ahead, which overlaps with its arithmetic.

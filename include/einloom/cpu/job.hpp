@@ -190,10 +190,10 @@ EINLOOM_NOINLINE inline void run_block(job& j, const index_t* position, index_t 
   }
   work.streams = walk.streams && !narrow && fills_lines(j);
   for (int k = 0; k < walk.followed_count; ++k) {
-    const followed_read& read = walk.followed[k];
-    work.ahead[k] = {reinterpret_cast<std::uintptr_t>(address_at(j, read.slot, position)) +
-                         static_cast<std::uintptr_t>(read.distance),
-                     read.step};
+    const followed_access& walked = walk.followed[k];
+    work.ahead[k] = {reinterpret_cast<std::uintptr_t>(address_at(j, walked.slot, position)) +
+                         static_cast<std::uintptr_t>(walked.distance),
+                     walked.step};
   }
   body(work);
   for (id a = reads; staged_writes != 0; ++a, staged_writes >>= 1) {

@@ -31,7 +31,7 @@ inline cpu with_scope(const cpu& given) {
 }  // namespace detail
 
 /// Sets the options of every evaluation on this thread, until it is destroyed.
-template <class Options>
+template <class Options = cpu>
 class scope {
  public:
   explicit scope(const Options& options) : outer_(detail::scoped_options<Options>) {

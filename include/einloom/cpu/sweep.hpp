@@ -32,8 +32,8 @@ struct operand_route {
   index_t steps[max_dimensions];  ///< in bytes
 };
 
-/// A read that walks straight through memory, and is fetched `distance` bytes ahead.
-struct followed_read {
+/// An access that walks straight through memory, and is fetched `distance` bytes ahead.
+struct followed_access {
   id slot;
   index_t distance, step;
 };
@@ -46,7 +46,7 @@ struct sweep {
   bool flat;                 ///< a block's short rows are laid end to end, as one row
   bool splits;               ///< it works in place, so a ragged last vector is a block of its own
   bool streams;              ///< stores bypass the cache, in blocks where they fill whole lines
-  followed_read followed[lookahead_count];
+  followed_access followed[lookahead_count];
   int followed_count;
   index_t block_size[2];
   index_t staging_pitch;  ///< in elements
@@ -281,7 +281,10 @@ class sweep_planner {
   bool should_stream(id a, const operand_route& route) const {
     constexpr index_t least_bytes = index_t{4} << 20;
     const id target = accesses_[a].buffer;
-    return request_.far && route.way == passage::direct && !b_.buffers[target].in_place &&
+    // Under heavy code, fetching the lines ahead hides their cost better.
+    constexpr int most_cost = 16;
+    return request_.far && stage_.cost <= most_cost && route.way == passage::direct &&
+           !b_.buffers[target].in_place &&
            element_count(b_.buffers[target].place.shape, b_.rank_of(target)) >= least_bytes / route.size;
   }
 
@@ -289,14 +292,16 @@ class sweep_planner {
   /// few at a time.
   void choose_followed() {
     sweep_.followed_count = 0;
-    for (id a = 0; a < stage_.read_count && request_.far && sweep_.followed_count < lookahead_count; ++a) {
+    const id candidates = sweep_.streams ? stage_.read_count : stage_.accesses.count;
+    for (id a = 0; a < candidates && request_.far && sweep_.followed_count < lookahead_count; ++a) {
       const operand_route& route = sweep_.routes[a];
       const index_t column = route.steps[column_dimension], row = route.steps[row_dimension];
       const index_t rows = sweep_.block_size[row_dimension], columns = sweep_.block_size[column_dimension];
       const bool by_rows = column > 0 && column <= 16 &&
                            (rows == 1 ? row != 0 || extents_[row_dimension] == 1 : row == column * columns);
       const bool by_columns = row > 0 && row <= 16 && column == row * rows;
-      if (route.way > passage::staged || (!by_rows && !by_columns)) continue;
+      if (route.way > passage::staged || !(route.way == passage::direct ? by_rows : by_columns)) continue;
+      if (is_write(a) && b_.buffers[accesses_[a].buffer].in_place) continue;
       const index_t step = by_rows ? column : row;
       const index_t rows_ahead = route.way == passage::staged ? rows
                                  : sweep_.folds_across()      ? rows_at_once
@@ -304,6 +309,8 @@ class sweep_planner {
       sweep_.followed[sweep_.followed_count++] = {a, larger<index_t>(rows_ahead * columns * step, 4096),
                                                   step * kernels_.lanes};
     }
+    // Light code on several streams keeps the memory busy by itself.
+    if (stage_.cost <= 4 && sweep_.followed_count > 1 && !sweep_.folds_across()) sweep_.followed_count = 0;
   }
 
   void size_blocks(const choice& c) {
@@ -329,6 +336,9 @@ class sweep_planner {
                                                                                         : staging_bytes) /
                                              staged,
                                          256);
+    // Short turns of staging and computing let the reads and the writes of a large map overlap.
+    if (staged != 0 && request_.far && stage_.kind == body::map && !c.flat && !transposes && !interleaved)
+      room /= 4;
     if (c.flat) {
       if (stage_.kind == body::fold) room = smaller<index_t>(room, kernels_.longest_along);
       sweep_.block_size[column_dimension] = width;
