@@ -20,7 +20,7 @@ EVERY_ROW = re.compile("")
 
 @dataclass(frozen=True)
 class Settings:
-    rounds: int = 7
+    rounds: int = 15
     rows: re.Pattern[str] = EVERY_ROW
     peers: Sequence[str] = tuple(PEER_NAMES)
     threads: Sequence[int] = (1, 2)

@@ -17,8 +17,7 @@ struct lane_operand {
   index_t mask;
 };
 
-/// Memory that will be needed next. A body fetches `step` more bytes of it for each vector, unless the
-/// first step is 0.
+/// Memory that will be needed next. A body fetches `step` more bytes of it for each vector.
 struct lookahead {
   std::uintptr_t at;
   index_t step;
@@ -36,9 +35,9 @@ struct block {
   /// last vector's at a multiple of the lanes even if it overlaps.
   std::byte* states;
   index_t pitch;
-  index_t position;  ///< of the block's first element along the reduced axis
-  bool streams;      ///< every store is aligned, and may bypass the cache
-  lookahead ahead[lookahead_count];
+  index_t position;                      ///< of the block's first element along the reduced axis
+  bool streams;                          ///< every store is aligned, and may bypass the cache
+  lookahead ahead[lookahead_count + 1];  ///< up to the first whose step is 0
 };
 
 /// A fold across takes this many rows at once, which is few enough for the hardware to follow each.

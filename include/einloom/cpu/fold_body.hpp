@@ -110,6 +110,7 @@ EINLOOM_INLINE void fold_along(block& work) {
   constexpr index_t lanes = form::lanes, stride = lanes * accumulators<Code>;
   fold_machine<form, summary_of<Code>.slots> machine(work);
   machine.base = work.position;
+  fetcher_for<Code> ahead(work);
   registers<Code, form> file;
   file.start(machine);
   const index_t rows = work.rows, columns = work.columns, pitch = work.pitch,
@@ -126,7 +127,7 @@ EINLOOM_INLINE void fold_along(block& work) {
     index_t column = 0, taken = head;
     do {
       machine.column = column;
-      machine.look_ahead();
+      ahead.count(1);
       file.run(machine);
       column += taken;
       taken = lanes;
@@ -149,7 +150,7 @@ EINLOOM_INLINE void fold_along(block& work) {
     };
     if constexpr (accumulators<Code> == 1) {
       for (; column < columns; column += stride) {
-        machine.look_ahead();
+        ahead.count(1);
         step(file, column);
       }
     } else if (column < columns) {
@@ -161,7 +162,7 @@ EINLOOM_INLINE void fold_along(block& work) {
                          EINLOOM_LAMBDA_INLINE { b = c = d = how.fork(a); },
                      second, third, fourth);
       do {
-        machine.template look_ahead<4>();
+        ahead.count(4);
         step(file, column);
         step(second, column + lanes);
         step(third, column + 2 * lanes);
@@ -179,7 +180,7 @@ EINLOOM_INLINE void fold_along(block& work) {
       states += max_state_size * pitch;
     });
   }
-  machine.finish(work);
+  ahead.finish(work);
 }
 
 template <class Code, class Target>
@@ -189,6 +190,7 @@ EINLOOM_INLINE void fold_across(block& work) {
   fold_machine<form, summary_of<Code>.slots> machine(work);
   machine.base = work.position;
   machine.across = machine.careful = true;
+  burst_fetcher ahead(work);
   registers<Code, form> file;
   file.start(machine);
   const index_t rows = work.rows, columns = work.columns, pitch = work.pitch,
@@ -203,10 +205,10 @@ EINLOOM_INLINE void fold_across(block& work) {
         states += max_state_size * pitch;
       });
       machine.column = smaller(column, last);
+      ahead.count(bottom - top);
       machine.row = top;
       do {
         machine.opening = machine.row == 0;
-        machine.look_ahead();
         file.run(machine);
         machine.move_down(1);
       } while (++machine.row < bottom);
@@ -221,7 +223,6 @@ EINLOOM_INLINE void fold_across(block& work) {
       });
     }
   }
-  machine.finish(work);
 }
 
 template <class Reduction, int Lanes>

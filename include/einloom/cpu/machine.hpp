@@ -12,7 +12,6 @@ namespace einloom::detail {
 
 template <int Lanes, class Target>
 struct pack_form {
-  using target = Target;
   static constexpr int lanes = Lanes;
   template <class T>
   using value = pack<T, Lanes, Target>;
@@ -57,7 +56,6 @@ struct pack_machine {
   std::byte* data[Slots];
   index_t row_step[Slots], mask[Slots];
   const any_scalar* uniforms;
-  lookahead ahead[lookahead_count];
   index_t column = 0;
   bool streams = false;
 
@@ -67,8 +65,6 @@ struct pack_machine {
       row_step[k] = work.operands[k].row;
       mask[k] = work.operands[k].mask;
     });
-    EINLOOM_UNROLL
-    for (int k = 0; k < lookahead_count; ++k) ahead[k] = work.ahead[k];
   }
 
   /// Wraps, as the last move may leave the operand.
@@ -77,24 +73,6 @@ struct pack_machine {
       data[k] = reinterpret_cast<std::byte*>(reinterpret_cast<std::uintptr_t>(data[k]) +
                                              static_cast<std::uintptr_t>(rows * row_step[k]));
     });
-  }
-
-  /// Fetches ahead for `vectors` vectors. One prefetch serves for up to a cache line.
-  template <int Vectors = 1>
-  EINLOOM_INLINE void look_ahead() {
-    constexpr int fetches = larger(Vectors * register_bytes<typename Form::target> / 64, 1);
-    if (ahead[0].step == 0) return;
-    EINLOOM_UNROLL
-    for (int k = 0; k < fetches * lookahead_count; ++k) {
-      lookahead& own = ahead[k % lookahead_count];
-      own.at += static_cast<std::uintptr_t>(own.step * (Vectors / fetches));
-      __builtin_prefetch(reinterpret_cast<const void*>(own.at), 0, 2);
-    }
-  }
-
-  EINLOOM_INLINE void finish(block& work) const {
-    EINLOOM_UNROLL
-    for (int k = 0; k < lookahead_count; ++k) work.ahead[k].at = ahead[k].at;
   }
 
   template <class Code>

@@ -1,6 +1,9 @@
 // The map body: element-wise work on a block.
 #pragma once
 
+#include <type_traits>
+
+#include <einloom/cpu/fetcher.hpp>
 #include <einloom/cpu/machine.hpp>
 
 namespace einloom::detail {
@@ -10,11 +13,16 @@ inline constexpr int most_flattened_cost = 200;
 /// Up to this cost, counting and branching would be much of a loop.
 inline constexpr int most_unrolled_cost = 12;
 
+template <class Code>
+using fetcher_for =
+    std::conditional_t<(summary_of<Code>.cost > most_unrolled_cost), steady_fetcher, burst_fetcher>;
+
 template <class Code, class Target>
 EINLOOM_INLINE void map_block(block& work) {
   using form = form_for<Code, Target>;
   pack_machine<form, summary_of<Code>.slots> machine(work);
   machine.streams = work.streams;
+  fetcher_for<Code> ahead(work);
   registers<Code, form> file;
   file.start(machine);
   const index_t columns = work.columns, last = larger<index_t>(columns - form::lanes, 0);
@@ -22,7 +30,7 @@ EINLOOM_INLINE void map_block(block& work) {
     index_t column = 0;
     if constexpr (summary_of<Code>.cost <= most_unrolled_cost) {
       for (; column + 4 * form::lanes <= columns; column += 4 * form::lanes) {
-        machine.template look_ahead<4>();
+        ahead.count(4);
         EINLOOM_UNROLL
         for (index_t k = 0; k < 4; ++k) {
           machine.column = column + k * form::lanes;
@@ -32,11 +40,11 @@ EINLOOM_INLINE void map_block(block& work) {
     }
     for (; column < columns; column += form::lanes) {
       machine.column = smaller(column, last);
-      machine.look_ahead();
+      ahead.count(1);
       file.run(machine);
     }
   }
-  machine.finish(work);
+  ahead.finish(work);
 }
 
 template <void (*Body)(block&)>

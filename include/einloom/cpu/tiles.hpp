@@ -149,7 +149,7 @@ class tile_runner {
     }
     for (id s = nest_.stages.first; s < nest_.stages.end(); ++s) {
       if (!reads_region) shift_region(s, count);
-      for (lookahead& own : self_.jobs[s].work.ahead) own = {reinterpret_cast<std::uintptr_t>(first), 0};
+      for (lookahead& own : self_.jobs[s].work.ahead) own = {};
     }
   }
 

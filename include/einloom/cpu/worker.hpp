@@ -80,7 +80,7 @@ class worker {
       j.areas = areas;
       j.work = {0,     0, operands + own.accesses.first, run.uniforms + own.uniforms.first, nullptr, 0, 0,
                 false, {}};
-      for (lookahead& ahead : j.work.ahead) ahead.at = reinterpret_cast<std::uintptr_t>(&j);
+
       for (id a = 0; a < own.accesses.count; ++a) j.cursors[a].staged_from = nullptr;
       if (!run.bound.nests[n].ragged) areas += run.sweeps[s].bytes;
     }

@@ -116,9 +116,9 @@ worst_case<T> measure(const function<T>& tested, int count) {
   worst_case<T> worst;
   for (int first = 0; first < count; first += lanes) {
     T x[std::size_t{lanes}], y[std::size_t{lanes}], result[std::size_t{lanes}];
-    const int family = first / lanes % 4;
+    const int family = first / lanes % 4, round = first / (4 * lanes);
     for (int lane = 0; lane < lanes; ++lane) {
-      x[lane] = draw(family, std::min((first / (4 * lanes) + uniform()) * 4 * lanes / count, 1 - 0x1p-53));
+      x[lane] = draw(family, std::min((round + uniform()) * 4 * lanes / count, 1 - 0x1p-53));
       y[lane] = tested.arity == 1 ? T{0} : draw(family, uniform());
       // Half of the second operands spread a power over every size of result.
       if (tested.arity == 2 && lane % 2 == 1) {

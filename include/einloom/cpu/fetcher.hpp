@@ -1,0 +1,66 @@
+// The two ways in which a body fetches a block's `lookahead` streams while it computes.
+#pragma once
+
+#include <cstdint>
+
+#include <einloom/cpu/block.hpp>
+#include <einloom/graph/index.hpp>
+
+namespace einloom::detail {
+
+EINLOOM_INLINE void fetch(std::uintptr_t address) {
+  __builtin_prefetch(reinterpret_cast<const void*>(address), 0, 2);
+}
+
+/// For light code, and for short rows: a few lines now and then. The streams stay in memory, which leaves
+/// the registers to the operands.
+class burst_fetcher {
+ public:
+  EINLOOM_INLINE explicit burst_fetcher(block& work)
+      : ahead_(work.ahead), owed_(work.ahead[0].step == 0 ? index_min : -period / 2) {}
+
+  /// `vectors` is at most the period.
+  EINLOOM_INLINE void count(index_t vectors) {
+    if (__builtin_expect((owed_ += vectors) < 0, 1)) return;
+    owed_ -= period;
+    for (lookahead* stream = ahead_; stream->step != 0; ++stream) {
+      const std::uintptr_t end = stream->at + static_cast<std::uintptr_t>(stream->step * period);
+      for (std::uintptr_t at = stream->at; at < end; at += 64) fetch(at);
+      stream->at = end;
+    }
+  }
+  EINLOOM_INLINE void finish(block&) const {}
+
+ private:
+  static constexpr index_t period = rows_at_once;
+  lookahead* ahead_;
+  index_t owed_;
+};
+
+/// For heavy code, whose long chains a burst would interrupt: a little with every vector.
+class steady_fetcher {
+ public:
+  EINLOOM_INLINE explicit steady_fetcher(const block& work) {
+    EINLOOM_UNROLL
+    for (int k = 0; k < lookahead_count; ++k) {
+      ahead_[k] =
+          work.ahead[k].step != 0 ? work.ahead[k] : lookahead{reinterpret_cast<std::uintptr_t>(&work), 0};
+    }
+  }
+
+  /// `vectors` is 1.
+  EINLOOM_INLINE void count(index_t) {
+    if (ahead_[0].step == 0) return;
+    EINLOOM_UNROLL
+    for (lookahead& stream : ahead_) fetch(stream.at += static_cast<std::uintptr_t>(stream.step));
+  }
+  EINLOOM_INLINE void finish(block& work) const {
+    EINLOOM_UNROLL
+    for (int k = 0; k < lookahead_count; ++k) work.ahead[k].at = ahead_[k].at;
+  }
+
+ private:
+  lookahead ahead_[lookahead_count];
+};
+
+}  // namespace einloom::detail
