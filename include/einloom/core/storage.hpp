@@ -89,12 +89,7 @@ class buffer {
   explicit buffer(buffer_header* header) noexcept : header_(header) {}
 
   EINLOOM_INLINE buffer(const buffer& other) noexcept : header_(other.header_) {
-    if (header_ == nullptr) return;
-    if (single_threaded()) {
-      ++header_->owners;
-    } else {
-      __atomic_fetch_add(&header_->owners, 1, __ATOMIC_RELAXED);
-    }
+    if (header_ != nullptr) add_owner(header_);
   }
   EINLOOM_INLINE buffer(buffer&& other) noexcept : header_(other.header_) { other.header_ = nullptr; }
 
@@ -106,15 +101,26 @@ class buffer {
   }
 
   EINLOOM_INLINE ~buffer() {
-    if (header_ == nullptr) return;
-    const std::size_t left =
-        single_threaded() ? --header_->owners : __atomic_sub_fetch(&header_->owners, 1, __ATOMIC_ACQ_REL);
-    if (__builtin_expect(left == 0, 0)) header_->destroy(header_);
+    if (header_ != nullptr) remove_owner(header_);
   }
 
   void* data() const noexcept { return header_ == nullptr ? nullptr : header_->data; }
 
  private:
+  // Out of line, as every expression would repeat them for each operand, and again for unwinding.
+  EINLOOM_NOINLINE static void add_owner(buffer_header* header) noexcept {
+    if (single_threaded()) {
+      ++header->owners;
+    } else {
+      __atomic_fetch_add(&header->owners, 1, __ATOMIC_RELAXED);
+    }
+  }
+  EINLOOM_NOINLINE static void remove_owner(buffer_header* header) noexcept {
+    const std::size_t left =
+        single_threaded() ? --header->owners : __atomic_sub_fetch(&header->owners, 1, __ATOMIC_ACQ_REL);
+    if (left == 0) header->destroy(header);
+  }
+
   buffer_header* header_ = nullptr;
 };
 

@@ -30,6 +30,10 @@ struct operand_addresses {
   }
 };
 
+EINLOOM_NOINLINE inline void execute_in_lease(execution& run, std::span<std::byte> workspace) {
+  execute(run, scratch_lease(workspace, run.scratch_bytes()).data());
+}
+
 template <class Target>
 struct backend<host, Target> {
   using options = cpu;
@@ -79,24 +83,14 @@ struct backend<host, Target> {
         if (dense_count_ >= 0)
           return dense_loop<Program, Target>::run_outlined(buffers_, uniforms_.at, dense_count_);
       }
-      execute(run_, scratch_lease(options_.workspace, run_.scratch_bytes()).data());
+      execute_in_lease(run_, options_.workspace);
     }
 
    private:
     bool bind_dense(const tensor_data* inputs, const destination* destinations) {
-      constexpr int rank = p.rank_of(p.stages[0]);
-      index_t count = 0;
-      for (id k = 0; k < p.buffers.size() && count >= 0; ++k) {
-        const bool is_input = p.buffers[k].kind == buffer_kind::input;
-        if (!is_input && destinations[p.buffers[k].slot].rank != rank) return false;
-        const tensor_data& own = is_input ? inputs[k] : destinations[p.buffers[k].slot];
-        count = destinations[0].rank == rank ? dense_size(own.shape, own.strides, destinations[0].shape, rank)
-                                             : -1;
-        buffers_[k] = own.data;
-      }
-      if (count < 0 || count > dense_loop<Program, Target>::longest ||
-          !dense_loop<Program, Target>::overlap_is_harmless(buffers_, count))
-        return false;
+      using dense = dense_loop<Program, Target>;
+      const index_t count = common_dense_size(p, inputs, destinations, buffers_);
+      if (count < 0 || count > dense::longest || !dense::overlap_is_harmless(buffers_, count)) return false;
       dense_count_ = count;
       return true;
     }

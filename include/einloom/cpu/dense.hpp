@@ -150,4 +150,19 @@ EINLOOM_INLINE index_t dense_size(const index_t* shape, const index_t* strides, 
   return dense ? size : -1;
 }
 
+/// The same for all of a pointwise plan's buffers, whose addresses go to `buffers`.
+EINLOOM_NOINLINE inline index_t common_dense_size(const plan& p, const tensor_data* inputs,
+                                                  const destination* destinations, std::byte** buffers) {
+  const int rank = p.rank_of(p.stages[0]);
+  index_t count = destinations[0].rank == rank ? 0 : -1;
+  for (id k = 0; k < p.buffers.size() && count >= 0; ++k) {
+    const bool is_input = p.buffers[k].kind == buffer_kind::input;
+    if (!is_input && destinations[p.buffers[k].slot].rank != rank) return -1;
+    const tensor_data& own = is_input ? inputs[k] : destinations[p.buffers[k].slot];
+    count = dense_size(own.shape, own.strides, destinations[0].shape, static_cast<std::size_t>(rank));
+    buffers[k] = own.data;
+  }
+  return count;
+}
+
 }  // namespace einloom::detail

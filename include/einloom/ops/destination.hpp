@@ -49,7 +49,8 @@ constexpr bool check_assignment() {
 template <class Destination, bool Adopts>
 class pending_destination {
  public:
-  pending_destination(Destination& x, const index_t* shape, int rank, destination& to) : target_(x) {
+  EINLOOM_NOINLINE pending_destination(Destination& x, const index_t* shape, int rank, destination& to)
+      : target_(x) {
     to.rank = int{Destination::rank};
     if constexpr (Adopts) {
       per_axis<Destination::rank> extents{};
@@ -64,7 +65,7 @@ class pending_destination {
     }
   }
 
-  void commit() {
+  EINLOOM_NOINLINE void commit() {
     if constexpr (Adopts) {
       if (replaces_) target_.swap(fresh_);
     }
