@@ -248,7 +248,8 @@ void run_case(random_source& random, random_case own_case, layouts allowed, aim 
   if (!interpreted_kernels::can_run(p)) return;
   // Dear stages are worth threads at sizes that are quick to interpret.
   const int dearness = wanted == aim::equal_bits ? 1 << 15 : random.pick({1, 1, 1 << 10, 1 << 15});
-  for (stage& own : p.stages) own.cost *= dearness;
+  // Nor does a dear stage stream.
+  for (stage& own : p.stages) own.cost *= allowed == layouts::contiguous_and_apart ? 1 : dearness;
   for (dense_values& input : given.inputs) {
     for (any_scalar& x : input.items) x.real *= wanted == aim::equal_bits ? 1.1 : 1;
   }
