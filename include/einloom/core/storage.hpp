@@ -101,6 +101,8 @@ class buffer {
   }
 
   EINLOOM_INLINE ~buffer() {
+    // The shallow analyser does not follow every constructor, and takes the pointer to be unset.
+    // NOLINTNEXTLINE(clang-analyzer-core.UndefinedBinaryOperatorResult)
     if (header_ != nullptr) remove_owner(header_);
   }
 
