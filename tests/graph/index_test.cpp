@@ -61,6 +61,9 @@ struct sample {
       case ix_kind::modulo: return b == 0 ? 0 : a - quotient * b;
       case ix_kind::minimum: return std::min(a, b);
       case ix_kind::maximum: return std::max(a, b);
+      case ix_kind::mirror:
+        while (b > 0 && (a < 0 || a > b / 2)) a = a < 0 ? -a - b % 2 : b - a;
+        return b > 0 ? a : 0;
       case ix_kind::less: return a < b ? 1 : 0;
       case ix_kind::equal: return a == b ? 1 : 0;
       default: return b == 1 ? 0 : a;
@@ -84,9 +87,10 @@ struct sample {
 
   ix grow(int depth, bool varies, checked_vector<index_t>& to) {
     if (depth == 0 || random.one_in(8)) return leaf(varies, to);
-    const ix_kind kind = random.pick({ix_kind::add, ix_kind::add, ix_kind::subtract, ix_kind::multiply,
-                                      ix_kind::multiply, ix_kind::divide, ix_kind::modulo, ix_kind::minimum,
-                                      ix_kind::maximum, ix_kind::less, ix_kind::equal, ix_kind::stretch});
+    const ix_kind kind =
+        random.pick({ix_kind::add, ix_kind::add, ix_kind::subtract, ix_kind::multiply, ix_kind::multiply,
+                     ix_kind::divide, ix_kind::modulo, ix_kind::minimum, ix_kind::maximum, ix_kind::mirror,
+                     ix_kind::less, ix_kind::equal, ix_kind::stretch});
     const bool second_varies = varies && kind != ix_kind::stretch && random.one_in(2);
     checked_vector<index_t> second;
     const ix a = grow(depth - 1, varies, to), b = grow(second_varies ? depth - 1 : 0, second_varies, second);

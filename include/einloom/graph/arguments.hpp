@@ -42,6 +42,19 @@ struct interval {
   constexpr bool operator==(const interval&) const = default;
 };
 
+/// An interval that holds `mirror(a, b)`. It is exact if `b` is one number.
+constexpr interval mirrored(interval a, interval b) {
+  if (b.low != b.high || b.low <= 0) return {0, larger<index_t>(b.high, 0) / 2};
+  const auto reaches = [&](index_t turn) {
+    const index_t ahead = index_arithmetic(ix_kind::subtract, turn, a.low);
+    return index_arithmetic(ix_kind::modulo, ahead, mirror_period(b.low)) <=
+           index_arithmetic(ix_kind::subtract, a.high, a.low);
+  };
+  const index_t first = index_arithmetic(ix_kind::mirror, a.low, b.low),
+                last = index_arithmetic(ix_kind::mirror, a.high, b.low);
+  return {reaches(0) ? 0 : smaller(first, last), reaches(b.low / 2) ? b.low / 2 : larger(first, last)};
+}
+
 /// An interval along each axis.
 struct box {
   interval along[max_rank];
@@ -89,6 +102,7 @@ struct index_values {
     if (term.kind == ix_kind::axis) return region[term.a];
     const interval a = over(term.a, region), b = over(term.b, region);
     if (a.low != a.high || b.low != b.high) {
+      if (term.kind == ix_kind::mirror) return mirrored(a, b);
       if (term.kind == ix_kind::equal) return {0, a.high < b.low || b.high < a.low ? 0 : 1};
       if (term.kind == ix_kind::divide && b.low <= 0 && b.high >= 0) return {index_min, index_max};
       if (term.kind == ix_kind::modulo &&

@@ -23,6 +23,7 @@ enum class ix_kind : std::uint8_t {
   modulo,  ///< has the divisor's sign; 0 for a divisor of 0
   minimum,
   maximum,
+  mirror,     ///< `a` folded into [0, b / 2], at 0 and at b / 2 if `b` is even, and else just outside them
   less,       ///< 1 or 0
   equal,      ///< 1 or 0
   broadcast,  ///< the extent in which extents `a` and `b` meet
@@ -45,6 +46,9 @@ EINLOOM_HD constexpr index_t saturating_multiply(index_t a, index_t b) {
   return (a < 0) == (b < 0) ? index_max : index_min;
 }
 
+/// The distance after which `mirror(a, b)` repeats, for a positive `b`.
+EINLOOM_HD constexpr index_t mirror_period(index_t b) { return b == index_max ? b : b + (b & 1); }
+
 /// The value of a binary expression. It saturates, so that a size too large stays too large.
 EINLOOM_HD constexpr index_t index_arithmetic(ix_kind kind, index_t a, index_t b) {
   switch (kind) {
@@ -61,6 +65,11 @@ EINLOOM_HD constexpr index_t index_arithmetic(ix_kind kind, index_t a, index_t b
       return a % b + (a % b != 0 && (a < 0) != (b < 0) ? b : 0);
     case ix_kind::minimum: return smaller(a, b);
     case ix_kind::maximum: return larger(a, b);
+    case ix_kind::mirror:
+      if (b <= 0) return 0;
+      a %= mirror_period(b);
+      if (a < 0) a += mirror_period(b);
+      return smaller(a, b - a);
     case ix_kind::less: return a < b ? 1 : 0;
     case ix_kind::equal: return a == b ? 1 : 0;
     case ix_kind::broadcast: return a == 1 ? b : a;
@@ -122,6 +131,7 @@ struct index_pool {
   constexpr ix modulo(ix a, ix b) { return binary(ix_kind::modulo, a, b); }
   constexpr ix minimum(ix a, ix b) { return binary(ix_kind::minimum, a, b); }
   constexpr ix maximum(ix a, ix b) { return binary(ix_kind::maximum, a, b); }
+  constexpr ix mirror(ix a, ix b) { return binary(ix_kind::mirror, a, b); }
   constexpr ix less(ix a, ix b) { return binary(ix_kind::less, a, b); }
   constexpr ix equal(ix a, ix b) { return binary(ix_kind::equal, a, b); }
   constexpr ix stretch(ix i, ix n) { return binary(ix_kind::stretch, i, n); }
@@ -214,7 +224,7 @@ struct index_pool {
     const ix_node x = terms[a], y = terms[b];
     const bool linear = kind == ix_kind::add || kind == ix_kind::subtract || kind == ix_kind::stretch ||
                         (kind == ix_kind::multiply && (x.axes == 0 || y.axes == 0));
-    const bool natural = kind == ix_kind::less || kind == ix_kind::equal ||
+    const bool natural = kind == ix_kind::less || kind == ix_kind::equal || kind == ix_kind::mirror ||
                          (kind == ix_kind::maximum ? x.natural || y.natural
                                                    : kind != ix_kind::subtract && x.natural && y.natural);
     const axis_set axes = x.axes | y.axes;
@@ -241,6 +251,7 @@ struct index_pool {
       case ix_kind::modulo: return b == one || a == zero ? zero : none;
       case ix_kind::minimum: return b == zero && x.natural ? zero : a == b ? a : none;
       case ix_kind::maximum: return a == b || (b == zero && x.natural) ? a : none;
+      case ix_kind::mirror: return a == zero || b == zero ? zero : none;
       case ix_kind::less: return a == b || (b == zero && x.natural) ? zero : none;
       case ix_kind::equal: return a == b ? one : none;
       default:

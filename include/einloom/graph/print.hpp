@@ -93,6 +93,7 @@ inline formula index_formula(const index_pool& pool, ix e) {
     case ix_kind::equal: return infix(a, " == ", b, precedence::comparison);
     case ix_kind::minimum: function = "min"; break;
     case ix_kind::maximum: function = "max"; break;
+    case ix_kind::mirror: function = "mirror"; break;
     case ix_kind::broadcast: function = "broadcast"; break;
     case ix_kind::stretch: function = "stretch"; break;
   }

@@ -154,6 +154,14 @@ EINLOOM_NOINLINE inline slope follow(const index_values& values, ix e, const ind
       until(a.step > 0 ? b.value - 1 - rest : rest, a.step > 0 ? a.step : -a.step);
       return {value, term.kind == ix_kind::divide ? 0 : a.step};
     }
+    case ix_kind::mirror: {
+      if (b.step != 0 || b.value <= 0) break;
+      const index_t rest = index_arithmetic(ix_kind::modulo, a.value, mirror_period(b.value));
+      const bool rising = rest == value;
+      const index_t step = rising ? a.step : -a.step;
+      until(step > 0 ? b.value / 2 - value : value, step > 0 ? step : -step);
+      return {value, step};
+    }
     default:
       if (term.kind == ix_kind::equal && gap.value == 0 && gap.step != 0) break;
       if (gap.value < 0) until(-gap.value - 1, gap.step);

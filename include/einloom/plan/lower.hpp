@@ -83,13 +83,14 @@ class lowering {
   constexpr void add_nest(id k) {
     const nest_choice& choice = schedule_.nests[k];
     const dims extents = graph_.tuples[swept_by(choice.lead)];
-    nest made{{plan_.loops.size(), 0}, {plan_.stages.size(), 0}};
+    nest made{{plan_.loops.size(), 0}, {plan_.stages.size(), 0}, choice.order.size != 0, choice.serial};
     dims loop_of{extents.size};
-    for (int axis = 0; axis < extents.size; ++axis) {
+    for (int at = 0; at < (made.ordered ? choice.order.size : extents.size); ++at) {
+      const int axis = made.ordered ? choice.order[at] : at;
       if (!has(choice.loops, axis)) continue;
       const id parent = made.loops.count++ == 0 ? none : plan_.loops.size() - 1;
-      loop_of[axis] =
-          plan_.loops.push({parent, extents[axis], choice.steps[axis], has(choice.overlapping, axis)});
+      loop_of[axis] = plan_.loops.push({parent, extents[axis], choice.steps[axis],
+                                        has(choice.overlapping, axis), has(choice.parallel, axis)});
     }
     for (id s = 0; s < schedule_.stages.size(); ++s) {
       const stage_choice& own = schedule_.stages[s];
@@ -98,7 +99,9 @@ class lowering {
       stage_ = {.nest = k,
                 .compute_at = depth == 0 ? none : made.loops.first + depth - 1,
                 .domain = swept_by(s),
-                .follows = own.follows};
+                .follows = own.follows,
+                .slides = own.slides,
+                .sweep = own.sweep};
       for (int axis = 0; axis < own.follows.size; ++axis) {
         if (own.follows[axis] != none) stage_.follows[axis] = loop_of[own.follows[axis]];
       }

@@ -50,6 +50,7 @@ struct loop {
   ix extent = one;
   index_t step = 0;          ///< 0 lets `bind` choose
   bool overlapping = false;  ///< neighbouring tiles repeat some work
+  bool parallel = false;     ///< threads share its tiles; if no loop of a nest says so, `bind` chooses
 };
 
 enum class buffer_kind : std::uint8_t { input, result, temporary, scratch };
@@ -92,12 +93,16 @@ struct stage {
   reducer running =
       reducer::nothing;  ///< a map that then turns its result into a running sum along `reduced`
   list_range code{}, uniforms{}, accesses{};
-  id read_count = 0;  ///< the reads come before the writes
-  int cost = 0;       ///< of its code
+  id read_count = 0;    ///< the reads come before the writes
+  int cost = 0;         ///< of its code
+  bool slides = false;  ///< it keeps what the next tile shares of its scratch
+  sweep_choice sweep{};
 };
 
 struct nest {
   list_range loops, stages;
+  bool ordered = false;  ///< `bind` may not reorder its loops
+  bool serial = false;
 };
 
 struct plan : tables {

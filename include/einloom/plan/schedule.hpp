@@ -24,12 +24,24 @@ struct placement {
   reason why = reason::result;
 };
 
+/// The loops of one stage over its box. What is left open, `bind` chooses from the strides.
+struct sweep_choice {
+  dims order;                 ///< some of its axes, outermost first; the others go outside them
+  id vector_axis = none;      ///< the innermost loop, along which the lanes lie
+  int vectors = 0;            ///< how many of them a step takes, or 0
+  id jam_axis = none;         ///< a kept axis whose loop is unrolled into the innermost one
+  int jam = 0;                ///< how many times, or 0
+  index_t reduced_block = 0;  ///< the most elements that a fold takes in one run, or 0
+};
+
 /// Stored nodes that are computed in one sweep. They have one rank, and reductions have the same axes.
 struct stage_choice {
   id nest = 0;
   id lead = 0;           ///< the node whose domain is the stage's
   dims follows;          ///< for each axis, the nest's axis whose tile is exactly the part needed, or `none`
   int depth = max_rank;  ///< how many of the nest's loops are around it, at most
+  bool slides = false;   ///< its scratch outlives a tile, and what the next tile shares is not computed again
+  sweep_choice sweep{};
 };
 
 /// Stages under common loops. The nest's axes are those of its `lead` stage.
@@ -38,6 +50,9 @@ struct nest_choice {
   axis_set loops = 0;         ///< the axes that are cut into tiles; each whole value follows them all
   axis_set overlapping = 0;   ///< along these, neighbouring tiles repeat some work
   index_t steps[max_rank]{};  ///< the tile along each axis, or 0 to let `bind` choose
+  dims order{};               ///< all of `loops`, outermost first, or empty to let `bind` choose
+  axis_set parallel = 0;      ///< neighbouring loops whose tiles threads share, or 0 to let `bind` choose
+  bool serial = false;        ///< it starts no threads
 };
 
 /// Nests, and the stages of each, run in the order of their lists.
