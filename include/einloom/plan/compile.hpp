@@ -11,7 +11,7 @@ namespace einloom::detail {
 template <class Optimised>
 struct schedule_step {
   static constexpr id room = frozen<Optimised>.nodes.size();
-  static constexpr schedule make() { return default_schedule(frozen<Optimised>); }
+  static constexpr resolved_schedule make() { return default_schedule(frozen<Optimised>); }
 };
 
 template <class Trace>

@@ -2,17 +2,10 @@
 // consumers, or stored a tile at a time in their nest, or stored whole.
 #pragma once
 
-#include <einloom/plan/alignment.hpp>
+#include <einloom/plan/recompute.hpp>
 #include <einloom/plan/schedule.hpp>
 
 namespace einloom::detail {
-
-/// The most work, in the units of `op_table`, that is done again to save a store.
-struct recompute_limits {
-  int broadcast = 3;  ///< for each element that a value is broadcast to
-  int tile = 5;       ///< in place of tile scratch
-  int whole = 40;     ///< in place of a temporary
-};
 
 /// Stages and nests are made last to first, so here a higher number runs earlier.
 class scheduler {
@@ -29,7 +22,7 @@ class scheduler {
     for (const id n : g.results) demands_[n] = {true, true, false, reason::result};
   }
 
-  constexpr schedule run() {
+  constexpr resolved_schedule run() {
     for (id n = graph_.nodes.size(); n-- > 0;) visit(n);
     for (placement& p : result_.nodes) p.stage = p.stage == none ? none : stages_.size() - 1 - p.stage;
     for (id s = stages_.size(); s-- > 0;) {
@@ -44,11 +37,15 @@ class scheduler {
         nest.overlapping |= nest.loops & ~exact;
       result_.stages.push(choice);
     }
+    for (id s = 0; s < stages_.size(); ++s) {
+      const open_stage& stage = stages_[stages_.size() - 1 - s];
+      result_.stages[s].slides = !stage.any_whole && nests_[stage.nest].overlapping != 0;
+    }
     for (id k = nests_.size(); k-- > 0;) {
       nests_[k].lead = stages_.size() - 1 - nests_[k].lead;
       result_.nests.push(nests_[k]);
     }
-    return static_cast<schedule&&>(result_);
+    return static_cast<resolved_schedule&&>(result_);
   }
 
  private:
@@ -68,15 +65,8 @@ class scheduler {
     id nest = 0, lead = 0, domain = no_dims;
     alignment aligned;
     axis_set reduced = 0, heavy = 0;
-    bool folds = false, closed = false, all_whole = true;
+    bool folds = false, closed = false, all_whole = true, any_whole = false;
     int writes = 0;
-  };
-
-  /// A summary of a node's uses.
-  struct need {
-    int count = 0;
-    id nest = none, stage = none;  ///< the earliest
-    bool one_nest = true, repeated = false;
   };
 
   constexpr void visit(id n) {
@@ -90,7 +80,7 @@ class scheduler {
 
     const need needed = summarise(n);
     const bool must_store = value.uniform || (is_view ? asked.whole : asked.load || reduces(value));
-    if (must_store || (!is_view && worth_storing(n, needed, asked.why))) {
+    if (must_store || (!is_view && prefers_storing(n, needed, asked.why))) {
       store(n, needed, asked);
     } else {
       for (id u = table_.first[n]; u != none; u = table_.uses[u].next) table_.expand(u);
@@ -127,15 +117,10 @@ class scheduler {
     return needed;
   }
 
-  constexpr bool worth_storing(id n, const need& needed, reason& why) const {
-    const int again = work_[n].cost * (needed.count - 1);
+  constexpr bool prefers_storing(id n, const need& needed, reason& why) const {
+    if (needed.count < 2 && !needed.repeated) return false;
     why = needed.repeated ? reason::repeated : reason::shared;
-    if ((needed.repeated && work_[n].cost > limits_.broadcast) || again > limits_.whole) return true;
-    if (again <= limits_.tile || !needed.one_nest) return false;
-    // Scratch that spans the first axis may be as large as the operand.
-    const alignment aligned = align(n, needed.nest);
-    const axis_set axes = long_axes(graph_.shape_of(n));
-    return aligned.loops_moving(axes & (0 - axes)) != 0;
+    return worth_storing(work_[n], needed, align(n, needed.nest), long_axes(graph_.shape_of(n)), limits_);
   }
 
   constexpr alignment align(id n, id nest) const {
@@ -174,6 +159,7 @@ class scheduler {
     }
     stage.heavy |= work_[reduces(value) ? value.arguments[0] : n].heavy;
     stage.all_whole = stage.all_whole && whole;
+    stage.any_whole = stage.any_whole || whole;
     stage.closed = stage.closed || ++stage.writes == max_writes;
     result_.nodes[n] = {s, whole, asked.why};
     if (!value.uniform)
@@ -291,11 +277,11 @@ class scheduler {
   list<demand> demands_;
   list<open_stage> stages_;
   list<nest_choice> nests_;
-  schedule result_;
+  resolved_schedule result_;
 };
 
 /// `g` must have been through the passes.
-constexpr schedule default_schedule(const graph& g, recompute_limits limits = {}) {
+constexpr resolved_schedule default_schedule(const graph& g, recompute_limits limits = {}) {
   return scheduler(g, limits).run();
 }
 

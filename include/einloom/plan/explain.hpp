@@ -236,7 +236,7 @@ class explanation {
 }
 
 /// For each node, the kernel that stores it or `none`.
-constexpr list<id> storing_kernels(const schedule& s) {
+constexpr list<id> storing_kernels(const resolved_schedule& s) {
   list<id> kernels(s.nodes.size(), none);
   for (id n = 0; n < s.nodes.size(); ++n) {
     if (s.nodes[n].stage != none) kernels[n] = s.stages[s.nodes[n].stage].nest;

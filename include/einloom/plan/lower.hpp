@@ -8,7 +8,7 @@ namespace einloom::detail {
 
 class lowering {
  public:
-  constexpr lowering(const graph& g, const schedule& s, id input_count)
+  constexpr lowering(const graph& g, const resolved_schedule& s, id input_count)
       : graph_(g),
         schedule_(s),
         plan_{static_cast<const tables&>(g), {}, {}, {}, {}, {}, {}, {}},
@@ -237,7 +237,7 @@ class lowering {
   }
 
   const graph& graph_;
-  const schedule& schedule_;
+  const resolved_schedule& schedule_;
   plan plan_;
   use_table table_;
   list<id> homes_, scalars_;  ///< for each node, its buffer and its place in the prelude
@@ -248,7 +248,7 @@ class lowering {
 };
 
 /// Inputs that the graph no longer reads still count, as their extents may.
-constexpr plan lower(const graph& g, const schedule& s, id input_count) {
+constexpr plan lower(const graph& g, const resolved_schedule& s, id input_count) {
   return lowering(g, s, input_count).run();
 }
 

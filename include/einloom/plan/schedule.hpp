@@ -56,12 +56,12 @@ struct nest_choice {
 };
 
 /// Nests, and the stages of each, run in the order of their lists.
-struct schedule {
+struct resolved_schedule {
   list<placement> nodes;
   list<stage_choice> stages;
   list<nest_choice> nests;
 
-  using lists = members<&schedule::nodes, &schedule::stages, &schedule::nests>;
+  using lists = members<&resolved_schedule::nodes, &resolved_schedule::stages, &resolved_schedule::nests>;
 };
 
 /// The most values that one stage stores.
