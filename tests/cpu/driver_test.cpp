@@ -161,7 +161,7 @@ class operand_memory {
 /// Which ways through the driver the random cases took.
 struct coverage {
   int tiled = 0, many_tiles = 0, ragged = 0, threaded = 0, in_place = 0, diverted = 0, flat = 0, across = 0;
-  int streamed = 0, ways[6]{};
+  int streamed = 0, in_registers = 0, ways[6]{};
 
   void count(const execution& run) {
     const plan& p = *run.bound.program;
@@ -177,6 +177,7 @@ struct coverage {
     }
     for (id s = 0; s < p.stages.size(); ++s) {
       streamed += run.sweeps[s].streams ? 1 : 0;
+      in_registers += run.table->stages[s].tile != nullptr ? 1 : 0;
       flat += run.sweeps[s].flat ? 1 : 0;
       across += run.sweeps[s].folds_across() ? 1 : 0;
       for (id a = 0; a < p.stages[s].accesses.count; ++a) {
@@ -293,7 +294,7 @@ TEST_CASE("the driver gives the graph's values, for any strides and overlap") {
   for_each_seed(1500, [&](std::uint64_t seed) { run_case(seed, 6, 150, aim::values, seen); });
   for_each_seed(500, [&](std::uint64_t seed) { run_case(seed, 70, 1500, aim::values, seen); });
   for (const int count : {seen.tiled, seen.many_tiles, seen.ragged, seen.threaded, seen.in_place,
-                          seen.diverted, seen.flat, seen.across})
+                          seen.diverted, seen.flat, seen.across, seen.in_registers})
     CHECK(count > 0);
   for (const int count : seen.ways) CHECK(count > 0);
 }

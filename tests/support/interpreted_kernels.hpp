@@ -143,6 +143,11 @@ class interpreted_kernels {
         kernels.longest_across = random.pick({2, 32, 128});
         kernels.longest_along = kernels.longest_across * kernels.lanes;
       }
+      if (const register_shape shape = register_shape_of(p, own); shape.rows != 0) {
+        register_kernel& tile = tiles_[static_cast<std::size_t>(s)];
+        tile = {shape, bodies.tile, kernels.longest_across, 2 * kernels.longest_across};
+        use_register_tile(kernels, tile);
+      }
       stages_.push_back(kernels);
       for (id k = own.code.first; k < own.code.end(); ++k) {
         const instruction& i = p.code[k];
@@ -169,6 +174,7 @@ class interpreted_kernels {
     void (*across)(block&);
     void (*scan)(std::byte*, index_t, index_t, index_t, index_t);
     reduction_kernels reduction;
+    void (*tile)(const register_block&);
   };
 
   struct fold {
@@ -179,7 +185,12 @@ class interpreted_kernels {
 
   template <id... K>
   static std::array<entry, sizeof...(K)> entry_points(std::integer_sequence<id, K...>) {
-    return {entry{along_entry<K>, across_entry<K>, scan_entry<K>, {merge_entry<K>, finish_entry<K>}}...};
+    return {entry{
+        along_entry<K>, across_entry<K>, scan_entry<K>, {merge_entry<K>, finish_entry<K>}, tile_entry<K>}...};
+  }
+  template <id K>
+  static void tile_entry(const register_block& work) {
+    current_->run_tile_body(K, work);
   }
   template <id K>
   static void along_entry(block& work) {
@@ -279,6 +290,58 @@ class interpreted_kernels {
     }
   }
 
+  /// Runs the code on one element of a block in register tiles.
+  void run_element(id s, const register_block& work, index_t row, index_t column, index_t depth,
+                   any_scalar* file) const {
+    const register_shape& shape = stages_[s].tile->shape;
+    const instruction* const code = &p_.code[p_.stages[s].code.first];
+    for (id k = 0; k < p_.stages[s].code.count; ++k) {
+      const instruction& i = code[k];
+      if (i.kind == code_kind::apply) file[k] = interpret_apply(p_, code, i, file);
+      if (i.kind == code_kind::uniform) file[k] = work.uniforms[i.slot];
+      if (i.kind != code_kind::load) continue;
+      const register_operand& from = work.operands[i.slot];
+      const auto read = static_cast<std::size_t>(i.slot);
+      file[k] = load_element(i.type, from.data + depth * from.depth +
+                                         (shape.varies_along_rows(read) ? row * from.row : 0) +
+                                         (shape.varies_along_columns(read) ? column * size_of(i.type) : 0));
+    }
+  }
+
+  EINLOOM_NOINLINE void run_tile_body(id s, const register_block& work) {
+    const stage& own = p_.stages[s];
+    const register_shape& shape = stages_[s].tile->shape;
+    const index_t lanes = stages_[s].lanes, last = larger<index_t>(work.columns - lanes, 0);
+    if (work.rows < 1 || work.columns < 1 || work.depth < 1) breach = "a block is empty";
+    auto file = checked_vector<any_scalar>::filled(own.code.count);
+    const auto each_fold = [&](auto visit) {
+      for (id f = 0, k = own.code.count - (own.accesses.count - own.read_count); k < own.code.count; ++f, ++k)
+        visit(folds_[first_folds_[s] + f].functions, work.states + f * max_state_size * work.pitch,
+              file[p_.code[own.code.first + k].arguments[0]]);
+    };
+    const index_t columns =
+        shape.folds_columns ? larger(work.columns, lanes) : round_up(work.columns, lanes * shape.vectors);
+    for (index_t row = 0; row < round_up(work.rows, shape.rows); ++row) {
+      for (index_t column = 0; column < columns; ++column) {
+        const index_t read =
+            shape.folds_columns ? column : smaller(column / lanes * lanes, last) + column % lanes;
+        for (index_t depth = 0; depth < work.depth; ++depth) {
+          run_element(s, work, smaller(row, work.rows - 1), read, depth, file.data());
+          each_fold([&](const fold_functions& how, std::byte* states, const any_scalar& x) {
+            if (!shape.folds_columns)
+              how.step(states, work.pitch, row * work.row_states + column, x, depth, work.position);
+            if (shape.folds_columns && column < work.columns)
+              how.step(states, work.pitch, row, x, column, work.position);
+          });
+        }
+      }
+      each_fold([&](const fold_functions& how, std::byte* states, const any_scalar&) {
+        for (index_t lane = 1; shape.folds_columns && lane < lanes; ++lane)
+          how.copy(states, work.pitch, row + lane, row);
+      });
+    }
+  }
+
   EINLOOM_NOINLINE void merge(id f, std::byte* earlier, const std::byte* later, index_t pitch,
                               index_t count) const {
     for (index_t at = 0; at < round_up(count, folds_[f].lanes); ++at)
@@ -316,6 +379,7 @@ class interpreted_kernels {
   checked_vector<index_t> first_folds_;
   checked_vector<fold> folds_;
   std::array<reduction_kernels, capacity> reductions_{};
+  std::array<register_kernel, capacity> tiles_{};
 };
 
 }  // namespace einloom::detail::testing

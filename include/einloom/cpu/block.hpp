@@ -71,6 +71,8 @@ struct reduction_kernels {
 
 struct job;
 class team;
+struct binding;
+struct register_kernel;
 
 struct stage_kernels {
   void (*drive)(job&, team*);
@@ -80,11 +82,13 @@ struct stage_kernels {
   /// Makes running totals of `count` lines of `length` elements.
   void (*scan)(std::byte* data, index_t length, index_t step, index_t count, index_t line_step);
   int lanes;
-  int longest_along, longest_across;  ///< the most elements that a block may fold, for accuracy's sake
+  int longest_along, longest_across;      ///< the most elements that a block may fold, for accuracy's sake
+  const register_kernel* tile = nullptr;  ///< for a fold whose schedule asks for register tiles
+  /// The bytes that its driver needs after the areas of the stage's sweep.
+  index_t (*tile_bytes)(const binding&, int, const stage_kernels&) = nullptr;
 };
 
 struct irregular_block;
-struct binding;
 struct cache_budget;
 struct execution;
 

@@ -50,9 +50,10 @@ EINLOOM_INLINE typename Reduction::state join_lanes(const typename Reduction::st
   }
 }
 
-template <class Form, std::size_t Slots>
-struct fold_machine : pack_machine<Form, Slots> {
-  using pack_machine<Form, Slots>::pack_machine;
+/// Adds folding to a `Machine` that reads at its `column`.
+template <class Form, class Machine>
+struct fold_machine : Machine {
+  using Machine::Machine;
 
   index_t base = 0;      ///< the block's position
   index_t row = 0;       ///< when folding across
@@ -108,7 +109,7 @@ template <class Code, class Target>
 EINLOOM_INLINE void fold_along(block& work) {
   using form = form_for<Code, Target>;
   constexpr index_t lanes = form::lanes, stride = lanes * accumulators<Code>;
-  fold_machine<form, summary_of<Code>.slots> machine(work);
+  fold_machine<form, pack_machine<form, summary_of<Code>.slots>> machine(work);
   machine.base = work.position;
   fetcher_for<Code> ahead(work);
   registers<Code, form> file;
@@ -187,7 +188,7 @@ template <class Code, class Target>
 EINLOOM_INLINE void fold_across(block& work) {
   using form = form_for<Code, Target>;
   constexpr index_t lanes = form::lanes, group = rows_at_once;
-  fold_machine<form, summary_of<Code>.slots> machine(work);
+  fold_machine<form, pack_machine<form, summary_of<Code>.slots>> machine(work);
   machine.base = work.position;
   machine.across = machine.careful = true;
   burst_fetcher ahead(work);

@@ -7,8 +7,10 @@
 #include <einloom/cpu/copy.hpp>
 #include <einloom/cpu/drive_fold.hpp>
 #include <einloom/cpu/drive_map.hpp>
+#include <einloom/cpu/drive_registers.hpp>
 #include <einloom/cpu/fold_body.hpp>
 #include <einloom/cpu/irregular.hpp>
+#include <einloom/cpu/register_body.hpp>
 #include <einloom/cpu/tiles.hpp>
 
 namespace einloom::detail {
@@ -67,13 +69,30 @@ constexpr stage_kernels compile_stage() {
   }
 }
 
+/// The fold keeps its ordinary bodies too, for a nest that turns out to be ragged.
+constexpr void use_register_tile(stage_kernels& kernels, const register_kernel& tile) {
+  kernels.drive = drive_registers;
+  kernels.tile = &tile;
+  kernels.tile_bytes = register_fold_bytes;
+}
+
+template <class Program, id Stage, class Target>
+constexpr stage_kernels kernels_for_stage() {
+  using own_code = code_of<Program, Stage>;
+  stage_kernels kernels = compile_stage<own_code, Target, Program::value.stages[Stage].running>();
+  if constexpr (constexpr register_shape shape =
+                    register_shape_of(Program::value, Program::value.stages[Stage]);
+                shape.rows != 0)
+    use_register_tile(kernels, register_kernel_of<own_code, shape, Target>);
+  return kernels;
+}
+
 template <class Program, class Target, class = std::make_integer_sequence<id, Program::value.stages.size()>>
 struct stage_table;
 
 template <class Program, class Target, id... S>
 struct stage_table<Program, Target, std::integer_sequence<id, S...>> {
-  static constexpr stage_kernels at[] = {
-      compile_stage<code_of<Program, S>, Target, Program::value.stages[S].running>()...};
+  static constexpr stage_kernels at[] = {kernels_for_stage<Program, S, Target>()...};
 };
 
 /// Which parts of the driver a plan can reach.

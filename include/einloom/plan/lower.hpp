@@ -232,6 +232,7 @@ class lowering {
           1,
           {values_[u]}});
     if (folds) stage_.kind = body::fold;
+    if (folds && !n.allows(technique::form_fma)) stage_.fuses_products = false;
     if (reduces(n)) stage_.reduced = n.axes;
     if (n.kind == node_kind::prefix) stage_.running = n.how;
   }

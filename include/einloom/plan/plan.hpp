@@ -97,6 +97,7 @@ struct stage {
   int cost = 0;         ///< of its code
   bool slides = false;  ///< it keeps what the next tile shares of its scratch
   sweep_choice sweep{};
+  bool fuses_products = true;  ///< a sum may take its products unrounded
 };
 
 struct nest {
