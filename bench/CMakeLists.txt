@@ -12,7 +12,7 @@ target_compile_options(bench_settings INTERFACE ${EINLOOM_ARCH_FLAGS} -Wall -Wex
 
 add_library(bench_harness SHARED
   harness/c_interface.cpp harness/copy.cpp harness/kernel.cpp harness/problem.cpp
-  rows/memory_bound.cpp rows/passes.cpp)
+  rows/ladder.cpp rows/memory_bound.cpp rows/passes.cpp rows/stencils.cpp)
 target_link_libraries(bench_harness PUBLIC bench_settings OpenMP::OpenMP_CXX)
 
 add_executable(memory_bound memory_bound.cpp)
@@ -43,9 +43,15 @@ target_link_libraries(compile_time_files PRIVATE einloom::einloom)
 
 add_peer(einloom einloom::openmp)
 add_peer(passes einloom::openmp)
+add_peer(stencils_einloom einloom::openmp)
+add_peer(time_blocking einloom::openmp)
+
+set(EINLOOM_BENCH_STENCILS "" CACHE STRING "The stencil rows that einloom is built for, between commas; empty for all")
+target_compile_definitions(bench_stencils_einloom PRIVATE "BENCH_STENCILS=\"${EINLOOM_BENCH_STENCILS}\"")
 
 if(Eigen3_FOUND)
   add_peer(eigen Eigen3::Eigen)
+  add_peer(stencils_eigen Eigen3::Eigen)
 else()
   message(STATUS "einloom: the peer Eigen 5 is missing")
 endif()

@@ -1,4 +1,4 @@
-// Google Benchmark program: the memory-bound and pass rows, for the C++ peers, named ROW/PEER/THREADS.
+// Google Benchmark program: every row, for the C++ peers, named ROW/PEER/THREADS.
 #include <benchmark/benchmark.h>
 
 #include <optional>

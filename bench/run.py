@@ -6,16 +6,19 @@ import re
 import sys
 from pathlib import Path
 
-from driver import chart, compile_time, memory_bound, passes, report, small
+from driver import chart, compile_time, memory_bound, passes, report, small, stencils, time_blocking
 from driver.build import CHECKOUT, Build
 from driver.settings import PEER_NAMES, Settings
 
 SECTIONS = {
     "memory_bound": memory_bound.run,
     "passes": passes.run,
+    "stencils": stencils.run,
+    "time_blocking": time_blocking.run,
     "small": small.run,
     "compile_time": compile_time.run,
 }
+CHARTS = {"memory_bound": "benchmarks.svg", "stencils": "stencils.svg"}
 
 
 def parse_arguments() -> argparse.Namespace:
@@ -27,6 +30,7 @@ def parse_arguments() -> argparse.Namespace:
     parser.add_argument("--compilers", nargs="+", choices=compile_time.COMPILERS)
     parser.add_argument("--rounds", type=int, default=Settings.rounds)
     parser.add_argument("--build", type=Path, default=CHECKOUT / "build" / "bench", help="the build folder")
+    parser.add_argument("--no-build", action="store_true", help="use the C++ kernels as they were last built")
     parser.add_argument("--jobs", type=int, default=2, help="how many compilers build at once")
     parser.add_argument("--docs", type=Path, default=CHECKOUT / "docs", help="the folder of benchmarks.md")
     parser.add_argument("--no-write", action="store_true", help="only print the tables")
@@ -41,7 +45,7 @@ def main() -> int:
     filters = {name: getattr(arguments, name) for name in ("rows", "peers", "threads", "compilers")}
     filters = {name: value for name, value in filters.items() if value}
     settings = Settings(rounds=arguments.rounds, **filters)
-    build = Build(arguments.build.resolve(), arguments.jobs)
+    build = Build(arguments.build.resolve(), arguments.jobs, skip=arguments.no_build)
 
     failures: list[str] = []
     for name in arguments.sections:
@@ -51,7 +55,7 @@ def main() -> int:
         if not (filters or arguments.no_write or section.failures):
             report.replace_section(arguments.docs / "benchmarks.md", name, section.text)
             if section.ratios:
-                report.write_atomically(arguments.docs / "benchmarks.svg", chart.draw(section.ratios))
+                report.write_atomically(arguments.docs / CHARTS[name], chart.draw(section.ratios))
 
     for failure in failures:
         print(f"FAILED: {failure}", file=sys.stderr)

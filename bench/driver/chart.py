@@ -1,4 +1,4 @@
-"""Draws the memory-bound ratios as a bar chart in SVG."""
+"""Draws a section's ratios as a bar chart in SVG."""
 
 import math
 from collections.abc import Mapping

@@ -3,6 +3,8 @@
 import ctypes
 import json
 import math
+import re
+import sys
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
@@ -73,12 +75,19 @@ class Problem:
         return error
 
 
+def load_library(build: Build, name: str) -> ctypes.CDLL:
+    path = build.programs / f"libbench_{name}.so"
+    if not path.exists():
+        sys.exit(f"{path} has not been built.")
+    return ctypes.CDLL(str(path))
+
+
 class Harness:
     def __init__(self, build: Build, kernel_files: Sequence[str]) -> None:
         build.make("bench_harness", *(f"bench_{name}" for name in kernel_files))
-        self.library = ctypes.CDLL(str(build.programs / "libbench_harness.so"))
+        self.library = load_library(build, "harness")
         for name in kernel_files:
-            ctypes.CDLL(str(build.programs / f"libbench_{name}.so"))
+            load_library(build, name)
 
         self.library.bench_describe.restype = ctypes.c_char_p
         self.library.bench_error.restype = ctypes.c_double
@@ -90,6 +99,9 @@ class Harness:
         description = json.loads(self.library.bench_describe())
         self.rows = [Row(position, **row) for position, row in enumerate(description["rows"])]
         self.kernels: list[dict[str, str]] = description["kernels"]
+
+    def select(self, groups: Sequence[str], pattern: re.Pattern[str]) -> list[Row]:
+        return [row for row in self.rows if row.group in groups and pattern.search(row.name)]
 
     @contextmanager
     def open(self, row: Row) -> Iterator[Problem]:

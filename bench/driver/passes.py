@@ -10,9 +10,7 @@ from driver.timing import COPY, measure
 def run(build: Build, settings: Settings) -> report.Section:
     harness = Harness(build, ["passes"])
     lines, failures = [], []
-    for row in harness.rows:
-        if row.group != "passes" or not settings.rows.search(row.name):
-            continue
+    for row in harness.select(["passes"], settings.rows):
         with harness.open(row) as problem:
             contenders = {name: problem.kernels(name, 1) for name in ("on", "off")}
             seconds = measure(problem, contenders, 1, settings.rounds).seconds

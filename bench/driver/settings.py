@@ -7,6 +7,8 @@ from dataclasses import dataclass
 # By the name on the command line.
 PEER_NAMES = {
     "einloom": "einloom",
+    "halide": "Halide",
+    "halide_auto": "Halide, autoscheduled",
     "eigen": "Eigen",
     "xtensor": "xtensor",
     "numpy": "NumPy",

@@ -5,8 +5,9 @@ namespace bench {
 
 const std::vector<row>& all_rows() {
   static const std::vector<row> rows = [] {
-    std::vector<row> joined = memory_bound_rows();
-    for (row& next : pass_rows()) joined.push_back(std::move(next));
+    std::vector<row> joined;
+    for (const auto& part : {memory_bound_rows(), pass_rows(), stencil_rows(), ladder_rows()})
+      joined.insert(joined.end(), part.begin(), part.end());
     return joined;
   }();
   return rows;

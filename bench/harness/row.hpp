@@ -40,7 +40,7 @@ using exact_arrays = std::vector<exact_array>;
 
 struct row {
   std::string name;
-  /// "listed" and "own" rows are run by every peer, "passes" rows by einloom with a pass on and off.
+  /// The table that it is in. Memory-bound rows are "listed" or "own".
   std::string group;
   std::string title;
   /// Inputs first, then outputs.
@@ -50,6 +50,8 @@ struct row {
 
 std::vector<row> memory_bound_rows();
 std::vector<row> pass_rows();
+std::vector<row> stencil_rows();
+std::vector<row> ladder_rows();
 const std::vector<row>& all_rows();
 
 }  // namespace bench

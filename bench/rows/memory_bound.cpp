@@ -5,6 +5,7 @@
 
 #include "harness/row.hpp"
 #include "rows/constants.hpp"
+#include "rows/operands.hpp"
 
 namespace bench {
 namespace {
@@ -125,14 +126,6 @@ void argmax_rows(exact_arrays& a) {
 
 void stepped_slices(exact_arrays& a) {
   for (index i = 0; i < a[1].size(); ++i) a[1][i] = a[0][2 * i] + a[0][2 * i + 1];
-}
-
-operand input(std::vector<index> shape, double low = -1, double high = 1, element type = element::float32) {
-  return {role::input, std::move(shape), low, high, type};
-}
-
-operand output(std::vector<index> shape, element type = element::float32) {
-  return {role::output, std::move(shape), 0, 0, type};
 }
 
 std::vector<operand> softmax_operands(index rows, index columns, element type = element::float32) {

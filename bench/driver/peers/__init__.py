@@ -1,4 +1,4 @@
-"""The peers that are driven from Python. Each is a module here, named NAME_rows, that fits `Peer`."""
+"""The peers that are driven from Python. Each is a module here, named NAME_SUBJECT, that fits `Peer`."""
 
 import importlib
 import re
@@ -21,12 +21,12 @@ def formula(row: str) -> str:
     return re.sub("_(odd|short|double)$", "", row)
 
 
-def load(names: Sequence[str]) -> dict[str, Peer]:
+def load(names: Sequence[str], subject: str) -> dict[str, Peer]:
     """Those of the named peers that are installed."""
     peers = {}
     for name in names:
         try:
-            peers[name] = cast(Peer, importlib.import_module(f"driver.peers.{name}_rows"))
+            peers[name] = cast(Peer, importlib.import_module(f"driver.peers.{name}_{subject}"))
         except ImportError as reason:
             print(f"{name} is missing: {reason}", file=sys.stderr)
     return peers

@@ -1,0 +1,187 @@
+"""The stencil rows as Halide algorithms, without schedules. Halide's first axis, x, is NumPy's last."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field
+
+import halide as hl
+
+from driver.peers import constants
+
+x, y, z = hl.Var("x"), hl.Var("y"), hl.Var("z")
+Reader = Callable[[hl.Expr], hl.Expr]
+
+
+@dataclass
+class Algorithm:
+    inputs: Sequence[hl.ImageParam]
+    outputs: list[hl.Func] = field(default_factory=list)
+    # The values that a schedule may store, by name.
+    stages: dict[str, hl.Func] = field(default_factory=dict)
+
+    def stage(self, name: str, value: hl.Expr, axes: Sequence[hl.Var] = (x, y)) -> hl.Func:
+        function = self.stages[name] = hl.Func(name)
+        function[tuple(axes)] = value
+        return function
+
+    def output(self, value: hl.Expr, axes: Sequence[hl.Var] = (x, y)) -> None:
+        self.outputs.append(self.stage(f"output_{len(self.outputs)}", value, axes))
+
+
+def with_edges(function: hl.Func, *extents: hl.Expr) -> hl.Func:
+    return hl.BoundaryConditions.repeat_edge(function, [(0, extent) for extent in extents])
+
+
+def blur(p: Algorithm) -> None:
+    (a,) = p.inputs
+    across = p.stage("across", (a[x, y] + a[x + 1, y] + a[x + 2, y]) / 3)
+    p.output((across[x, y] + across[x, y + 1] + across[x, y + 2]) / 3)
+
+
+def heat_at(u: hl.Func, *place: hl.Expr) -> hl.Expr:
+    around = [
+        u[tuple(index + step if other == axis else index for other, index in enumerate(place))]
+        for axis in range(len(place))
+        for step in (-1, 1)
+    ]
+    return u[place] + hl.f32(constants.DIFFUSION) * (sum(around[1:], around[0]) - len(around) * u[place])
+
+
+def heat_3d(p: Algorithm) -> None:
+    p.output(heat_at(p.inputs[0], x + 1, y + 1, z + 1), (x, y, z))
+
+
+def heat_edge(p: Algorithm) -> None:
+    outside = hl.BoundaryConditions.repeat_edge(p.inputs[0])
+    p.output(heat_at(p.stage("padded", outside[x, y, z], (x, y, z)), x, y, z), (x, y, z))
+
+
+def steps(p: Algorithm, mirrored: bool = False) -> None:
+    """Mirroring the operand once gives the values of the edge rule at each step."""
+    (u,) = p.inputs
+    axes = (x, y, z)[: u.dimensions()]
+    extents = [u.dim(axis).extent() for axis in range(len(axes))]
+    rule = hl.BoundaryConditions.mirror_image if mirrored else hl.BoundaryConditions.repeat_edge
+    u = p.stage("padded", rule(u)[axes], axes)
+    for step in range(1, constants.TIME_STEPS):
+        u = p.stage(f"step_{step}", heat_at(u, *axes), axes)
+        u = u if mirrored else with_edges(u, *extents)
+    p.output(heat_at(u, *axes), axes)
+
+
+def harris(p: Algorithm) -> None:
+    (a,) = p.inputs
+
+    def sobel(difference: Reader) -> hl.Expr:
+        return difference(0) + 2 * difference(1) + difference(2)
+
+    def sum_3x3(name: str, product: hl.Expr) -> hl.Expr:
+        term = p.stage(name, product)
+        down = p.stage(f"down_{name}", term[x, y] + term[x, y + 1] + term[x, y + 2])
+        return down[x, y] + down[x + 1, y] + down[x + 2, y]
+
+    dx = p.stage("dx", sobel(lambda k: a[x + 2, y + k] - a[x, y + k]))[x, y]
+    dy = p.stage("dy", sobel(lambda k: a[x + k, y + 2] - a[x + k, y]))[x, y]
+    xx, yy, xy = sum_3x3("xx", dx * dx), sum_3x3("yy", dy * dy), sum_3x3("xy", dx * dy)
+    p.output(xx * yy - xy * xy - hl.f32(constants.HARRIS_K) * (xx + yy) * (xx + yy))
+
+
+def unsharp(p: Algorithm) -> None:
+    def seven_taps(at: Reader) -> hl.Expr:
+        weights = [hl.f32(weight) for weight in constants.GAUSSIAN]
+        return sum((weights[d] * (at(-d) + at(d)) for d in (1, 2, 3)), weights[0] * at(0))
+
+    (a,) = p.inputs
+    image = hl.BoundaryConditions.repeat_edge(a)
+    down = p.stage("down", seven_taps(lambda d: image[x, y + d]))
+    p.output(a[x, y] + hl.f32(constants.SHARPENING) * (a[x, y] - seven_taps(lambda d: down[x + d, y])))
+
+
+def conjugate_gradient(p: Algorithm) -> None:
+    """A dot product first sums the columns of each strip: that vectorises, and is accurate enough in float."""
+    old_x, old_r, old_p, norm = p.inputs
+    strip = 32
+
+    def total(name: str, term: hl.Func) -> hl.Func:
+        row = hl.RDom([(0, strip)])
+        columns = p.stage(f"{name}_columns", hl.f32(0))
+        columns[x, y] += term[x, strip * y + row.x]
+        column = hl.RDom([(0, old_p.width())])
+        strips = p.stage(f"{name}_strips", hl.f32(0), [y])
+        strips[y] += columns[column.x, y]
+        each = hl.RDom([(0, old_p.height() // strip)])
+        whole = p.stage(name, hl.f32(0), [])
+        whole[()] += strips[each.x]
+        return whole
+
+    u = hl.BoundaryConditions.constant_exterior(old_p, 0)
+    q = p.stage("q", 4 * old_p[x, y] - (u[x, y - 1] + u[x, y + 1] + u[x - 1, y] + u[x + 1, y]))
+    curvature = total("curvature", p.stage("pq", old_p[x, y] * q[x, y]))
+    step = norm[()] / curvature[()]
+    new_r = p.stage("new_r", old_r[x, y] - step * q[x, y])
+    new_norm = total("new_norm", p.stage("rr", new_r[x, y] * new_r[x, y]))
+    p.output(old_x[x, y] + step * old_p[x, y])
+    p.output(new_r[x, y])
+    p.output(new_r[x, y] + new_norm[()] / norm[()] * old_p[x, y])
+    p.output(new_norm[()], [])
+
+
+def lattice_boltzmann(p: Algorithm) -> None:
+    (cells,) = p.inputs
+    periodic = hl.BoundaryConditions.repeat_image(cells, [(0, cells.width()), (0, cells.height())])
+    moves = enumerate(zip(constants.STEP_X, constants.STEP_Y, strict=True))
+    f = [p.stage(f"pulled_{q}", periodic[x - dx, y - dy, q])[x, y] for q, (dx, dy) in moves]
+    density = p.stage("density", sum(f[1:], f[0]))[x, y]
+    ux = p.stage("ux", (f[1] + f[5] + f[8] - f[3] - f[6] - f[7]) / density)[x, y]
+    uy = p.stage("uy", (f[2] + f[5] + f[6] - f[4] - f[7] - f[8]) / density)[x, y]
+    rest = p.stage("rest", 1 - hl.f32(1.5) * (ux * ux + uy * uy))[x, y]
+    speeds = (ux, uy, -ux, -uy, ux + uy, uy - ux, -(ux + uy), ux - uy)
+    shapes = [rest, *(rest + along * (3 + hl.f32(4.5) * along) for along in speeds)]
+    relaxed = [
+        old + hl.f32(constants.RELAXATION) * (hl.f32(weight) * density * shape - old)
+        for old, weight, shape in zip(f, constants.WEIGHTS, shapes, strict=True)
+    ]
+    p.output(hl.mux(z, relaxed), (x, y, z))
+    p.outputs[0].bound(z, 0, 9)
+
+
+def jacobi(p: Algorithm) -> None:
+    (u,) = p.inputs
+    p.output(hl.f64(0.25) * (u[x + 1, y] + u[x + 1, y + 2] + u[x, y + 1] + u[x + 2, y + 1]))
+
+
+def pyramid(p: Algorithm) -> None:
+    def halve(at: Reader, i: hl.Var) -> hl.Expr:
+        return hl.f32(0.125) * (at(2 * i - 1) + 3 * (at(2 * i) + at(2 * i + 1)) + at(2 * i + 2))
+
+    def interpolate(at: Reader, i: hl.Var) -> hl.Expr:
+        return hl.f32(0.75) * at(i // 2) + hl.f32(0.25) * at(i // 2 - 1 + 2 * (i % 2))
+
+    (a,) = p.inputs
+    fine = hl.BoundaryConditions.repeat_edge(a)
+    squat = p.stage("squat", halve(lambda k: fine[x, k], y))
+    coarse = p.stage("coarse", halve(lambda k: squat[k, y], x))
+    coarse = with_edges(coarse, a.width() // 2, a.height() // 2)
+    wide = p.stage("wide", interpolate(lambda k: coarse[k, y], x))
+    p.output(a[x, y] - interpolate(lambda k: wide[x, k], y))
+
+
+def convolution(p: Algorithm) -> None:
+    a, weights = p.inputs
+    image = p.stage("padded", hl.BoundaryConditions.mirror_interior(a)[x, y])
+    terms = [weights[v, u] * image[x + v - 2, y + u - 2] for u in range(5) for v in range(5)]
+    rows = [sum(terms[k + 1 : k + 5], terms[k]) for k in range(0, 25, 5)]
+    p.output(sum(rows[1:], rows[0]))
+
+
+FORMULAS: dict[str, Callable[[Algorithm], None]] = {
+    "blur": blur,
+    "heat_3d": heat_3d,
+    "harris": harris,
+    "unsharp": unsharp,
+    "conjugate_gradient": conjugate_gradient,
+    "lattice_boltzmann": lattice_boltzmann,
+    "heat_edge": heat_edge,
+    "jacobi": jacobi,
+    "pyramid": pyramid,
+    "convolution": convolution,
+}

@@ -1,0 +1,250 @@
+"""The stencil rows in Halide, each under a few schedules written by hand."""
+
+from collections.abc import Sequence
+from functools import partial
+
+import halide as hl
+
+from driver.native import Array, Kernel
+from driver.peers import constants, halide_formulas, halide_jit
+from driver.peers.halide_formulas import FORMULAS, Algorithm, x, y, z
+from driver.peers.halide_jit import Step
+
+VERSION = halide_jit.VERSION
+LANES = halide_jit.TARGET.natural_vector_size(hl.Float(32))
+xi, yi, yo, zi, task = (hl.Var(name) for name in ("xi", "yi", "yo", "zi", "task"))
+GUARD = hl.TailStrategy.GuardWithIf
+
+
+def strips(height: int, *stored: str, vectors: int = 2, rows: int = 1, ahead: int = 0) -> Step:
+    """Parallel strips, down which windows of the stored values slide. `rows` at a time share their loads."""
+
+    def schedule(p: Algorithm) -> None:
+        out = p.outputs[0]
+        out.split(y, task, y, height).parallel(task).tile(x, y, xi, yi, vectors * LANES, rows)
+        out.vectorize(xi).unroll(yi)
+        if ahead:
+            out.prefetch(p.inputs[0], x, y, ahead, hl.PrefetchBoundStrategy.NonFaulting)
+        for name in stored:
+            p.stages[name].store_at(out, task).compute_at(out, y).vectorize(x, vectors * LANES)
+
+    return schedule
+
+
+def tiles(width: int, height: int, *stored: str, vectors: int = 2) -> Step:
+    """Overlapped tiles."""
+
+    def schedule(p: Algorithm) -> None:
+        out = p.outputs[0]
+        out.tile(x, y, xi, yi, width, height).parallel(y).vectorize(xi, vectors * LANES)
+        for name in stored:
+            p.stages[name].compute_at(out, x).hoist_storage(out, y).vectorize(x, vectors * LANES)
+
+    return schedule
+
+
+def columns(width: int, height: int, *stored: str) -> Step:
+    """Tiles, down which windows slide."""
+
+    def schedule(p: Algorithm) -> None:
+        out = p.outputs[0]
+        out.tile(x, y, xi, yi, width, height).parallel(y).vectorize(xi, 2 * LANES)
+        for name in stored:
+            p.stages[name].store_at(out, x).compute_at(out, yi).vectorize(x, 2 * LANES)
+
+    return schedule
+
+
+def bands(height: int, depth: int, *stored: str, vectors: int = 2, planes: int = 1) -> Step:
+    """Parallel blocks of whole rows, through which windows of planes slide."""
+
+    def schedule(p: Algorithm) -> None:
+        out = p.outputs[0]
+        out.split(y, yo, y, height, GUARD).split(z, task, z, depth).split(z, z, zi, planes)
+        out.split(x, x, xi, vectors * LANES).reorder(xi, zi, x, y, z, yo, task)
+        out.fuse(yo, task, task).parallel(task).vectorize(xi).unroll(zi)
+        for name in stored:
+            p.stages[name].store_at(out, task).compute_at(out, z).vectorize(x, vectors * LANES)
+
+    return schedule
+
+
+def together(schedule: Step, *groups: Sequence[str]) -> Step:
+    """Computes the values of each group in one loop."""
+
+    def joined(p: Algorithm) -> None:
+        schedule(p)
+        for first, *others in groups:
+            for name in others:
+                p.stages[name].compute_with(p.stages[first], x)
+
+    return joined
+
+
+def gradient_passes(store_residual: bool, joint: bool) -> Step:
+    def schedule(p: Algorithm) -> None:
+        for name in ("curvature", "new_norm"):
+            p.stages[name].compute_root()
+            totals, partial_sums = p.stages[f"{name}_strips"], p.stages[f"{name}_columns"]
+            totals.compute_root().update().parallel(y).atomic().vectorize(totals.rvars()[0], LANES)
+            partial_sums.compute_at(totals, y).vectorize(x, LANES)
+            partial_sums.update().reorder(x, partial_sums.rvars()[0]).vectorize(x, 2 * LANES)
+        first, *others = p.outputs[:3]
+        if store_residual:
+            p.stages["new_r"].compute_root().parallel(y, 32).vectorize(x, 2 * LANES)
+        for out in (first, *others):
+            out.split(y, task, y, 32).parallel(task).vectorize(x, 2 * LANES)
+        if joint:
+            for out in others:
+                for axis in range(2):
+                    out.output_buffer().dim(axis).set_extent(first.output_buffer().dim(axis).extent())
+                out.compute_with(first, y)
+
+    return schedule
+
+
+def lattice_rows(width: int, *stored: str) -> Step:
+    """For each piece of a row: the stored values, and then a plane at a time."""
+
+    def schedule(p: Algorithm) -> None:
+        out = p.outputs[0]
+        out.split(x, x, xi, width).reorder(xi, z, x, y).unroll(z).vectorize(xi, min(width, 2 * LANES))
+        out.split(y, task, y, 32).parallel(task)
+        for name in (*stored, "density", "ux", "uy", "rest"):
+            p.stages[name].compute_at(out, x).vectorize(x, min(width, 2 * LANES))
+
+    return schedule
+
+
+def pyramid_strips(height: int, *stored: str) -> Step:
+    """Pairs of rows and of columns are unrolled, so that each one's parity is known."""
+
+    def schedule(p: Algorithm) -> None:
+        out, wide = p.outputs[0], p.stages["wide"]
+        out.align_bounds(y, 2).split(y, task, y, height, GUARD).parallel(task)
+        out.tile(x, y, xi, yi, 2 * LANES, 2).vectorize(xi).unroll(yi)
+        wide.store_at(out, task).compute_at(out, y).align_bounds(x, 2)
+        wide.split(x, x, xi, 2, hl.TailStrategy.RoundUp).unroll(xi).vectorize(
+            x, LANES, hl.TailStrategy.RoundUp
+        )
+        p.stages["coarse"].store_at(out, task).compute_at(out, y).vectorize(x, LANES)
+        for name in stored:
+            p.stages[name].compute_at(p.stages["coarse"], y).hoist_storage(out, task).vectorize(x, 2 * LANES)
+
+    return schedule
+
+
+GRADIENTS = ("dx", "dy")
+PRODUCTS = ("xx", "yy", "xy")
+COLUMN_SUMS = ("down_xx", "down_yy", "down_xy")
+PULLED = [f"pulled_{q}" for q in range(9)]
+STEPS = [f"step_{step}" for step in range(1, constants.TIME_STEPS)]
+
+SCHEDULES: dict[str, list[Step]] = {
+    "blur": [
+        strips(128, "across"),
+        strips(128),
+        strips(128, rows=2),
+        strips(128, rows=4, vectors=1),
+        strips(128, ahead=2),
+        strips(128, "across", ahead=3),
+        tiles(256, 32, "across"),
+        columns(1024, 128, "across"),
+    ],
+    "heat_3d": [
+        bands(256, 8),
+        bands(32, 127),
+        bands(64, 127),
+        bands(64, 32, planes=2),
+        bands(256, 32, planes=2),
+        bands(256, 8, vectors=1),
+    ],
+    "harris": [
+        strips(64, *GRADIENTS),
+        together(strips(64, *GRADIENTS), GRADIENTS),
+        together(strips(64, *GRADIENTS, vectors=1), GRADIENTS),
+        together(strips(64, *GRADIENTS, *COLUMN_SUMS), GRADIENTS, COLUMN_SUMS),
+        together(strips(128, *PRODUCTS, *COLUMN_SUMS), PRODUCTS, COLUMN_SUMS),
+        together(strips(128, *GRADIENTS, rows=2, vectors=1), GRADIENTS),
+        together(tiles(256, 16, *GRADIENTS, *COLUMN_SUMS), GRADIENTS, COLUMN_SUMS),
+        together(columns(512, 128, *GRADIENTS, *COLUMN_SUMS), GRADIENTS, COLUMN_SUMS),
+    ],
+    "unsharp": [
+        strips(64, "down"),
+        strips(64, "down", vectors=1),
+        strips(64, "down", vectors=4),
+        strips(64, "down", ahead=5),
+        tiles(512, 8, "down"),
+        columns(512, 64, "down"),
+    ],
+    "conjugate_gradient": [
+        gradient_passes(False, False),
+        gradient_passes(False, True),
+        gradient_passes(True, True),
+    ],
+    "lattice_boltzmann": [
+        lattice_rows(2 * LANES),
+        lattice_rows(2 * LANES, *PULLED),
+        lattice_rows(128, *PULLED),
+        lattice_rows(512, *PULLED),
+        lattice_rows(2048, *PULLED),
+        lattice_rows(2048),
+    ],
+    "heat_edge": [
+        bands(256, 8),
+        bands(256, 8, vectors=1),
+        bands(64, 128, vectors=1),
+        bands(32, 128, "padded", vectors=1),
+        bands(64, 32, planes=2, vectors=1),
+    ],
+    "jacobi": [
+        strips(64),
+        strips(64, vectors=1),
+        strips(64, rows=2, vectors=1),
+        strips(64, vectors=1, ahead=1),
+    ],
+    "pyramid": [pyramid_strips(128, "squat"), pyramid_strips(128), pyramid_strips(32, "squat")],
+    "convolution": [
+        strips(64),
+        strips(64, "padded"),
+        strips(64, "padded", vectors=4),
+        strips(64, "padded", rows=2),
+        strips(64, "padded", rows=4),
+        strips(64, "padded", rows=4, vectors=1),
+        strips(64, rows=4, vectors=1),
+    ],
+}
+# Each says whether the operand is mirrored once.
+TIME_BLOCKINGS: dict[str, list[tuple[bool, Step]]] = {
+    "steps_2d": [
+        (False, strips(512, *STEPS)),
+        (False, tiles(512, 64, *STEPS)),
+        (True, strips(512, "padded", *STEPS)),
+        (True, columns(512, 512, "padded", *STEPS)),
+        (True, tiles(512, 64, "padded", *STEPS)),
+        (True, columns(1024, 512, "padded", *STEPS)),
+    ],
+    "steps_3d": [
+        (False, bands(128, 256, *STEPS, vectors=1)),
+        (False, bands(64, 256, *STEPS, vectors=1)),
+        (True, bands(128, 256, "padded", *STEPS)),
+        (True, bands(64, 256, "padded", *STEPS)),
+        (True, bands(32, 256, "padded", *STEPS)),
+    ],
+}
+compiled: dict[str, list[hl.Callable]] = {}
+
+
+def compile_with(formula: Step, schedule: Step, inputs: Sequence[Array]) -> hl.Callable:
+    algorithm = halide_jit.define(formula, inputs)
+    schedule(algorithm)
+    return hl.Pipeline(algorithm.outputs).compile_to_callable(algorithm.inputs, halide_jit.TARGET)
+
+
+def kernels(formula: str, arrays: Sequence[Array], threads: int) -> list[Kernel]:
+    if formula not in compiled:
+        ways: list[tuple[Step, Step]] = [(FORMULAS[formula], each) for each in SCHEDULES.get(formula, [])]
+        for mirrored, schedule in TIME_BLOCKINGS.get(formula, []):
+            ways.append((partial(halide_formulas.steps, mirrored=mirrored), schedule))
+        compiled[formula] = [compile_with(*way, halide_jit.inputs_of(formula, arrays)) for way in ways]
+    return [halide_jit.bind(each, arrays, threads) for each in compiled[formula]]

@@ -1,0 +1,60 @@
+// The stencil rows in einloom, with no schedule. Only the rows named in BENCH_STENCILS are compiled.
+#include <string_view>
+
+#include "kernels/spans.hpp"
+#include "kernels/stencil_formulas.hpp"
+
+namespace el = einloom;
+
+namespace bench {
+namespace {
+
+template <const auto& Formula, int Rank, class T>
+void filter(const arguments& a) {
+  el::assign(output<Rank, T>(a, 1), Formula(input<Rank, T>(a, 0)), options(a));
+}
+
+template <class T>
+void conjugate_gradient(const arguments& a) {
+  auto x = output<2, T>(a, 4), r = output<2, T>(a, 5), p = output<2, T>(a, 6);
+  auto norm = output<0, T>(a, 7);
+  el::assign(
+      el::tie(x, r, p, norm),
+      formulas::conjugate_gradient(input<2, T>(a, 0), input<2, T>(a, 1), input<2, T>(a, 2), *a.data<T>(3)),
+      options(a));
+}
+
+template <class T>
+void convolution(const arguments& a) {
+  el::assign(output<2, T>(a, 2), formulas::convolution(input<2, T>(a, 0), input<2, T>(a, 1)), options(a));
+}
+
+constexpr bool wanted(std::string_view row) {
+  constexpr std::string_view rows = BENCH_STENCILS;
+  return rows.empty() || rows.find(row) != std::string_view::npos;
+}
+
+/// A template, so that a kernel which is not wanted is not instantiated.
+template <class T>
+bool add_kernels() {
+  const auto add = [](const char* row, kernel_function run) {
+    all_kernels().push_back({"einloom", row, run});
+  };
+  if constexpr (wanted("blur")) add("blur", filter<formulas::blur, 2, T>);
+  if constexpr (wanted("heat_3d")) add("heat_3d", filter<formulas::heat_interior, 3, T>);
+  if constexpr (wanted("harris")) add("harris", filter<formulas::harris, 2, T>);
+  if constexpr (wanted("unsharp")) add("unsharp", filter<formulas::unsharp, 2, T>);
+  if constexpr (wanted("conjugate_gradient")) add("conjugate_gradient", conjugate_gradient<T>);
+  if constexpr (wanted("lattice_boltzmann"))
+    add("lattice_boltzmann", filter<formulas::lattice_boltzmann, 3, T>);
+  if constexpr (wanted("heat_edge")) add("heat_edge", filter<formulas::heat_3d, 3, T>);
+  if constexpr (wanted("jacobi")) add("jacobi", filter<formulas::jacobi, 2, double>);
+  if constexpr (wanted("pyramid")) add("pyramid", filter<formulas::pyramid, 2, T>);
+  if constexpr (wanted("convolution")) add("convolution", convolution<T>);
+  return true;
+}
+
+[[maybe_unused]] const bool added = add_kernels<float>();
+
+}  // namespace
+}  // namespace bench
