@@ -4,7 +4,9 @@
 
 #include <catch2/catch_test_macros.hpp>
 
+#include <einloom/core/slice.hpp>
 #include <einloom/graph/interpret.hpp>
+#include <einloom/graph/movement.hpp>
 #include <einloom/plan/affine.hpp>
 
 #include "support/random.hpp"
@@ -193,6 +195,53 @@ TEST_CASE("the divisions of a reshape cancel just when its operand is contiguous
     CHECK(sum.settle() == (row_stride == 10));
     if (row_stride == 10) CHECK(sum.form.steps[0] == 2);
   }
+}
+
+TEST_CASE("a slice with symbolic bounds selects what a slice of stored data does") {
+  for_each_seed(10000, [](std::uint64_t seed) {
+    CAPTURE(seed);
+    random_source random(seed);
+    builder b;
+    const index_t unknown[] = {-1};
+    const id x = b.input(dtype::f32, 1, unknown);
+    const auto near_extent = [&] {
+      const ix shifted = b.add(b.extent(0, 0), b.number(random.between(-5, 3)));
+      return random.one_in(2) ? shifted : b.add(b.maximum(shifted, zero), b.number(random.between(-3, 3)));
+    };
+    const ix n = b.maximum(near_extent(), zero), step = b.number(random.pick({1, 1, 2, 3}));
+    const ix start = random.one_in(5) ? near_extent() : b.number(random.between(-1, 4));
+    const ix stop = random.one_in(5) ? b.number(random.between(-4, 4)) : near_extent();
+    slice_builder slice(b, b.reindex(x, {1, {n}}, {1, {zero}}));
+    slice.take_range(start, stop, step);
+    const node made = b.nodes[slice.finish()];
+    auto uniform = checked_vector<index_t>::filled(b.terms.size());
+    bool same = true;
+    for (tensor_data input{}; input.shape[0] < 12; ++input.shape[0]) {
+      evaluate_uniform(b, {&input}, uniform.data());
+      const index_values values{&b, uniform.data()};
+      const progression wanted = resolve_range(values[start], values[stop], values[step], values[n]);
+      same = same && values[b.tuples[made.shape][0]] == wanted.count;
+      for (index_t k = 0; k < wanted.count; ++k)
+        same = same && values.at(b.tuples[made.index][0], &k) == wanted.first + k * wanted.step;
+    }
+    CHECK(same);
+  });
+}
+
+TEST_CASE("a tightened expression keeps its values throughout the shape") {
+  int simpler = 0;
+  for_each_seed(10000, [&](std::uint64_t seed) {
+    CAPTURE(seed);
+    sample s(seed);
+    const dims shape{rank, {s.pool.extent(0, 0), s.pool.number(s.extents[1]), s.pool.extent(0, 2)}};
+    const ix tight = tightened(s.pool, s.root, shape);
+    simpler += tight != s.root ? 1 : 0;
+    s.uniform = checked_vector<index_t>::filled(s.pool.terms.size());
+    evaluate_uniform(s.pool, {&s.input, s.params}, s.uniform.data());
+    CHECK(s.throughout(s.domain,
+                       [&](const index_t* point) { return s.values().at(tight, point) == s.at(point); }));
+  });
+  CHECK(simpler > 20);
 }
 
 TEST_CASE("extents meet in any order") {

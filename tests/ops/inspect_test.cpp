@@ -72,7 +72,7 @@ TEST_CASE("explain and to_dot show gathers, guards, running sums and several res
   CHECK_THAT(text, ContainsSubstring("results: y0 float64(2, 3), y1 int64(4)\n"));
   CHECK_THAT(text, ContainsSubstring("y0[i, j] = t0[x1[i], j]"));
   CHECK_THAT(text, ContainsSubstring("a gather needs it in memory"));
-  CHECK_THAT(text, ContainsSubstring("running sum over i of where("));
+  CHECK_THAT(text, ContainsSubstring("running sum over i of x1[i - 1 if "));
   CHECK_THAT(text, ContainsSubstring("x1[i - 1 if i - 1 >= 0 && i - 1 < 2]"));
   CHECK_THAT(dot, ContainsSubstring("gather[*, j]\\nfloat64(2, 3)\\nstored by kernel "));
   CHECK_THAT(dot, ContainsSubstring("cumsum<0>"));

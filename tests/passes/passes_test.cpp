@@ -39,6 +39,25 @@ TEST_CASE("each pass keeps a random graph well formed, and keeps its values") {
   CHECK((fired & of_passes) == of_passes);
 }
 
+TEST_CASE("a reduction may be unrolled along any of its axes that have constant extents") {
+  int in_part = 0;
+  for_each_seed(2000, [&](std::uint64_t seed) {
+    CAPTURE(seed);
+    random_source random(seed);
+    const auto [g, given] = random_graph(random);
+    list<axis_set> chosen(g.nodes.size());
+    for (id n = 0; n < g.nodes.size(); ++n) {
+      const axis_set axes = g.nodes[n].axes & ~(random.one_in(2) ? only(random.below(3)) : 0);
+      chosen[n] = is_unrollable(g, g.nodes[n], axes) ? axes : 0;
+      in_part += chosen[n] != 0 && chosen[n] != g.nodes[n].axes ? 1 : 0;
+    }
+    const graph unrolled = unroll_reductions(g, chosen);
+    REQUIRE(complaint_about(unrolled) == "");
+    REQUIRE(difference(interpret(unrolled, given), interpret(g, given)) == "");
+  });
+  CHECK(in_part > 0);
+}
+
 /// A small graph on two 3 x 4 inputs, and how many nodes of some sort it has with a technique and without.
 struct example {
   const char* name;
@@ -99,6 +118,12 @@ const example examples[] = {
      [](builder& b, id x, id) { return b.map(op::exp, transposed(b, x)); }, is_exp_of_view, 0, 1},
     {"a slice of work", technique::sinking,
      [](builder& b, id x, id) { return first_row(b, b.map(op::exp, x)); }, is_exp_of_view, 1, 0},
+    {"a short sum", technique::unrolling,
+     [](builder& b, id x, id) {
+       return b.reduce(reducer::sum, b.expand(x, {3, {b.number(5), b.extent(0, 0), b.extent(0, 1)}}), only(0),
+                       false);
+     },
+     is_kind<node_kind::reduce>, 0, 1},
     {"a product and a difference", technique::form_fma,
      [](builder& b, id x, id y) { return b.map(op::subtract, y, b.map(op::multiply, x, y)); },
      is_operation<op::fma>, 1, 0},

@@ -7,8 +7,8 @@
 #include <limits>
 #include <string>
 
+#include <einloom/graph/boundary.hpp>
 #include <einloom/graph/interpret.hpp>
-#include <einloom/graph/notation.hpp>
 
 #include "support/random.hpp"
 
@@ -346,6 +346,19 @@ class graph_generator {
     return reshape_node(b_, x.node, wanted);
   }
 
+  /// Only a constant can extend an empty axis. The constants are 0 and 3.
+  boundaries random_boundaries(value x) {
+    const id fills[] = {constant(type(x), 0).node, constant(type(x), 3).node};
+    const bool alike = random_.one_in(2);
+    boundaries outside;
+    for (int k = 0; k < rank(x); ++k) {
+      const auto rule = static_cast<boundary>(smaller(random_.below(7), 4));
+      outside.rules[k] = shape(x)[k] == 0 ? boundary::constant : alike && k > 0 ? outside.rules[0] : rule;
+      outside.fills[k] = alike && k > 0 ? outside.fills[0] : fills[random_.below(2)];
+    }
+    return outside;
+  }
+
   value pad(value x) {
     dims before, after;
     for (int k = 0; k < rank(x); ++k) {
@@ -353,7 +366,7 @@ class graph_generator {
       before.push(padded ? number(random_.below(4)) : zero);
       after.push(padded ? number(random_.below(3)) : zero);
     }
-    return {pad_node(b_, x.node, before, after, constant(type(x), 3).node), larger(x.bound, 3.0)};
+    return {pad_node(b_, x.node, before, after, random_boundaries(x)), larger(x.bound, 3.0)};
   }
 
   value concatenate(value x) {
@@ -438,17 +451,51 @@ class graph_generator {
         const int window = open_axis(b_, keys_ + rank(x), number(halos[along] + 1));
         index[along] = b_.add(b_.axis(along), b_.axis(window));
         const reducer how = random_.pick({reducer::sum, reducer::max});
-        term = reducible({read_element(b_, x.node, index, 0, {}), x.bound}, how, 3);
+        term = reducible({read_element(b_, x.node, {index}), x.bound}, how, 3);
         term = reduced(close_reduction(b_, how, window, term.node), term, how, 3);
       } else if (own[along] > 0 && random_.one_in(8)) {
-        const value lookup = positions({read_element(b_, x.node, index, 0, {}), x.bound}, own[along]);
+        const value lookup = positions({read_element(b_, x.node, {index}), x.bound}, own[along]);
         index[along] = zero;
-        term.node = read_element(b_, x.node, index, only(along), {1, {lookup.node}});
+        term.node = read_element(b_, x.node, {index, only(along), {1, {lookup.node}}});
       } else if (random_.one_in(8)) {
         term = {b_.iota(index[along], element_shape(b_, b_.terms[index[along]].axes)),
                 static_cast<double>(own[along])};
       } else {
-        term.node = read_element(b_, x.node, index, 0, {});
+        term.node = read_element(b_, x.node, {index});
+      }
+      body = r == 0 ? term : arithmetic(body, term);
+    }
+    return {close_compute(b_, places, sizes, body.node), body.bound};
+  }
+
+  /// Reads of `x`, extended, at any distance. Some are in a window, and some are looked up.
+  value extended_stencil(value x) {
+    const boundaries outside = random_boundaries(x);
+    const dims sizes = b_.shape_of(x.node);
+    dims places;
+    for (int k = 0; k < rank(x); ++k) places.push(open_axis(b_, keys_ + k, sizes[k]));
+    const auto read = [&](const element_index& at) {
+      return value{read_extended_element(b_, x.node, at, outside), larger(x.bound, 3.0)};
+    };
+    value body = x;
+    for (int reads = random_.between(1, 3), r = 0; r < reads; ++r) {
+      dims index;
+      for (int k = 0; k < rank(x); ++k)
+        index.push(b_.add(b_.axis(k), number(random_.pick({0, 0, 0, -1, 1, -2, 2, -9, 14}))));
+      const int along = random_.below(rank(x));
+      value term = x;
+      if (random_.one_in(4)) {
+        const int window = open_axis(b_, keys_ + rank(x), number(random_.between(1, 3)));
+        index[along] = b_.add(index[along], b_.axis(window));
+        const reducer how = random_.pick({reducer::sum, reducer::min});
+        term = reducible(read({index}), how, 3);
+        term = reduced(close_reduction(b_, how, window, term.node), term, how, 3);
+      } else if (random_.one_in(8)) {
+        const value lookup = positions(read({index}), 20);
+        index[along] = zero;
+        term = read({index, only(along), {1, {lookup.node}}});
+      } else {
+        term = read({index});
       }
       body = r == 0 ? term : arithmetic(body, term);
     }
@@ -472,8 +519,8 @@ class graph_generator {
       index.push(b_.axis(k < last ? k : last + 1));
     }
     const int summed = open_axis(b_, keys_ + last + 1, inner);
-    const value left{read_element(b_, x.node, index, 0, {}), x.bound};
-    const value right{read_element(b_, y.node, {2, {index[last], b_.axis(last)}}, 0, {}), y.bound};
+    const value left{read_element(b_, x.node, {index}), x.bound};
+    const value right{read_element(b_, y.node, {{2, {index[last], b_.axis(last)}}}), y.bound};
     const value term = reducible(arithmetic(left, right), reducer::sum, own[last]);
     const value body =
         reduced(close_reduction(b_, reducer::sum, summed, term.node), term, reducer::sum, own[last]);
@@ -504,10 +551,10 @@ class graph_generator {
     if (kind < 10) return broadcast(x);
     if (kind < 15) return reduction(x);
     if (kind < 20) return rearranged(x);
-    if (kind < 22) return stencil(x);
+    if (kind < 22) return random_.one_in(3) ? extended_stencil(x) : stencil(x);
     if (kind < 23) return running(x);
     if (kind < 24) return take(x);
-    if (kind < 25) return pad(x);
+    if (kind < 25) return random_.one_in(2) ? pad(x) : value{slice(pad(x)), larger(x.bound, 3.0)};
     return kind < 26 ? concatenate(x) : kind < 27 ? contraction(x) : stencil(unary(x));
   }
 

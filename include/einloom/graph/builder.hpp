@@ -138,6 +138,18 @@ struct builder : graph {
     return append(n);
   }
 
+  /// The reads of one stencil often ask for the same check, so the last few are not repeated.
+  constexpr void add_check(const check& c) {
+    for (id k = larger(checks.size() - 8, 0); k < checks.size(); ++k) {
+      const check& old = checks[k];
+      if (old.value == c.value && old.high == c.high && old.low == c.low && old.first == c.first &&
+          old.second == c.second && old.kind == c.kind) {
+        return;
+      }
+    }
+    checks.push(c);
+  }
+
   constexpr void require(ix truth, const char* operation, const char* complaint, const dims& first,
                          const dims& second = {}) {
     if (truth != one)

@@ -20,6 +20,7 @@ enum class technique : std::uint8_t {
   common_subexpressions,
   dead_code,
   sinking,
+  unrolling,
   form_fma,
   vertical_fusion,
   sibling_fusion,

@@ -117,6 +117,10 @@ struct index_pool {
   constexpr ix param(id slot) { return term({.kind = ix_kind::param, .a = slot, .natural = false}); }
 
   constexpr bool is_constant(ix e) const { return terms[e].kind == ix_kind::constant; }
+  /// A constant so far from the limits that sums of a few such do not saturate.
+  constexpr bool is_small(ix e) const {
+    return is_constant(e) && terms[e].value == static_cast<std::int32_t>(terms[e].value);
+  }
   constexpr bool is_static(const dims& shape) const {
     for (int k = 0; k < shape.size; ++k) {
       if (!is_constant(shape[k])) return false;
@@ -236,6 +240,11 @@ struct index_pool {
   constexpr ix last_member(ix e) const { return terms[e].kind == ix_kind::broadcast ? terms[e].b : e; }
   constexpr ix other_members(ix e) const { return terms[e].kind == ix_kind::broadcast ? terms[e].a : one; }
 
+  /// Whether `e` is an expression of some `kind`, plus a constant.
+  constexpr bool shifts(const ix_node& e, ix_kind kind) const {
+    return e.kind == ix_kind::add && terms[e.a].kind == kind && is_small(e.b);
+  }
+
   constexpr ix simplify(ix_kind kind, ix a, ix b) {
     const ix_node x = terms[a], y = terms[b];
     const bool constant = y.kind == ix_kind::constant;
@@ -245,12 +254,20 @@ struct index_pool {
         return b == zero ? a : none;
       case ix_kind::subtract:
         if (constant && y.value != index_min) return add(a, number(-y.value));
+        if (y.kind == ix_kind::subtract && a == one && y.a == one && terms[y.b].natural) return y.b;
         return a == b ? zero : none;
       case ix_kind::multiply: return b == one ? a : b == zero ? zero : none;
       case ix_kind::divide: return b == one || a == zero ? a : none;
-      case ix_kind::modulo: return b == one || a == zero ? zero : none;
+      case ix_kind::modulo:
+        if (x.kind == ix_kind::modulo && x.b == b) return a;
+        if (x.axes != 0 && shifts(x, ix_kind::modulo) && terms[x.a].b == b)
+          return modulo(add(terms[x.a].a, x.b), b);
+        return b == one || a == zero ? zero : none;
       case ix_kind::minimum: return b == zero && x.natural ? zero : a == b ? a : none;
-      case ix_kind::maximum: return a == b || (b == zero && x.natural) ? a : none;
+      case ix_kind::maximum:
+        if (b == zero && shifts(x, ix_kind::maximum) && terms[x.a].b == zero && terms[x.b].value < 0)
+          return maximum(add(terms[x.a].a, x.b), zero);
+        return a == b || (b == zero && x.natural) ? a : none;
       case ix_kind::mirror: return a == zero || b == zero ? zero : none;
       case ix_kind::less: return a == b || (b == zero && x.natural) ? zero : none;
       case ix_kind::equal: return a == b ? one : none;

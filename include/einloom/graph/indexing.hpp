@@ -90,29 +90,34 @@ constexpr auto slice_of(const X& x, [[maybe_unused]] const Specs&... specs) {
   }
 }
 
+template <class... Indices>
+constexpr element_index element_index_of([[maybe_unused]] builder& b, const Indices&... indices) {
+  element_index at;
+  [[maybe_unused]] const auto add = [&]<class Index>(const Index& coordinate) {
+    if constexpr (index_operand<Index>) {
+      at.index.push(index_of(b, coordinate));
+    } else {
+      at.looked_up |= only(at.index.size);
+      at.index.push(zero);
+      at.lookups.push(node_of(b, coordinate).node);
+    }
+  };
+  (add(indices), ...);
+  return at;
+}
+
 struct element_function {
   template <class X, class... Indices>
   constexpr auto operator()(const X& x, const Indices&... indices) const {
     builder& b = builder_of(x, indices...);
-    dims index, lookups;
-    axis_set looked_up = 0;
-    [[maybe_unused]] const auto add = [&]<class Index>(const Index& coordinate) {
-      if constexpr (index_operand<Index>) {
-        index.push(index_of(b, coordinate));
-      } else {
-        looked_up |= only(index.size);
-        index.push(zero);
-        lookups.push(node_of(b, coordinate).node);
-      }
-    };
-    (add(indices), ...);
-    return traced_like<X, 0>(&b, read_element(b, tensor_node(b, x), index, looked_up, lookups));
+    const element_index at = element_index_of(b, indices...);
+    return traced_like<X, 0>(&b, read_element(b, tensor_node(b, x), at));
   }
 };
 
-template <class X, class... Indices>
-constexpr auto element_of(const X& x, [[maybe_unused]] const Indices&... indices) {
-  constexpr bool complete = sizeof...(Indices) == X::rank;
+template <std::size_t Rank, class... Indices>
+constexpr bool check_element_indices() {
+  constexpr bool complete = sizeof...(Indices) == Rank;
   constexpr bool integers =
       ((operand_rank<Indices> == 0 && kind_of(operand_type_of<Indices>.type) == kind::integer) && ...);
   constexpr bool few = (int{handle<Indices> && !is_symbol<Indices>} + ... + 0) < max_arguments;
@@ -121,7 +126,12 @@ constexpr auto element_of(const X& x, [[maybe_unused]] const Indices&... indices
   static_assert(integers,
                 "einloom: an index must be one integer; use el::cast, or el::take for a tensor of indices");
   static_assert(few, "einloom: at most three indices of one element may be read from tensors");
-  if constexpr (complete && integers && few) {
+  return complete && integers && few;
+}
+
+template <class X, class... Indices>
+constexpr auto element_of(const X& x, [[maybe_unused]] const Indices&... indices) {
+  if constexpr (check_element_indices<X::rank, Indices...>()) {
     return call<element_function>(x, indices...);
   } else {
     return typename X::value_type{};

@@ -2,8 +2,24 @@
 #pragma once
 
 #include <einloom/graph/builder.hpp>
+#include <einloom/graph/index_facts.hpp>
 
 namespace einloom::detail {
+
+/// Whether `n` reads all of its argument, and only reorders or repeats its axes.
+constexpr bool is_rearrangement(const graph& g, const node& n) {
+  if (n.kind != node_kind::reindex || n.guard != one) return false;
+  const dims &index = g.tuples[n.index], &shape = g.tuples[n.shape], from = g.shape_of(n.arguments[0]);
+  axis_set seen = 0;
+  for (int k = 0; k < index.size; ++k) {
+    if (from[k] == one) continue;
+    const id along = g.plain_axis(index[k]);
+    if (along == none || has(seen, along)) return false;
+    if (g.terms[index[k]].kind == ix_kind::axis && shape[along] != from[k]) return false;
+    seen |= only(along);
+  }
+  return true;
+}
 
 /// Axis k of the result is axis `order[k]` of `x`.
 constexpr id permute(builder& b, id x, const dims& order) {
@@ -126,6 +142,12 @@ class slice_builder {
   constexpr void take_range(ix start, ix stop, ix step) {
     const ix n = from_[index_.size];
     if (step == none) step = one;
+    if (start == none && is_count(step)) start = zero;
+    if (start != none && is_count(start) && is_count(step) && step != zero) {
+      // A slice that is not empty starts where it says, and windows of one width get one term for a length.
+      const ix span = b_.subtract(forward_stop(stop, n, b_.terms[start].value), start);
+      return take(start, b_.divide(b_.add(span, b_.subtract(step, one)), step), step);
+    }
     b_.require(b_.negation(b_.equal(step, zero)), "slice", "the step must not be 0, in a slice of shape %1",
                from_);
     const ix backward = b_.less(step, zero);
@@ -133,10 +155,7 @@ class slice_builder {
     start = start == none ? b_.select(backward, high, low) : clamped(start, n, low, high);
     stop = stop == none ? b_.select(backward, low, high) : clamped(stop, n, low, high);
     const ix span = b_.subtract(stop, start);
-    const ix count = step == one ? span : b_.subtract(zero, b_.divide(b_.subtract(zero, span), step));
-    const ix length = b_.maximum(count, zero);
-    index_.push(length == one ? start : b_.add(b_.multiply(b_.axis(shape_.size), step), start));
-    shape_.push(length);
+    take(start, step == one ? span : b_.subtract(zero, b_.divide(b_.subtract(zero, span), step)), step);
   }
 
   constexpr id finish() {
@@ -145,6 +164,29 @@ class slice_builder {
   }
 
  private:
+  constexpr bool is_count(ix e) const { return b_.is_small(e) && b_.terms[e].natural; }
+
+  constexpr void take(ix start, ix count, ix step) {
+    const ix length = b_.maximum(count, zero);
+    index_.push(length == one ? start : b_.add(b_.multiply(b_.axis(shape_.size), step), start));
+    shape_.push(length);
+  }
+
+  /// Where a slice from `start` upwards stops. If the slice is empty, it is anything up to `start`.
+  constexpr ix forward_stop(ix stop, ix n, index_t start) {
+    if (stop == none) return n;
+    if (b_.is_small(stop) && !b_.terms[stop].natural) return b_.add(n, stop);
+    const bool natural = b_.terms[stop].natural;
+    const offset_form form = split_offset(b_, stop);
+    const ix plain =
+        natural && form.offset <= start ? b_.add(unclipped(b_, form.base), b_.number(form.offset)) : stop;
+    index_t gap = 0;
+    // `n - gap` wraps where it is negative, and then is at most `gap - 2`.
+    if ((find_gap(b_, stop, n, gap) || find_gap(b_, plain, n, gap)) && (natural || gap - 2 <= start))
+      return b_.subtract(n, b_.number(larger<index_t>(gap, 0)));
+    return clamped(stop, n, zero, n);
+  }
+
   constexpr ix wrapped(ix position, ix n) {
     return b_.add(position, b_.multiply(b_.less(position, zero), n));
   }
@@ -164,30 +206,30 @@ constexpr id roll_node(builder& b, id x, ix shift, int along) {
   return b.reindex(x, shape, index);
 }
 
-/// `x`, starting at `origin` in a tensor of `shape` that has `outside` everywhere else.
-constexpr id place(builder& b, id x, const dims& shape, const dims& origin, id outside) {
-  const dims from = b.shape_of(x), at = b.identity(shape);
-  dims index, mask_shape;
-  ix inside = one;
-  for (int k = 0; k < shape.size; ++k) {
-    const bool whole = from[k] == shape[k];
-    index.push(whole ? at[k] : b.subtract(at[k], origin[k]));
-    mask_shape.push(whole ? one : shape[k]);
-    if (whole) continue;
-    inside = b.multiply(inside, b.multiply(b.negation(b.less(index[k], zero)), b.less(index[k], from[k])));
-  }
-  const id mask = b.iota(inside, mask_shape, dtype::boolean);
-  return b.map(op::where, mask, b.reindex(x, shape, index, inside), outside);
+/// Whether `low <= e && e < high`.
+constexpr ix is_between(builder& b, ix e, ix low, ix high) {
+  const ix above = b.negation(b.less(e, low));
+  return b.multiply(above, b.less(e, high));
 }
 
-constexpr id pad_node(builder& b, id x, const dims& before, const dims& after, id fill) {
-  dims shape = b.shape_of(x);
+/// `x` where the condition `inside` holds, and `outside` elsewhere.
+constexpr id masked(builder& b, id x, ix inside, id outside) {
+  if (inside == one) return x;
+  const id mask = b.iota(inside, shape_along(b.shape_of(x), b.terms[inside].axes), dtype::boolean);
+  return b.map(op::where, mask, x, outside);
+}
+
+/// `x`, starting at `origin` in a tensor of `shape` that has `outside` everywhere else.
+constexpr id place(builder& b, id x, const dims& shape, const dims& origin, id outside) {
+  const dims from = b.shape_of(x);
+  dims index = b.identity(shape);
+  ix inside = one;
   for (int k = 0; k < shape.size; ++k) {
-    b.require(b.negation(b.less(b.minimum(before[k], after[k]), zero)), "pad",
-              "the widths %1 and %2 must not be negative", before, after);
-    shape[k] = b.add(shape[k], b.add(before[k], after[k]));
+    if (from[k] == shape[k]) continue;
+    index[k] = b.subtract(index[k], origin[k]);
+    inside = b.multiply(inside, is_between(b, index[k], zero, from[k]));
   }
-  return place(b, x, shape, before, fill);
+  return masked(b, b.reindex(x, shape, index, inside), inside, outside);
 }
 
 /// The parts must have one element type.

@@ -34,27 +34,49 @@ constexpr dims element_shape(const builder& b, axis_set axes) {
   return shape;
 }
 
-/// The element of `x` at `index`. Along `looked_up` the coordinates are the elements `lookups` instead.
-constexpr id read_element(builder& b, id x, const dims& index, axis_set looked_up, dims lookups) {
-  const dims from = b.shape_of(x);
-  axis_set used = b.axes_of(index);
-  for (int k = 0; k < index.size; ++k) {
-    if (has(looked_up, k)) continue;
-    const dims domain = element_shape(b, b.terms[index[k]].axes);
-    const id axis = b.plain_axis(index[k]);
-    if (axis != none && domain[axis] == from[k]) continue;
-    b.checks.push({check_kind::read, "compute", "index %v is outside its axis of an operand of shape %2",
-                   b.intern(element_shape(b, b.axes_of(index))), b.nodes[x].shape, index[k], zero,
-                   b.subtract(from[k], one)});
-  }
-  for (int k = 0; k < lookups.size; ++k) used |= b.axes_of(b.identity(b.shape_of(lookups[k])));
+/// Where an element is. Along `looked_up` the coordinates are the elements `lookups`, and not `index`.
+struct element_index {
+  dims index;
+  axis_set looked_up = 0;
+  dims lookups{};
+};
+
+/// The shape of the element at `at`, which its lookups are given too.
+constexpr dims align_lookups(builder& b, element_index& at) {
+  axis_set used = b.axes_of(at.index);
+  for (int k = 0; k < at.lookups.size; ++k) used |= b.axes_of(b.identity(b.shape_of(at.lookups[k])));
   const dims shape = element_shape(b, used);
-  if (looked_up == 0) return b.reindex(x, shape, b.substitute(index, b.identity(shape)));
-  for (int k = 0; k < lookups.size; ++k) {
-    const dims own = b.shape_of(lookups[k]);
-    lookups[k] = b.reindex(lookups[k], element_shape(b, used), b.identity(own));
+  for (int k = 0; k < at.lookups.size; ++k)
+    at.lookups[k] = b.reindex(at.lookups[k], shape, b.identity(b.shape_of(at.lookups[k])));
+  return shape;
+}
+
+constexpr id read_element(builder& b, id x, element_index at) {
+  const dims from = b.shape_of(x), index = at.index;
+  for (int k = 0; k < index.size; ++k) {
+    if (has(at.looked_up, k) || stays_inside(b, index[k], from[k], b.scope)) continue;
+    b.add_check({check_kind::read, "compute", "index %v is outside its axis of an operand of shape %2",
+                 b.intern(element_shape(b, b.axes_of(index))), b.nodes[x].shape, index[k], zero,
+                 b.subtract(from[k], one)});
   }
-  return b.gather(x, shape, index, looked_up, lookups);
+  const dims shape = align_lookups(b, at);
+  if (at.looked_up == 0) return b.reindex(x, shape, b.substitute(index, b.identity(shape)));
+  return b.gather(x, shape, index, at.looked_up, at.lookups);
+}
+
+/// `operation` on conditions among indices as one such condition, or `none`.
+constexpr id joined_conditions(builder& b, op operation, const typed_node* operands) {
+  ix given[2]{};
+  for (int k = 0; k < row_of(operation).arity; ++k) {
+    const node& n = b.nodes[operands[k].node];
+    if (n.kind != node_kind::iota && n.kind != node_kind::constant) return none;
+    given[k] = n.kind == node_kind::iota ? b.tuples[n.index][0] : b.constants[n.slot].whole != 0 ? one : zero;
+  }
+  const ix truth = operation == op::invert        ? b.negation(given[0])
+                   : operation == op::bitwise_and ? b.multiply(given[0], given[1])
+                   : operation == op::bitwise_or  ? b.maximum(given[0], given[1])
+                                                  : b.negation(b.equal(given[0], given[1]));
+  return b.iota(truth, element_shape(b, b.terms[truth].axes), dtype::boolean);
 }
 
 /// The tensor whose axes are the open axes at `places`, with `body` as its element.

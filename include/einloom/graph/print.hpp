@@ -38,7 +38,7 @@ inline void append_item(std::string& to, std::initializer_list<text_piece> piece
 }
 
 /// How tightly a formula holds together.
-enum class precedence { conjunction, comparison, sum, product, atom };
+enum class precedence { disjunction, conjunction, comparison, sum, product, atom };
 
 struct formula {
   std::string text;
@@ -57,10 +57,11 @@ inline formula infix(const formula& a, const char* symbol, const formula& b, pre
 /// i, j, k and so on.
 inline std::string axis_letter(int axis) { return {"ijklmnopqrabcdefghsuvwyz"[axis]}; }
 
-/// Whether `e` is 0 or 1 by its form: a comparison, its negation, or a product of such.
+/// Whether `e` is 0 or 1 by its form: a comparison, its negation, or a product or maximum of such.
 constexpr bool is_condition(const index_pool& pool, ix e) {
   const ix_node& term = pool.terms[e];
-  if (term.kind == ix_kind::multiply) return is_condition(pool, term.a) && is_condition(pool, term.b);
+  if (term.kind == ix_kind::multiply || term.kind == ix_kind::maximum)
+    return is_condition(pool, term.a) && is_condition(pool, term.b);
   if (term.kind == ix_kind::subtract) return term.a == one && is_condition(pool, term.b);
   return term.kind == ix_kind::less || term.kind == ix_kind::equal;
 }
@@ -73,7 +74,10 @@ inline formula index_formula(const index_pool& pool, ix e) {
   if (term.kind == ix_kind::add && pool.is_constant(term.b) && pool.terms[term.b].value < 0)
     return infix(a, " - ", {b.text.substr(1)}, precedence::sum);
   if (term.kind == ix_kind::multiply && is_condition(pool, e))
-    return {text_of({a.text, " && ", b.text}), precedence::conjunction};
+    return {text_of({a.within(precedence::conjunction), " && ", b.within(precedence::conjunction)}),
+            precedence::conjunction};
+  if (term.kind == ix_kind::maximum && is_condition(pool, e))
+    return {text_of({a.text, " || ", b.text}), precedence::disjunction};
   if (term.kind == ix_kind::subtract && term.a == one && pool.terms[term.b].kind == ix_kind::less) {
     const ix_node& less = pool.terms[term.b];
     return infix(index_formula(pool, less.a), " >= ", index_formula(pool, less.b), precedence::comparison);
@@ -177,6 +181,7 @@ constexpr const char* name_of(technique t) {
     case technique::common_subexpressions: return "common_subexpressions";
     case technique::dead_code: return "dead_code";
     case technique::sinking: return "sinking";
+    case technique::unrolling: return "unrolling";
     case technique::form_fma: return "form_fma";
     case technique::vertical_fusion: return "vertical_fusion";
     case technique::sibling_fusion: return "sibling_fusion";

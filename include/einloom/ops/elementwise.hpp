@@ -29,6 +29,11 @@ constexpr bool keeps_indices(op operation, bool floors) {
          (operation == op::divide && floors) || is_comparison(operation);
 }
 
+constexpr bool is_logic(op operation) {
+  return operation == op::bitwise_and || operation == op::bitwise_or || operation == op::bitwise_xor ||
+         operation == op::invert;
+}
+
 constexpr ix index_operation(builder& b, op operation, ix x, ix y) {
   switch (operation) {
     case op::add: return b.add(x, y);
@@ -68,6 +73,10 @@ struct elementwise_function {
       constexpr dtype type = operand_dtype(Op, common.type);
       const typed_node given[2] = {node_of(b, xs)...};
       typed_node operands[2] = {given[Mirrored ? 1 : 0], given[Mirrored ? 0 : 1]};
+      if constexpr (type == dtype::boolean && is_logic(Op) && greatest_rank<Xs...>() == 0) {
+        if (const id joined = joined_conditions(b, Op, operands); joined != none)
+          return traced<bool, 0, common.weak>(&b, joined);
+      }
       const char* const name = !Mirrored ? row_of(Op).name : Op == op::less ? "greater" : "greater_equal";
       return traced<type_of<result_dtype(Op, type)>, greatest_rank<Xs...>(), common.weak>(
           &b, elementwise_node(b, Op, name, type, operands));

@@ -16,6 +16,7 @@ struct default_fusion_traits {
   static constexpr bool common_subexpressions = true;
   static constexpr bool dead_code = true;
   static constexpr bool sinking = true;
+  static constexpr bool unrolling = true;
   static constexpr bool form_fma = true;
   static constexpr bool vertical_fusion = true;
   static constexpr bool sibling_fusion = true;
@@ -51,6 +52,7 @@ constexpr technique_set techniques_of() {
                            Traits::common_subexpressions,
                            Traits::dead_code,
                            Traits::sinking,
+                           Traits::unrolling,
                            Traits::form_fma,
                            Traits::vertical_fusion,
                            Traits::sibling_fusion,

@@ -5,6 +5,7 @@
 #include <type_traits>
 #include <utility>
 
+#include <einloom/ops/extend.hpp>
 #include <einloom/ops/shape.hpp>
 
 namespace einloom {
@@ -37,26 +38,39 @@ struct roll_function {
 
 /// The widths are before and after, for one axis after another; they repeat if there are too few.
 struct pad_function {
-  template <class X, class Fill, class... Widths>
-  constexpr auto operator()(const X& x, const Fill& fill, const Widths&... widths) const {
-    builder& b = builder_of(x, fill, widths...);
+  template <class X, class Rules, class... Widths>
+  constexpr auto operator()(const X& x, const Rules& rules, const Widths&... widths) const {
+    builder& b = builder_of(x, rules, widths...);
     const ix given[] = {index_of(b, widths)...};
     dims before, after;
     for (std::size_t k = 0; k != rank_for<X>; ++k) {
       before.push(given[2 * k % sizeof...(Widths)]);
       after.push(given[(2 * k + 1) % sizeof...(Widths)]);
     }
-    const id outside = convert_operand(b, node_of(b, fill), type_for<X>.type, "pad");
+    const boundaries outside = boundaries_for<X>(b, "pad", rules);
     return traced_like<X>(&b, pad_node(b, tensor_node(b, x), before, after, outside));
   }
 };
 
-template <class X, class Fill, class... Widths>
-constexpr auto pad_with(X&& x, const Fill& fill, const Widths&... widths) {
-  static_assert(operand_rank<Fill> == 0, "einloom: pad fills with one value; give a scalar");
+/// A bare value stands for `constant(value)`, and nothing for `constant(0)`.
+template <std::size_t Rank, class... Rules>
+constexpr auto pad_rules(const Rules&... rules) {
+  if constexpr (sizeof...(Rules) == 0) {
+    return pad_rules<Rank>(false);
+  } else if constexpr (sizeof...(Rules) == 1 && (operand<Rules> && ...)) {
+    return pad_rules<Rank>(einloom::constant(rules)...);
+  } else if constexpr (check_rules<Rank, Rules...>()) {
+    return std::tuple<Rules...>(rules...);
+  } else {
+    return pad_rules<Rank>();
+  }
+}
+
+template <class X, class Rules, class... Widths>
+constexpr auto pad_with(X&& x, const Rules& rules, const Widths&... widths) {
   static_assert(sizeof...(Widths) <= 2 || sizeof...(Widths) == 2 * operand_rank<X>,
                 "einloom: give pad one width, one {before, after}, or a {before, after} for each axis");
-  return call<pad_function>(static_cast<X&&>(x), fill, widths...);
+  return call<pad_function>(static_cast<X&&>(x), rules, widths...);
 }
 
 }  // namespace detail
@@ -105,24 +119,28 @@ constexpr auto roll(X&& x, Shift, Axis) {
   return detail::refuse_bare_axis(x);
 }
 
-/// `width` elements of `fill` on both sides of every axis.
-template <detail::tensor_operand X, detail::index_operand Width, detail::operand Fill = bool>
-constexpr auto pad(X&& x, Width width, const Fill& fill = false) {
-  return detail::pad_with(static_cast<X&&>(x), fill, width);
+/// `width` elements on both sides of every axis. They are 0, or a value, or follow the rules of `extend`.
+template <detail::tensor_operand X, detail::index_operand Width, class... Rules>
+constexpr auto pad(X&& x, Width width, const Rules&... rules) {
+  return detail::pad_with(static_cast<X&&>(x), detail::pad_rules<detail::operand_rank<X>>(rules...), width);
 }
 /// `{before, after}` for every axis.
-template <detail::tensor_operand X, detail::operand Fill = bool>
-constexpr auto pad(X&& x, const detail::any_extent (&widths)[2], const Fill& fill = false) {
-  return detail::with_extents_of(
-      x, widths, [&](auto... each) { return detail::pad_with(static_cast<X&&>(x), fill, each...); });
+template <detail::tensor_operand X, class... Rules>
+constexpr auto pad(X&& x, const detail::any_extent (&widths)[2], const Rules&... rules) {
+  return detail::with_extents_of(x, widths, [&](auto... each) {
+    return detail::pad_with(static_cast<X&&>(x), detail::pad_rules<detail::operand_rank<X>>(rules...),
+                            each...);
+  });
 }
 /// `{{before, after}, ...}`, one for each axis.
-template <detail::tensor_operand X, std::size_t Count, detail::operand Fill = bool>
-constexpr auto pad(X&& x, const detail::any_extent (&widths)[Count][2], const Fill& fill = false) {
+template <detail::tensor_operand X, std::size_t Count, class... Rules>
+constexpr auto pad(X&& x, const detail::any_extent (&widths)[Count][2], const Rules&... rules) {
   return [&]<std::size_t... K>(std::index_sequence<K...>) {
     const detail::any_extent line[] = {widths[K / 2][K % 2]...};
-    return detail::with_extents_of(
-        x, line, [&](auto... each) { return detail::pad_with(static_cast<X&&>(x), fill, each...); });
+    return detail::with_extents_of(x, line, [&](auto... each) {
+      return detail::pad_with(static_cast<X&&>(x), detail::pad_rules<detail::operand_rank<X>>(rules...),
+                              each...);
+    });
   }
   (std::make_index_sequence<2 * Count>{});
 }

@@ -7,6 +7,7 @@
 #include <einloom/passes/simplify.hpp>
 #include <einloom/passes/sink.hpp>
 #include <einloom/passes/split_reductions.hpp>
+#include <einloom/passes/unroll.hpp>
 
 namespace einloom::detail {
 
@@ -36,6 +37,7 @@ inline constexpr pass pipeline[] = {
     {"mark dead code", mark_dead_code, has_unused_nodes},
     {"simplify", simplify, always},
     {"remove dead code", remove_dead_code, has_unused_nodes},
+    {"unroll", unroll_short_reductions, has_short_reduction},
     {"sink", sink, moves_elements},
     {"simplify", simplify, moves_elements},
     {"remove dead code", remove_dead_code, has_unused_nodes},
@@ -71,7 +73,8 @@ struct one_pass_at_a_time<Trace, 0> {
 
 /// The step that gives the optimised graph. All the passes on a small graph fit one constant evaluation.
 template <class Trace>
-using optimised_step = std::conditional_t<(frozen<Trace>.room() <= 256), pass_step<Trace, 0, pass_count>,
-                                          typename one_pass_at_a_time<Trace, pass_count>::type>;
+using optimised_step =
+    std::conditional_t<(frozen<Trace>.room() <= 256 && !has_short_reduction(frozen<Trace>)),
+                       pass_step<Trace, 0, pass_count>, typename one_pass_at_a_time<Trace, pass_count>::type>;
 
 }  // namespace einloom::detail

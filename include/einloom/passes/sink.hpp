@@ -3,6 +3,7 @@
 // towards the inputs, so what they drop is never computed. Index maps that meet are composed.
 #pragma once
 
+#include <einloom/graph/movement.hpp>
 #include <einloom/passes/rewriter.hpp>
 
 namespace einloom::detail {
@@ -27,21 +28,6 @@ class sinker : public rewriter {
   /// How far a slice is followed here. Lowering takes it the rest of the way.
   static constexpr int max_depth = 16;
 
-  /// Whether `n` reads all of its argument, and only reorders or repeats its axes.
-  constexpr bool is_rearrangement(const node& n) const {
-    if (n.kind != node_kind::reindex || n.guard != one) return false;
-    const dims &index = tuples[n.index], &shape = tuples[n.shape], from = shape_of(n.arguments[0]);
-    axis_set seen = 0;
-    for (int k = 0; k < index.size; ++k) {
-      if (from[k] == one) continue;
-      const id along = plain_axis(index[k]);
-      if (along == none || has(seen, along)) return false;
-      if (terms[index[k]].kind == ix_kind::axis && shape[along] != from[k]) return false;
-      seen |= only(along);
-    }
-    return true;
-  }
-
   /// Whether `n` reads some of its argument, and nothing twice.
   constexpr bool is_slice(const node& n) {
     const dims index = tuples[n.index];
@@ -51,25 +37,44 @@ class sinker : public rewriter {
       if (!term.affine || (term.axes & (term.axes - 1)) != 0) return false;
       seen |= term.axes;
     }
-    return n.guard == one && seen == axes_of(identity(tuples[n.shape])) && !is_rearrangement(n);
+    return n.guard == one && seen == axes_of(identity(tuples[n.shape])) && !is_rearrangement(*this, n);
   }
 
   constexpr bool can_enter(id old) const {
     const node& n = source.nodes[old];
     return n.kind == node_kind::map && uses_[old] == 1 && n.name == none && !n.uniform &&
-           n.allows(technique::sinking);
+           n.allows(technique::sinking) && !is_padding(nodes[moved[old]]);
   }
 
   constexpr id composed(const node& outer) {
     const node inner = nodes[outer.arguments[0]];
+    if (is_padding(inner) && is_slice(outer)) return inside_padding(outer, inner);
     if (inner.kind != node_kind::reindex || inner.name != none) return none;
     const dims at = tuples[outer.index];
     for (int k = 0; k < at.size; ++k) {
       // One reshape inside another is left apart, as its expressions would grow fast.
-      if (!terms[at[k]].affine && !is_rearrangement(inner)) return none;
+      if (!terms[at[k]].affine && !is_rearrangement(*this, inner)) return none;
     }
-    const ix guard = multiply(outer.guard, substitute(inner.guard, at));
-    return reindex(inner.arguments[0], dims(tuples[outer.shape]), substitute(tuples[inner.index], at), guard);
+    const dims shape = tuples[outer.shape],
+               index = tightened(*this, substitute(tuples[inner.index], at), shape);
+    const ix guard = multiply(outer.guard, tightened(*this, substitute(inner.guard, at), shape));
+    return reindex(inner.arguments[0], shape, index, guard);
+  }
+
+  /// Whether `n` is a guarded read, with one value wherever the guard fails.
+  constexpr bool is_padding(const node& n) const {
+    if (!n.is(op::where) || n.name != none || !n.allows(technique::sinking)) return false;
+    const node &mask = nodes[n.arguments[0]], &read = nodes[n.arguments[1]];
+    return mask.kind == node_kind::iota && read.kind == node_kind::reindex && read.name == none &&
+           read.shape == n.shape && tuples[mask.index][0] == read.guard && nodes[n.arguments[2]].uniform &&
+           mask.name == none && tuples[mask.shape] == shape_along(tuples[n.shape], terms[read.guard].axes);
+  }
+
+  /// A slice of padding is a guarded read of its own, however many other slices there are.
+  constexpr id inside_padding(node slice, const node& padding) {
+    slice.arguments[0] = padding.arguments[1];
+    const id read = composed(slice);
+    return masked(*this, read, nodes[read].guard, padding.arguments[2]);
   }
 
   /// f(view(a), view(b)) as view(f(a, b)).
@@ -78,7 +83,7 @@ class sinker : public rewriter {
     for (int k = 0; k < n.arity; ++k) {
       const node& argument = nodes[n.arguments[k]];
       if (argument.uniform) continue;
-      if (!is_rearrangement(argument) || argument.name != none) return none;
+      if (!is_rearrangement(*this, argument) || argument.name != none) return none;
       const id inner = nodes[argument.arguments[0]].shape;
       if (view.arity != 0 &&
           (argument.index != view.index || argument.shape != view.shape || inner != n.shape))

@@ -1,6 +1,7 @@
 // `lower(graph, schedule)`: the only thing that makes a plan. It decides nothing.
 #pragma once
 
+#include <einloom/graph/index_facts.hpp>
 #include <einloom/plan/plan.hpp>
 #include <einloom/plan/uses.hpp>
 
@@ -140,6 +141,8 @@ class lowering {
     const node& n = graph_.nodes[at.node];
     if (n.uniform) {
       values_[u] = uniform_value(at.node);
+    } else if (n.is(op::where) && is_zero_padding(at)) {
+      values_[u] = value_of(at.arguments[1]);
     } else if (n.kind == node_kind::map) {
       instruction code{code_kind::apply, n.type, n.slot, n.operation, reducer::nothing, n.arity};
       for (int k = 0; k < n.arity; ++k) code.arguments[k] = value_of(at.arguments[k]);
@@ -158,6 +161,19 @@ class lowering {
       values_[u] =
           n.arity == 0 ? emit({code_kind::load, n.type, add_access(iota_at(u))}) : value_of(at.arguments[0]);
     }
+  }
+
+  /// Whether a `where` puts +0 just where a load from a buffer gives it anyway, because its guard fails.
+  constexpr bool is_zero_padding(const use& at) {
+    const id mask = through_views(at.arguments[0]), read = through_views(at.arguments[1]);
+    const id condition = table_.uses[mask].node, source = table_.uses[read].node;
+    const node& fill = graph_.nodes[table_.uses[at.arguments[2]].node];
+    if (fill.kind != node_kind::constant || graph_.constants[fill.slot] != any_scalar{} ||
+        graph_.nodes[condition].kind != node_kind::iota || homes_[source] == none ||
+        graph_.nodes[source].uniform || schedule_.nodes[source].stage == at.stage)
+      return false;
+    const id truth = iota_at(mask).index;
+    return implies(plan_, table_.uses[read].guard, plan_.tuples[truth][0]);
   }
 
   constexpr id through_views(id u) const {

@@ -1,0 +1,181 @@
+// Writes a reduction over a short axis of constant extent as element-wise work. The work before it is copied
+// for each term, so that weights fold, products become FMAs, and a window is a stencil like any other.
+#pragma once
+
+#include <einloom/graph/movement.hpp>
+#include <einloom/graph/workload.hpp>
+#include <einloom/passes/dead_code.hpp>
+
+namespace einloom::detail {
+
+/// Whether `n` is a sum, product, minimum or maximum, and `axes` are among its own and have constant extents.
+constexpr bool is_unrollable(const graph& g, const node& n, axis_set axes) {
+  if (n.kind != node_kind::reduce || n.how > reducer::max || axes == 0 || (axes & ~n.axes) != 0) return false;
+  const dims from = g.shape_of(n.arguments[0]);
+  for (int k = 0; k < from.size; ++k) {
+    if (has(axes, k) && (!g.is_small(from[k]) || g.terms[from[k]].value < 1)) return false;
+  }
+  return true;
+}
+
+class unroller : public rewriter {
+ public:
+  /// `chosen` has the axes to unroll, for each node.
+  constexpr unroller(const graph& from, const list<axis_set>& chosen)
+      : rewriter(from), chosen_(chosen), needed_(from.nodes.size()), first_copy_(from.nodes.size(), none) {
+    for (const id n : from.results) needed_[n] = true;
+    for (const id n : from.kept) needed_[n] = true;
+    for (id n = from.nodes.size(); n-- > 0;) {
+      const node& own = from.nodes[n];
+      const bool passes = own.kind == node_kind::map || is_rearrangement(from, own);
+      needed_[n] = needed_[n] || own.name != none || !(passes || (chosen[n] != 0 && chosen[n] == own.axes));
+      for (int k = 0; needed_[n] && chosen[n] == 0 && k < own.arity; ++k) needed_[own.arguments[k]] = true;
+    }
+  }
+
+  constexpr id unrolled(id old) {
+    node n = carried(old);
+    if (chosen_[old] == 0) return nodes.push(n);
+    const bool all = chosen_[old] == n.axes;
+    shape_ = all ? tuples[n.shape] : shape_along(shape_of(n.arguments[0]), ~chosen_[old]);
+    const dims at = all ? in_domain(old, identity(shape_)) : identity(shape_);
+    n.arguments[0] = credit(technique::unrolling, expand(terms_of(old, at, chosen_[old]), shape_));
+    return all ? n.arguments[0] : nodes.push(n);
+  }
+
+ private:
+  struct copy {
+    id index = no_dims, shape = no_dims, value = 0, next = none;
+  };
+
+  /// An index into the reduction `old`, as one into its argument.
+  constexpr dims in_domain(id old, const dims& at) const {
+    const node& n = source.nodes[old];
+    dims index;
+    for (int k = 0, own = 0; k < source.rank_of(n.arguments[0]); ++k)
+      index.push(has(n.axes, k) && !n.keepdims ? zero : at[own++]);
+    return index;
+  }
+
+  /// The terms of the reduction `old` along `axes`, combined from first to last.
+  constexpr id terms_of(id old, dims at, axis_set axes) {
+    const node& n = source.nodes[old];
+    if (axes == 0) return value_at(n.arguments[0], at);
+    const int along = __builtin_ctz(axes);
+    const op step = n.how == reducer::sum    ? op::add
+                    : n.how == reducer::prod ? op::multiply
+                    : n.how == reducer::min  ? op::minimum
+                                             : op::maximum;
+    id total = none;
+    for (index_t k = 0; k < terms[source.shape_of(n.arguments[0])[along]].value; ++k) {
+      at[along] = number(k);
+      const id term = terms_of(old, at, axes & ~only(along));
+      allowed = n.allowed;
+      total = total == none ? term : map(step, total, term);
+    }
+    return total;
+  }
+
+  /// Node `old` of the source at `at`, as a node that broadcasts to `shape_`.
+  constexpr id value_at(id old, const dims& at) {
+    if (source.nodes[old].uniform) return moved[old];
+    const id index = intern(at), shape = intern(shape_);
+    for (id k = first_copy_[old]; k != none; k = copies_[k].next) {
+      if (copies_[k].index == index && copies_[k].shape == shape) return copies_[k].value;
+    }
+    const id value = copied_at(old, at);
+    first_copy_[old] = copies_.push({index, shape, value, first_copy_[old]});
+    return value;
+  }
+
+  constexpr id copied_at(id old, const dims& at) {
+    node n = source.nodes[old];
+    const dims own = tuples[n.shape], part = shape_along(shape_, axes_of(at));
+    bool one_term = false;
+    for (int k = 0; k < at.size; ++k) one_term = one_term || (own[k] != one && terms[at[k]].axes == 0);
+    allowed = n.allowed;
+    if (n.kind == node_kind::iota && n.name == none) {
+      const ix e = tightened(*this, substitute(tuples[n.index][0], at), shape_);
+      return iota(e, terms[e].axes == 0 ? dims{} : shape_along(shape_, terms[e].axes), n.type);
+    }
+    if (n.kind == node_kind::reindex && n.name == none) {
+      const dims index = tightened(*this, substitute(tuples[n.index], at), shape_);
+      if (is_rearrangement(source, n)) return value_at(n.arguments[0], index);
+      return reindex(moved[n.arguments[0]], part, index, tightened(*this, substitute(n.guard, at), shape_));
+    }
+    if (needed_[old] || !one_term) return reindex(moved[old], part, at);
+    if (n.kind == node_kind::reduce) return terms_of(old, in_domain(old, at), n.axes);
+    for (int k = 0; k < n.arity; ++k)
+      n.arguments[k] = value_at(n.arguments[k], broadcast_index(at, own, source.shape_of(n.arguments[k])));
+    allowed = n.allowed;
+    return map(n, "");
+  }
+
+  const list<axis_set>& chosen_;
+  list<bool> needed_;  ///< as a whole, and so it is read and not copied
+  list<id> first_copy_;
+  list<copy> copies_;
+  dims shape_;
+};
+
+/// `g` with each node unrolled along its `chosen` axes, for which `is_unrollable` must hold. Names are kept.
+constexpr graph unroll_reductions(const graph& g, const list<axis_set>& chosen) {
+  unroller u(g, chosen);
+  for (id n = 0; n < g.nodes.size(); ++n) u.replace(n, u.unrolled(n));
+  return remove_dead_code(u.finish());
+}
+
+/// The same for one node.
+constexpr graph unroll_reduction(const graph& g, id n, axis_set axes) {
+  list<axis_set> chosen(g.nodes.size());
+  chosen[n] = axes;
+  return unroll_reductions(g, chosen);
+}
+
+inline constexpr index_t most_terms_along_axis = 9, most_terms = 49;
+
+/// How many terms `n` has, if it is worth unrolling, or else 0.
+constexpr index_t short_terms(const graph& g, const node& n) {
+  // A sweep that is no larger than this may be part of a plan that is unrolled as a whole.
+  constexpr index_t few_points = 1024;
+  if (n.kind != node_kind::reduce || n.name != none || !n.allows(technique::unrolling) ||
+      !n.allows(technique::vertical_fusion) || !is_unrollable(g, n, n.axes)) {
+    return 0;
+  }
+  const dims from = g.shape_of(n.arguments[0]);
+  index_t terms = 1, kept = 1;
+  for (int k = 0; k < from.size; ++k) {
+    const index_t extent = g.is_constant(from[k]) ? g.terms[from[k]].value : index_max;
+    if (has(n.axes, k) && extent > most_terms_along_axis) return 0;
+    index_t& count = has(n.axes, k) ? terms : kept;
+    count = saturating_multiply(count, extent);
+  }
+  return saturating_multiply(kept, terms) > few_points && terms > 1 && terms <= most_terms ? terms : 0;
+}
+
+constexpr bool has_short_reduction(const graph& g) {
+  for (const node& n : g.nodes) {
+    if (n.kind == node_kind::reduce && short_terms(g, n) != 0) return true;
+  }
+  return false;
+}
+
+constexpr graph unroll_short_reductions(const graph& g) {
+  list<axis_set> chosen(g.nodes.size());
+  list<index_t> inner_terms(g.nodes.size(), 1);  // what one copy of each node would bring with it
+  for (id k = 0; k < g.nodes.size(); ++k) {
+    const node& n = g.nodes[k];
+    const index_t terms = short_terms(g, n);
+    index_t inner = 1;
+    for (int a = 0; a < n.arity; ++a) inner = larger(inner, inner_terms[n.arguments[a]]);
+    if (terms != 0 && terms * inner <= most_terms) {
+      chosen[k] = n.axes;
+      inner_terms[k] = terms * inner;
+    } else if (n.name == none && (n.kind == node_kind::map || is_rearrangement(g, n))) {
+      inner_terms[k] = inner;
+    }
+  }
+  return unroll_reductions(g, chosen);
+}
+
+}  // namespace einloom::detail
