@@ -59,7 +59,8 @@ struct node {
   bool keepdims = false;
   bool uniform = false;  ///< one value, known before any tensor is read
   technique_set allowed = default_techniques;
-  id name = none;  ///< in `names`; not part of the node's identity
+  id name = none;     ///< in `names`; not part of the node's identity
+  id request = none;  ///< what a schedule asks of it; if anything, the passes leave it as it is
 
   constexpr bool allows(technique t) const { return (allowed & only(t)) != 0; }
   constexpr bool is(op o) const { return kind == node_kind::map && operation == o; }
@@ -97,6 +98,14 @@ struct check {
 /// Misuse that only shows while tracing. It becomes a compile error.
 enum class fault : std::uint8_t { tensor_in_index_scope, too_many_axes, no_such_axis };
 
+struct schedule_source;
+
+/// One call of a function that has a schedule, and the names that were given during it.
+struct scheduled_call {
+  const schedule_source* source = nullptr;
+  id first_name = 0, last_name = 0;
+};
+
 /// What graphs and plans have in common.
 struct tables : index_pool {
   list<any_scalar> constants;
@@ -112,10 +121,11 @@ struct graph : tables {
   list<id> kept;  ///< unused values that must be computed all the same
   list<technique> fired;
   list<fault> faults;
+  list<scheduled_call> calls;  ///< only as traced
 
-  using lists =
-      members<&graph::terms, &graph::tuples, &graph::constants, &graph::customs, &graph::checks,
-              &graph::names, &graph::nodes, &graph::results, &graph::kept, &graph::fired, &graph::faults>;
+  using lists = members<&graph::terms, &graph::tuples, &graph::constants, &graph::customs, &graph::checks,
+                        &graph::names, &graph::nodes, &graph::results, &graph::kept, &graph::fired,
+                        &graph::faults, &graph::calls>;
 
   constexpr dims shape_of(id n) const { return tuples[nodes[n].shape]; }
   constexpr int rank_of(id n) const { return tuples[nodes[n].shape].size; }

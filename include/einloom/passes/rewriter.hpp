@@ -25,7 +25,8 @@ struct rewriter : builder {
 
   constexpr void replace(id old, id replacement) {
     moved[old] = replacement;
-    if (source.nodes[old].name != none) nodes[replacement].name = source.nodes[old].name;
+    if (source.nodes[old].name != none && nodes[replacement].request == none)
+      nodes[replacement].name = source.nodes[old].name;
   }
 
   /// The shape of a map node whose arguments are known to broadcast, so that no check is added.

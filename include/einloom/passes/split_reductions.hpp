@@ -10,7 +10,7 @@ namespace einloom::detail {
 
 constexpr bool can_split(const node& n) {
   return n.kind == node_kind::reduce && n.how <= reducer::max && (n.axes & (n.axes - 1)) != 0 &&
-         n.allows(technique::vertical_fusion);
+         n.allows(technique::vertical_fusion) && n.request == none;
 }
 
 constexpr bool has_splittable_reduction(const graph& g) {
