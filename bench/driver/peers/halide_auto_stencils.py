@@ -1,4 +1,4 @@
-"""The stencil rows under Halide's two autoschedulers for processors, given the true extents and thread count."""
+"""The stencil rows under Halide's two CPU autoschedulers, given the true extents and thread count."""
 
 from collections.abc import Sequence
 

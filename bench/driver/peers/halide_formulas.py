@@ -27,8 +27,16 @@ class Algorithm:
         self.outputs.append(self.stage(f"output_{len(self.outputs)}", value, axes))
 
 
-def with_edges(function: hl.Func, *extents: hl.Expr) -> hl.Func:
-    return hl.BoundaryConditions.repeat_edge(function, [(0, extent) for extent in extents])
+def nearest(index: hl.Expr, extent: hl.Expr) -> hl.Expr:
+    """The edge rule on one axis. `repeat_edge` is slower, as it also clamps the axes that stay inside.
+
+    `likely` makes Halide peel the borders off the innermost loop.
+    """
+    return hl.clamp(hl.likely_if_innermost(index), 0, extent - 1)
+
+
+def extents_of(image: hl.ImageParam) -> list[hl.Expr]:
+    return [image.dim(axis).extent() for axis in range(image.dimensions())]
 
 
 def blur(p: Algorithm) -> None:
@@ -37,35 +45,32 @@ def blur(p: Algorithm) -> None:
     p.output((across[x, y] + across[x, y + 1] + across[x, y + 2]) / 3)
 
 
-def heat_at(u: hl.Func, *place: hl.Expr) -> hl.Expr:
-    around = [
-        u[tuple(index + step if other == axis else index for other, index in enumerate(place))]
-        for axis in range(len(place))
-        for step in (-1, 1)
-    ]
-    return u[place] + hl.f32(constants.DIFFUSION) * (sum(around[1:], around[0]) - len(around) * u[place])
+def heat_at(u: hl.Func, place: Sequence[hl.Expr], edges: Sequence[hl.Expr] = ()) -> hl.Expr:
+    def beside(axis: int, step: int) -> hl.Expr:
+        index = nearest(place[axis] + step, edges[axis]) if edges else place[axis] + step
+        return u[(*place[:axis], index, *place[axis + 1 :])]
+
+    centre, around = u[tuple(place)], [beside(axis, step) for axis in range(len(place)) for step in (-1, 1)]
+    return centre + hl.f32(constants.DIFFUSION) * (sum(around[1:], around[0]) - len(around) * centre)
 
 
 def heat_3d(p: Algorithm) -> None:
-    p.output(heat_at(p.inputs[0], x + 1, y + 1, z + 1), (x, y, z))
+    p.output(heat_at(p.inputs[0], (x + 1, y + 1, z + 1)), (x, y, z))
 
 
 def heat_edge(p: Algorithm) -> None:
-    outside = hl.BoundaryConditions.repeat_edge(p.inputs[0])
-    p.output(heat_at(p.stage("padded", outside[x, y, z], (x, y, z)), x, y, z), (x, y, z))
+    p.output(heat_at(p.inputs[0], (x, y, z), extents_of(p.inputs[0])), (x, y, z))
 
 
 def steps(p: Algorithm, mirrored: bool = False) -> None:
     """Mirroring the operand once gives the values of the edge rule at each step."""
     (u,) = p.inputs
-    axes = (x, y, z)[: u.dimensions()]
-    extents = [u.dim(axis).extent() for axis in range(len(axes))]
-    rule = hl.BoundaryConditions.mirror_image if mirrored else hl.BoundaryConditions.repeat_edge
-    u = p.stage("padded", rule(u)[axes], axes)
+    axes, edges = (x, y, z)[: u.dimensions()], [] if mirrored else extents_of(u)
+    if mirrored:
+        u = p.stage("padded", hl.BoundaryConditions.mirror_image(u)[axes], axes)
     for step in range(1, constants.TIME_STEPS):
-        u = p.stage(f"step_{step}", heat_at(u, *axes), axes)
-        u = u if mirrored else with_edges(u, *extents)
-    p.output(heat_at(u, *axes), axes)
+        u = p.stage(f"step_{step}", heat_at(u, axes, edges), axes)
+    p.output(heat_at(u, axes, edges), axes)
 
 
 def harris(p: Algorithm) -> None:
@@ -91,13 +96,13 @@ def unsharp(p: Algorithm) -> None:
         return sum((weights[d] * (at(-d) + at(d)) for d in (1, 2, 3)), weights[0] * at(0))
 
     (a,) = p.inputs
-    image = hl.BoundaryConditions.repeat_edge(a)
-    down = p.stage("down", seven_taps(lambda d: image[x, y + d]))
-    p.output(a[x, y] + hl.f32(constants.SHARPENING) * (a[x, y] - seven_taps(lambda d: down[x + d, y])))
+    down = p.stage("down", seven_taps(lambda d: a[x, nearest(y + d, a.height())]))
+    padded = p.stage("padded", down[nearest(x, a.width()), y])
+    p.output(a[x, y] + hl.f32(constants.SHARPENING) * (a[x, y] - seven_taps(lambda d: padded[x + d, y])))
 
 
 def conjugate_gradient(p: Algorithm) -> None:
-    """A dot product first sums the columns of each strip: that vectorises, and is accurate enough in float."""
+    """A dot product first sums the columns of each strip: that vectorises, and rounds little."""
     old_x, old_r, old_p, norm = p.inputs
     strip = 32
 
@@ -113,8 +118,9 @@ def conjugate_gradient(p: Algorithm) -> None:
         whole[()] += strips[each.x]
         return whole
 
-    u = hl.BoundaryConditions.constant_exterior(old_p, 0)
-    q = p.stage("q", 4 * old_p[x, y] - (u[x, y - 1] + u[x, y + 1] + u[x - 1, y] + u[x + 1, y]))
+    u = hl.BoundaryConditions.constant_exterior(old_p, 0, [(hl.Expr(), hl.Expr()), (0, old_p.height())])
+    v = hl.BoundaryConditions.constant_exterior(old_p, 0, [(0, old_p.width())])
+    q = p.stage("q", 4 * old_p[x, y] - (u[x, y - 1] + u[x, y + 1] + v[x - 1, y] + v[x + 1, y]))
     curvature = total("curvature", p.stage("pq", old_p[x, y] * q[x, y]))
     step = norm[()] / curvature[()]
     new_r = p.stage("new_r", old_r[x, y] - step * q[x, y])
@@ -127,9 +133,12 @@ def conjugate_gradient(p: Algorithm) -> None:
 
 def lattice_boltzmann(p: Algorithm) -> None:
     (cells,) = p.inputs
-    periodic = hl.BoundaryConditions.repeat_image(cells, [(0, cells.width()), (0, cells.height())])
+    periodic = hl.BoundaryConditions.repeat_image(cells, [(0, cells.width())])
     moves = enumerate(zip(constants.STEP_X, constants.STEP_Y, strict=True))
-    f = [p.stage(f"pulled_{q}", periodic[x - dx, y - dy, q])[x, y] for q, (dx, dy) in moves]
+    f = [
+        p.stage(f"pulled_{q}", (periodic if dx else cells)[x - dx, (y - dy) % cells.height(), q])[x, y]
+        for q, (dx, dy) in moves
+    ]
     density = p.stage("density", sum(f[1:], f[0]))[x, y]
     ux = p.stage("ux", (f[1] + f[5] + f[8] - f[3] - f[6] - f[7]) / density)[x, y]
     uy = p.stage("uy", (f[2] + f[5] + f[6] - f[4] - f[7] - f[8]) / density)[x, y]
@@ -157,11 +166,10 @@ def pyramid(p: Algorithm) -> None:
         return hl.f32(0.75) * at(i // 2) + hl.f32(0.25) * at(i // 2 - 1 + 2 * (i % 2))
 
     (a,) = p.inputs
-    fine = hl.BoundaryConditions.repeat_edge(a)
-    squat = p.stage("squat", halve(lambda k: fine[x, k], y))
-    coarse = p.stage("coarse", halve(lambda k: squat[k, y], x))
-    coarse = with_edges(coarse, a.width() // 2, a.height() // 2)
-    wide = p.stage("wide", interpolate(lambda k: coarse[k, y], x))
+    squat = p.stage("squat", halve(lambda k: a[x, nearest(k, a.height())], y))
+    coarse = p.stage("coarse", halve(lambda k: squat[nearest(k, a.width()), y], x))
+    row = hl.clamp(y, 0, a.height() // 2 - 1)
+    wide = p.stage("wide", interpolate(lambda k: coarse[nearest(k, a.width() // 2), row], x))
     p.output(a[x, y] - interpolate(lambda k: wide[x, k], y))
 
 

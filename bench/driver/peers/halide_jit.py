@@ -1,4 +1,4 @@
-"""Turns a Halide algorithm and a schedule into a kernel on a row's buffers, with extents known at run time."""
+"""Turns a Halide algorithm and a schedule into a kernel on a row's buffers, with run-time extents."""
 
 import ctypes
 import importlib.metadata

@@ -16,15 +16,13 @@ xi, yi, yo, zi, task = (hl.Var(name) for name in ("xi", "yi", "yo", "zi", "task"
 GUARD = hl.TailStrategy.GuardWithIf
 
 
-def strips(height: int, *stored: str, vectors: int = 2, rows: int = 1, ahead: int = 0) -> Step:
+def strips(height: int, *stored: str, vectors: int = 2, rows: int = 1) -> Step:
     """Parallel strips, down which windows of the stored values slide. `rows` at a time share their loads."""
 
     def schedule(p: Algorithm) -> None:
         out = p.outputs[0]
         out.split(y, task, y, height).parallel(task).tile(x, y, xi, yi, vectors * LANES, rows)
         out.vectorize(xi).unroll(yi)
-        if ahead:
-            out.prefetch(p.inputs[0], x, y, ahead, hl.PrefetchBoundStrategy.NonFaulting)
         for name in stored:
             p.stages[name].store_at(out, task).compute_at(out, y).vectorize(x, vectors * LANES)
 
@@ -81,7 +79,19 @@ def together(schedule: Step, *groups: Sequence[str]) -> Step:
     return joined
 
 
-def gradient_passes(store_residual: bool, joint: bool) -> Step:
+def fetching(schedule: Step, rows: int) -> Step:
+    """In the innermost loop, prefetches what will be read of the operand `rows` steps further down."""
+
+    def ahead(p: Algorithm) -> None:
+        schedule(p)
+        # Only by keyword is the image not taken for a Func.
+        options = {"at": x, "from": y, "offset": rows, "strategy": hl.PrefetchBoundStrategy.NonFaulting}
+        p.outputs[0].prefetch(image=p.inputs[0], **options)
+
+    return ahead
+
+
+def gradient_passes(store_residual: bool) -> Step:
     def schedule(p: Algorithm) -> None:
         for name in ("curvature", "new_norm"):
             p.stages[name].compute_root()
@@ -94,11 +104,10 @@ def gradient_passes(store_residual: bool, joint: bool) -> Step:
             p.stages["new_r"].compute_root().parallel(y, 32).vectorize(x, 2 * LANES)
         for out in (first, *others):
             out.split(y, task, y, 32).parallel(task).vectorize(x, 2 * LANES)
-        if joint:
-            for out in others:
-                for axis in range(2):
-                    out.output_buffer().dim(axis).set_extent(first.output_buffer().dim(axis).extent())
-                out.compute_with(first, y)
+        for out in others:
+            for axis in range(2):
+                out.output_buffer().dim(axis).set_extent(first.output_buffer().dim(axis).extent())
+            out.compute_with(first, y)
 
     return schedule
 
@@ -135,84 +144,29 @@ def pyramid_strips(height: int, *stored: str) -> Step:
 
 
 GRADIENTS = ("dx", "dy")
-PRODUCTS = ("xx", "yy", "xy")
 COLUMN_SUMS = ("down_xx", "down_yy", "down_xy")
 PULLED = [f"pulled_{q}" for q in range(9)]
 STEPS = [f"step_{step}" for step in range(1, constants.TIME_STEPS)]
 
 SCHEDULES: dict[str, list[Step]] = {
-    "blur": [
-        strips(128, "across"),
-        strips(128),
-        strips(128, rows=2),
-        strips(128, rows=4, vectors=1),
-        strips(128, ahead=2),
-        strips(128, "across", ahead=3),
-        tiles(256, 32, "across"),
-        columns(1024, 128, "across"),
-    ],
-    "heat_3d": [
-        bands(256, 8),
-        bands(32, 127),
-        bands(64, 127),
-        bands(64, 32, planes=2),
-        bands(256, 32, planes=2),
-        bands(256, 8, vectors=1),
-    ],
+    "blur": [strips(128, "across"), strips(128, rows=3), fetching(strips(128, rows=2), 1)],
+    "heat_3d": [bands(256, 8), bands(256, 32, planes=2), bands(64, 32, planes=3)],
     "harris": [
-        strips(64, *GRADIENTS),
         together(strips(64, *GRADIENTS), GRADIENTS),
-        together(strips(64, *GRADIENTS, vectors=1), GRADIENTS),
-        together(strips(64, *GRADIENTS, *COLUMN_SUMS), GRADIENTS, COLUMN_SUMS),
-        together(strips(128, *PRODUCTS, *COLUMN_SUMS), PRODUCTS, COLUMN_SUMS),
-        together(strips(128, *GRADIENTS, rows=2, vectors=1), GRADIENTS),
-        together(tiles(256, 16, *GRADIENTS, *COLUMN_SUMS), GRADIENTS, COLUMN_SUMS),
-        together(columns(512, 128, *GRADIENTS, *COLUMN_SUMS), GRADIENTS, COLUMN_SUMS),
+        together(strips(128, *GRADIENTS, *COLUMN_SUMS), GRADIENTS, COLUMN_SUMS),
+        together(tiles(512, 16, *GRADIENTS), GRADIENTS),
     ],
     "unsharp": [
         strips(64, "down"),
-        strips(64, "down", vectors=1),
-        strips(64, "down", vectors=4),
-        strips(64, "down", ahead=5),
-        tiles(512, 8, "down"),
-        columns(512, 64, "down"),
+        fetching(strips(64, "down", "padded"), 4),
+        strips(64, "down", "padded", vectors=4),
     ],
-    "conjugate_gradient": [
-        gradient_passes(False, False),
-        gradient_passes(False, True),
-        gradient_passes(True, True),
-    ],
-    "lattice_boltzmann": [
-        lattice_rows(2 * LANES),
-        lattice_rows(2 * LANES, *PULLED),
-        lattice_rows(128, *PULLED),
-        lattice_rows(512, *PULLED),
-        lattice_rows(2048, *PULLED),
-        lattice_rows(2048),
-    ],
-    "heat_edge": [
-        bands(256, 8),
-        bands(256, 8, vectors=1),
-        bands(64, 128, vectors=1),
-        bands(32, 128, "padded", vectors=1),
-        bands(64, 32, planes=2, vectors=1),
-    ],
-    "jacobi": [
-        strips(64),
-        strips(64, vectors=1),
-        strips(64, rows=2, vectors=1),
-        strips(64, vectors=1, ahead=1),
-    ],
-    "pyramid": [pyramid_strips(128, "squat"), pyramid_strips(128), pyramid_strips(32, "squat")],
-    "convolution": [
-        strips(64),
-        strips(64, "padded"),
-        strips(64, "padded", vectors=4),
-        strips(64, "padded", rows=2),
-        strips(64, "padded", rows=4),
-        strips(64, "padded", rows=4, vectors=1),
-        strips(64, rows=4, vectors=1),
-    ],
+    "conjugate_gradient": [gradient_passes(store_residual=False), gradient_passes(store_residual=True)],
+    "lattice_boltzmann": [lattice_rows(2 * LANES, *PULLED), lattice_rows(4 * LANES, *PULLED)],
+    "heat_edge": [bands(256, 8, vectors=1), bands(256, 32, planes=2, vectors=1)],
+    "jacobi": [strips(64, vectors=1), strips(64, rows=2, vectors=1), strips(64, rows=4, vectors=1)],
+    "pyramid": [pyramid_strips(128, "squat"), pyramid_strips(32, "squat")],
+    "convolution": [strips(64, "padded"), strips(64, "padded", vectors=4)],
 }
 # Each says whether the operand is mirrored once.
 TIME_BLOCKINGS: dict[str, list[tuple[bool, Step]]] = {

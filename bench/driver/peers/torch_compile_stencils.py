@@ -1,6 +1,6 @@
 """The stencil rows under torch.compile, specialised to each row's shapes and thread count.
 
-A row with a boundary rule has two kernels: one fuses the padding, and one stores it, which leaves plain slices.
+A row with a boundary rule has two kernels: one fuses the padding, and one stores it.
 """
 
 from collections.abc import Callable, Sequence

@@ -1,4 +1,4 @@
-"""The stencil rows in eager PyTorch: by slices at two sizes of block, and by its convolution where that fits."""
+"""The stencil rows in eager PyTorch: by slices at two sizes of block, and by its own operators."""
 
 from collections.abc import Callable, Sequence
 from functools import partial
