@@ -64,8 +64,9 @@ class operand_memory {
       write(allocations, inputs.back(), input);
     }
     for (const plan_buffer& own : p.buffers) {
-      if (own.kind == buffer_kind::result)
-        results.push_back(result_site(own.type, p.tuples[own.shape].size, values.whole(own.shape)));
+      if (own.kind != buffer_kind::result || p.destination_of(own.slot) < results.count()) continue;
+      const id shape = p.shape_for(p.destination_of(own.slot));
+      results.push_back(result_site(own.type, p.tuples[shape].size, values.whole(shape)));
     }
     for (index_t k = 0; k < inputs.count(); ++k) {
       dense_values& input = given.inputs[k];
@@ -161,10 +162,11 @@ class operand_memory {
 /// Which ways through the driver the random cases took.
 struct coverage {
   int tiled = 0, many_tiles = 0, ragged = 0, threaded = 0, in_place = 0, diverted = 0, flat = 0, across = 0;
-  int streamed = 0, in_registers = 0, ways[6]{};
+  int streamed = 0, in_registers = 0, in_windows = 0, ways[6]{};
 
   void count(const execution& run) {
     const plan& p = *run.bound.program;
+    in_windows += p.windows.empty() ? 0 : 1;
     threaded += run.threads > 1 ? 1 : 0;
     for (id n = 0; n < p.nests.size(); ++n) {
       tiled += run.bound.nests[n].tile_count > 1 && p.nests[n].stages.count > 1 ? 1 : 0;
@@ -294,7 +296,7 @@ TEST_CASE("the driver gives the graph's values, for any strides and overlap") {
   for_each_seed(1500, [&](std::uint64_t seed) { run_case(seed, 6, 150, aim::values, seen); });
   for_each_seed(500, [&](std::uint64_t seed) { run_case(seed, 70, 1500, aim::values, seen); });
   for (const int count : {seen.tiled, seen.many_tiles, seen.ragged, seen.threaded, seen.in_place,
-                          seen.diverted, seen.flat, seen.across, seen.in_registers})
+                          seen.diverted, seen.flat, seen.across, seen.in_registers, seen.in_windows})
     CHECK(count > 0);
   for (const int count : seen.ways) CHECK(count > 0);
 }

@@ -25,7 +25,7 @@ std::string failure_of(const plan& p, const dense_arguments& given) {
 }
 
 TEST_CASE("a plan gives its graph's values under any schedule") {
-  int with_scratch = 0, with_temporaries = 0, with_hoisting = 0;
+  int with_scratch = 0, with_temporaries = 0, with_hoisting = 0, with_windows = 0;
   for_each_seed(4000, [&](std::uint64_t seed) {
     CAPTURE(seed);
     random_source random(seed);
@@ -33,6 +33,7 @@ TEST_CASE("a plan gives its graph's values under any schedule") {
     const plan p = random_plan(random, optimise(traced), given);
     REQUIRE(complaint_about(p) == "");
     CHECK(difference(interpret(p, given, random.between(1, 3)), interpret(traced, given)) == "");
+    with_windows += p.windows.empty() ? 0 : 1;
     with_scratch += p.count_of(buffer_kind::scratch);
     with_temporaries += p.count_of(buffer_kind::temporary);
     for (const stage& s : p.stages) {
@@ -43,6 +44,7 @@ TEST_CASE("a plan gives its graph's values under any schedule") {
   CHECK(with_scratch > 100);
   CHECK(with_temporaries > 100);
   CHECK(with_hoisting > 10);
+  CHECK(with_windows > 100);
 }
 
 /// x - max(x, 1): a fold into scratch and then a map, under a loop over rows.
@@ -84,6 +86,10 @@ TEST_CASE_METHOD(shifted_rows, "the verifier finds faults planted in a plan") {
   CHECK(after([](plan& q) { q.accesses[0].guard = q.axis(2); }) ==
         "an access uses an axis that its stage does not have");
   CHECK(after([](plan& q) { q.loops[0].step = -1; }) == "a loop is malformed");
+  CHECK(after([](plan& q) { q.windows.push({0, q.buffers[1].shape, no_dims}); }) == "a window is malformed");
+  CHECK(after([](plan& q) {
+          q.windows.push({1, q.buffers[1].shape, q.buffers[1].shape});
+        }) == "the windows of a destination are not together");
 }
 
 TEST_CASE_METHOD(shifted_rows, "the interpreter refuses a plan that reads or writes wrongly") {
@@ -102,6 +108,10 @@ TEST_CASE_METHOD(shifted_rows, "the interpreter refuses a plan that reads or wri
     p.buffers[read_of_scratch().buffer].kind = buffer_kind::temporary;
     read_of_scratch().index = p.intern({2, {zero, zero}});
     CHECK(failure_of(p, given) == "a read is of another tile's work");
+  }
+  SECTION("in a part of its destination") {
+    p.windows.push({0, p.intern({2, {p.number(6), p.number(3)}}), p.intern({2, {one, zero}})});
+    CHECK(failure_of(p, given) == "windows overlap, or leave a gap");
   }
   SECTION("in every tile") {
     p.stages[1].follows[0] = none;

@@ -37,7 +37,7 @@ class graph_generator {
       if ((flags == 0 && k == 0) || (flags == 1 && random_.one_in(2))) b_.allowed = random_techniques();
       values_.push_back(step(recent()));
     }
-    b_.results.push(values_.back().node);
+    b_.results.push((random_.one_in(6) ? joined(values_.back()) : values_.back()).node);
     while (b_.results.size() < 5 && random_.one_in(2)) b_.results.push(recent().node);
     return {b_.finish(), given_};
   }
@@ -381,6 +381,28 @@ class graph_generator {
       bound = larger(bound, part.bound);
     }
     return {concatenate_node(b_, parts, count, along, "concatenate"), bound};
+  }
+
+  /// A result that is a concatenation or a stack, which may be nested, cast or transposed.
+  value joined(value x) {
+    const auto add_axis = [&] {
+      x.node = insert_axes(b_, x.node, rank(x) + 1, only(random_.below(rank(x) + 1)));
+    };
+    if (rank(x) == 0) add_axis();
+    for (int level = random_.between(1, 2); level > 0 && size(shape(x)) <= 2 * most_; --level) {
+      if (rank(x) < 4 && random_.one_in(3)) add_axis();
+      const int along = random_.below(rank(x));
+      extents other = shape(x);
+      other[along] = random_.below(3);
+      id parts[] = {input(other, type(x)).node, x.node};
+      if (random_.one_in(2)) std::swap(parts[0], parts[1]);
+      x = random_.one_in(2)
+              ? concatenate(x)
+              : value{concatenate_node(b_, parts, 2, along, "concatenate"), larger(x.bound, input_bound)};
+      if (random_.one_in(4)) x.node = permute(b_, x.node, random_.permutation(rank(x)));
+      if (random_.one_in(4)) x = cast(x, random_type());
+    }
+    return x;
   }
 
   /// `from` as positions along an axis of `n` elements, some of them counted from its end.

@@ -175,7 +175,7 @@ inline index_t traffic_of(const binding& b, id n) {
     tensor_data from = run.bound.buffers[k].place;
     from.data = memory + run.bound.buffers[k].offset;
     const int size = size_of(p.buffers[k].type);
-    copy_out(run.destinations[p.buffers[k].slot], from, run.bound.rank_of(k), size,
+    copy_out(window_of(run.bound, k, run.destinations), from, run.bound.rank_of(k), size,
              run.table->movers_for(size));
   }
 }

@@ -19,7 +19,8 @@ constexpr index_t static_size(const index_pool& pool, id shape, axis_set axes = 
 
 /// Reductions here are sequential, so for accuracy's sake they must be short.
 constexpr bool can_unroll(const plan& p) {
-  constexpr index_t most_points = 1024, longest_reduction = 64;
+  constexpr index_t longest_reduction = 64;
+  if (!p.windows.empty()) return false;
   for (const ix_node& term : p.terms) {
     if (term.kind == ix_kind::extent) return false;
   }
@@ -31,7 +32,7 @@ constexpr bool can_unroll(const plan& p) {
   }
   for (const stage& s : p.stages) {
     if (!p.is_static(p.tuples[s.domain]) || s.running != reducer::nothing ||
-        static_size(p, s.domain) > most_points)
+        static_size(p, s.domain) > most_unrolled_points)
       return false;
     if (static_size(p, s.domain, s.reduced) > longest_reduction) return false;
   }

@@ -39,7 +39,7 @@ using map_thread_of = map_thread<
 inline void check_direct_writes(const binding& b, const destination* destinations) {
   const plan& p = *b.program;
   for (id k = p.count_of(buffer_kind::input); k < p.buffers.size(); ++k) {
-    const destination& to = destinations[p.buffers[k].slot];
+    const destination to = window_of(b, k, destinations);
     const index_t* const shape = b.buffers[k].place.shape;
     bool equal = to.rank == b.rank_of(k);
     for (int d = 0; equal && d < to.rank; ++d) equal = to.shape[d] == shape[d];

@@ -43,7 +43,8 @@ inline std::string graph_dot(const graph& g, const index_t* values, const list<i
     }
   }
   for (id k = 0; k < g.results.size(); ++k)
-    append(text, {"  y", k, " [shape=ellipse];\n  n", g.results[k], " -> y", k, ";\n"});
+    append(text, {"  y", g.destination_of(k), " [shape=ellipse];\n  n", g.results[k], " -> y",
+                  g.destination_of(k), ";\n"});
   return text.append("}\n");
 }
 

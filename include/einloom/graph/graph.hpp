@@ -106,13 +106,28 @@ struct scheduled_call {
   id first_name = 0, last_name = 0;
 };
 
+/// A result that is only a part of what its destination gets.
+struct result_window {
+  id destination = 0;
+  id shape = no_dims;   ///< of the whole
+  id origin = no_dims;  ///< of the part in it
+};
+
+/// The largest sweep of fixed extents whose loops are unrolled.
+inline constexpr index_t most_unrolled_points = 1024;
+
 /// What graphs and plans have in common.
 struct tables : index_pool {
   list<any_scalar> constants;
   list<const custom_row*> customs;
   list<check> checks;
   list<const char*> names;
+  list<result_window> windows;  ///< one for each result, or none if each is the whole of a destination
   list_index constant_index;
+
+  constexpr id destination_of(id result) const {
+    return windows.empty() ? result : windows[result].destination;
+  }
 };
 
 struct graph : tables {
@@ -124,8 +139,8 @@ struct graph : tables {
   list<scheduled_call> calls;  ///< only as traced
 
   using lists = members<&graph::terms, &graph::tuples, &graph::constants, &graph::customs, &graph::checks,
-                        &graph::names, &graph::nodes, &graph::results, &graph::kept, &graph::fired,
-                        &graph::faults, &graph::calls>;
+                        &graph::names, &graph::windows, &graph::nodes, &graph::results, &graph::kept,
+                        &graph::fired, &graph::faults, &graph::calls>;
 
   constexpr dims shape_of(id n) const { return tuples[nodes[n].shape]; }
   constexpr int rank_of(id n) const { return tuples[nodes[n].shape].size; }

@@ -89,6 +89,35 @@ inline void run_checks(const tables& program, const index_values& values) {
   }
 }
 
+/// What each destination gets. It throws unless the windows cover every element once.
+inline checked_vector<dense_values> join_windows(const tables& program, const index_values& values,
+                                                 const checked_vector<dense_values>& results) {
+  if (program.windows.empty()) return results;
+  checked_vector<dense_values> joined;
+  checked_vector<checked_vector<int>> writes;
+  for (id r = 0; r < program.windows.size(); ++r) {
+    const result_window& window = program.windows[r];
+    const dense_values& part = results[r];
+    if (window.destination == joined.count()) {
+      joined.push_back({part.type, part.rank, values.whole(window.shape)});
+      writes.push_back(checked_vector<int>::filled(joined.back().items.count()));
+    }
+    for_each_point(part.region, part.rank, [&](const index_t* point) {
+      index_t moved[max_rank];
+      for (int k = 0; k < part.rank; ++k) moved[k] = point[k] + values[program.tuples[window.origin][k]];
+      const index_t at = joined.back().position(moved);
+      joined.back().items[at] = part.items[part.position(point)];
+      ++writes.back()[at];
+    });
+  }
+  for (const checked_vector<int>& counts : writes) {
+    for (const int count : counts) {
+      if (count != 1) throw error("windows overlap, or leave a gap");
+    }
+  }
+  return joined;
+}
+
 /// A coordinate that a gather has looked up, wrapped once and checked.
 inline index_t looked_up_coordinate(const any_scalar& value, dtype type, int axis, index_t extent) {
   return wrap_index(type == dtype::u64 && value.whole < 0 ? index_max : value.whole, axis, extent);
@@ -171,7 +200,7 @@ class graph_interpreter {
     }
     checked_vector<dense_values> results;
     for (const id n : graph_.results) results.push_back(computed_[n]);
-    return results;
+    return join_windows(graph_, values_, results);
   }
 
  private:

@@ -251,6 +251,23 @@ inline std::string check_text(const check& c, index_printer& index) {
   return text;
 }
 
+/// "y1", or "y1.2" for the third part of that destination.
+inline std::string result_name(const tables& t, id result) {
+  const id whole = t.destination_of(result);
+  id earlier = 0, parts = 0;
+  for (id r = 0; r < t.windows.size(); ++r) {
+    parts += t.windows[r].destination == whole ? 1 : 0;
+    if (r < result) earlier = parts;
+  }
+  return parts > 1 ? text_of({"y", whole, ".", earlier}) : text_of({"y", whole});
+}
+
+/// " at (2, 0) in y1", if any result is a part of its destination.
+inline std::string window_text(const tables& t, id result, index_printer& index) {
+  if (t.windows.empty()) return {};
+  return text_of({" at (", index.items(t.windows[result].origin), ") in y", t.destination_of(result)});
+}
+
 /// A line for each node, check and root. With the `values` of its uniform expressions, extents are numbers.
 inline std::string graph_text(const graph& g, const index_t* values = nullptr) {
   index_printer index(g, values);
@@ -258,7 +275,8 @@ inline std::string graph_text(const graph& g, const index_t* values = nullptr) {
   for (id n = 0; n < g.nodes.size(); ++n) append(text, {node_text(g, n, index), "\n"});
   for (const check& c : g.checks) append(text, {check_text(c, index), "\n"});
   for (const id n : g.kept) append(text, {"keep %", n, "\n"});
-  for (const id n : g.results) append(text, {"return %", n, "\n"});
+  for (id r = 0; r < g.results.size(); ++r)
+    append(text, {"return %", g.results[r], window_text(g, r, index), "\n"});
   return text;
 }
 

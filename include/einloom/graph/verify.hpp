@@ -50,6 +50,22 @@ constexpr complaint verify_tables(const tables& t) {
   return {};
 }
 
+/// `rank_of(r)` is the rank of each of the `count` results.
+template <class Rank>
+constexpr complaint verify_windows(const tables& t, id count, Rank rank_of) {
+  if (!t.windows.empty() && t.windows.size() != count) return {"a result has no window"};
+  for (id r = 0; r < t.windows.size(); ++r) {
+    const result_window& w = t.windows[r];
+    if (!is_tuple(t, w.shape, 0) || !is_tuple(t, w.origin, 0) || t.tuples[w.shape].size != rank_of(r) ||
+        t.tuples[w.origin].size != rank_of(r))
+      return {"a window is malformed", r};
+    const id last = r == 0 ? none : t.windows[r - 1].destination;
+    if (w.destination != last + 1 && (r == 0 || w.destination != last || w.shape != t.windows[r - 1].shape))
+      return {"the windows of a destination are not together", r};
+  }
+  return {};
+}
+
 /// What is wrong with `operation` giving a `result` from operands of `types`, or null.
 constexpr const char* verify_operation(const tables& t, op operation, id slot, const dtype* types, int arity,
                                        dtype result) {
@@ -172,7 +188,7 @@ constexpr complaint verify(const graph& g) {
       if (!is_within(n, g.nodes.size())) return {"a root is not a node", n};
     }
   }
-  return {};
+  return verify_windows(g, g.results.size(), [&](id r) { return g.rank_of(g.results[r]); });
 }
 
 }  // namespace einloom::detail

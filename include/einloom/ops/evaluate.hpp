@@ -56,7 +56,7 @@ using backend_for = backend<
 template <class Program, std::size_t Result>
 inline constexpr id result_buffer = Program::value.count_of(buffer_kind::input) + static_cast<id>(Result);
 template <class Program, std::size_t Result>
-inline constexpr id result_shape = Program::value.buffers[result_buffer<Program, Result>].shape;
+inline constexpr id result_shape = Program::value.shape_for(static_cast<id>(Result));
 template <class Program, std::size_t Result>
 inline constexpr int result_rank = Program::value.tuples[result_shape<Program, Result>].size;
 

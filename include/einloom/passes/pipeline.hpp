@@ -6,6 +6,7 @@
 #include <einloom/passes/own_results.hpp>
 #include <einloom/passes/simplify.hpp>
 #include <einloom/passes/sink.hpp>
+#include <einloom/passes/split_joins.hpp>
 #include <einloom/passes/split_reductions.hpp>
 #include <einloom/passes/unroll.hpp>
 
@@ -35,6 +36,7 @@ constexpr bool has_unused_nodes(const graph& g) {
 
 inline constexpr pass pipeline[] = {
     {"mark dead code", mark_dead_code, has_unused_nodes},
+    {"split joins", split_joins, may_return_join},
     {"simplify", simplify, always},
     {"remove dead code", remove_dead_code, has_unused_nodes},
     {"unroll", unroll_short_reductions, has_short_reduction},

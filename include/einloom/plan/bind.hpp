@@ -4,13 +4,9 @@
 
 #include <einloom/plan/overlap.hpp>
 #include <einloom/plan/tiling.hpp>
+#include <einloom/plan/window.hpp>
 
 namespace einloom::detail {
-
-/// Where a result goes. Its shape is one that the result broadcasts to.
-struct destination : tensor_data {
-  int rank;
-};
 
 EINLOOM_NOINLINE inline void bind_access(binding& b, id s, id a) {
   const access& own = b.program->accesses[a];
@@ -42,19 +38,21 @@ inline void make_dense(binding& b, id buffer) {
   bound.place.data = nullptr;
 }
 
-/// Whether result `r` has exactly its destination's shape, and no other result shares that memory.
-inline bool owns_destination(const binding& b, id r, const destination* destinations) {
+/// Whether result `r` has exactly the shape of its view `own`, and no other destination shares that memory.
+inline bool owns_destination(const binding& b, id r, const destination& own,
+                             const destination* destinations) {
   const plan& p = *b.program;
-  const destination& own = destinations[p.buffers[r].slot];
-  if (own.rank != b.rank_of(r) || may_overlap_itself(own, own.rank)) return false;
+  const destination* const whole = destinations + p.destination_of(p.buffers[r].slot);
+  if (own.rank != b.rank_of(r) || may_overlap_itself(*whole, own.rank)) return false;
   for (int d = 0; d < own.rank; ++d) {
     if (own.shape[d] != b.buffers[r].place.shape[d]) return false;
   }
   const address_range written = addresses_of(own, own.rank, size_of(p.buffers[r].type));
   for (id other = 0; other < p.buffers.size(); ++other) {
-    if (other == r || p.buffers[other].kind != buffer_kind::result) continue;
-    const destination& theirs = destinations[p.buffers[other].slot];
-    if (written.meets(addresses_of(theirs, theirs.rank, size_of(p.buffers[other].type)))) return false;
+    if (p.buffers[other].kind != buffer_kind::result) continue;
+    const destination* const theirs = destinations + p.destination_of(p.buffers[other].slot);
+    if (theirs != whole && written.meets(addresses_of(*theirs, theirs->rank, size_of(p.buffers[other].type))))
+      return false;
   }
   return true;
 }
@@ -66,9 +64,10 @@ inline void bind_buffer(binding& b, id k, const tensor_data* inputs, const desti
   bound.diverted = bound.in_place = false;
   b.values.extents(own.shape, bound.place.shape);
   if (own.kind == buffer_kind::scratch) return;
-  bound.diverted = own.kind == buffer_kind::result && !owns_destination(b, k, destinations);
+  const destination to = own.kind == buffer_kind::result ? window_of(b, k, destinations) : destination{};
+  bound.diverted = own.kind == buffer_kind::result && !owns_destination(b, k, to, destinations);
   if (bound.diverted || own.kind == buffer_kind::temporary) return make_dense(b, k);
-  const tensor_data& given = own.kind == buffer_kind::input ? inputs[own.slot] : destinations[own.slot];
+  const tensor_data& given = own.kind == buffer_kind::input ? inputs[own.slot] : to;
   bound.place.data = given.data;
   for (int d = 0; d < b.rank_of(k); ++d)
     bound.place.strides[d] = bound.place.shape[d] > 1 ? given.strides[d] : 0;

@@ -132,6 +132,7 @@ class explanation {
       if (plan_.buffers[k].kind != kind) continue;
       const bool unread = kind == buffer_kind::input && !is_accessed(k);
       append_item(text, {unread ? text_of({buffer_name(plan_, k), " (not read)"}) : buffer_text(k)});
+      if (kind == buffer_kind::result) append(text, {window_text(plan_, plan_.buffers[k].slot, index_)});
     }
     return text.empty() ? "none" : text;
   }

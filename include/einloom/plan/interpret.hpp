@@ -61,7 +61,7 @@ class plan_interpreter {
         require(tile != none, "a result is not written in full");
       results.push_back(memory_[k].values);
     }
-    return results;
+    return join_windows(p_, values_, results);
   }
 
  private:

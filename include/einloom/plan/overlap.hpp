@@ -45,6 +45,21 @@ inline std::uintptr_t first_address(const binding& b, id a) {
          static_cast<std::uintptr_t>(b.accesses[a].form.offset * size_of(own.type));
 }
 
+/// What a read in stage `s` may touch: anything, unless it is a plain walk.
+inline address_range addresses_read(const binding& b, id s, id a) {
+  const access& own = b.program->accesses[a];
+  if (!b.accesses[a].affine || own.guard != one || own.looked_up != 0 ||
+      b.nests[b.program->stages[s].nest].ragged)
+    return {0, UINTPTR_MAX};
+  tensor_data walked;
+  walked.data = reinterpret_cast<std::byte*>(first_address(b, a));
+  for (int k = 0; k < b.program->rank_of(b.program->stages[s]); ++k) {
+    walked.shape[k] = b.stages[s].extents[k];
+    walked.strides[k] = b.accesses[a].form.steps[k];
+  }
+  return addresses_of(walked, b.program->rank_of(b.program->stages[s]), size_of(own.type));
+}
+
 /// Whether `read`, in stage `s`, takes each element before `result` overwrites it.
 inline bool reads_in_time(const binding& b, id s, id read, const plan_buffer& result) {
   const plan& p = *b.program;
@@ -81,6 +96,7 @@ inline bool can_write_directly(binding& b, id r) {
       if (!written.meets(
               addresses_of(b.buffers[source].place, b.rank_of(source), size_of(p.accesses[a].type))))
         continue;
+      if (!written.meets(addresses_read(b, s, a))) continue;
       if (!reads_in_time(b, s, a, result)) return false;
       b.buffers[r].in_place = true;
       if (s == result.stage) b.accesses[a].aliased = true;

@@ -116,8 +116,8 @@ struct plan : tables {
   list<nest> nests;
 
   using lists = members<&plan::terms, &plan::tuples, &plan::constants, &plan::customs, &plan::checks,
-                        &plan::names, &plan::prelude, &plan::code, &plan::loops, &plan::buffers,
-                        &plan::accesses, &plan::stages, &plan::nests>;
+                        &plan::names, &plan::windows, &plan::prelude, &plan::code, &plan::loops,
+                        &plan::buffers, &plan::accesses, &plan::stages, &plan::nests>;
 
   constexpr id uniform_count() const { return stages[stages.size() - 1].uniforms.end(); }
   constexpr int rank_of(const stage& s) const { return tuples[s.domain].size; }
@@ -129,6 +129,14 @@ struct plan : tables {
     id count = 0;
     for (const plan_buffer& b : buffers) count += b.kind == kind ? 1 : 0;
     return count;
+  }
+
+  /// The shape of all that a destination gets.
+  constexpr id shape_for(id destination) const {
+    for (const result_window& w : windows) {
+      if (w.destination == destination) return w.shape;
+    }
+    return buffers[count_of(buffer_kind::input) + destination].shape;
   }
 
   /// Temporaries of a fixed size do not grow with any operand, and are not counted.

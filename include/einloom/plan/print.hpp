@@ -39,7 +39,7 @@ inline std::string buffer_name(const plan& p, id buffer) {
     return earlier == 0 ? name : text_of({name, "#", earlier + 1});
   }
   if (own.kind == buffer_kind::input) return text_of({"x", own.slot});
-  if (own.kind == buffer_kind::result) return text_of({"y", own.slot});
+  if (own.kind == buffer_kind::result) return result_name(p, own.slot);
   return text_of({"t", buffer - p.count_of(buffer_kind::input) - p.count_of(buffer_kind::result)});
 }
 

@@ -161,7 +161,9 @@ constexpr complaint verify(const plan& p) {
   for (id s = 0; s < p.stages.size(); ++s) {
     if (const char* const text = verify_stage(p, s)) return {text, s};
   }
-  return {};
+  const plan_buffer* const results = p.buffers.begin() + p.count_of(buffer_kind::input);
+  return verify_windows(p, p.count_of(buffer_kind::result),
+                        [&](id r) { return p.tuples[results[r].shape].size; });
 }
 
 }  // namespace einloom::detail
