@@ -7,6 +7,7 @@
 #include <utility>
 
 #include <einloom/cpu/backend.hpp>
+#include <einloom/cpu/processor.hpp>
 #include <einloom/ops/destination.hpp>
 #include <einloom/plan/compile.hpp>
 
@@ -26,27 +27,30 @@ template <class X>
 using expression_for = std::remove_cvref_t<decltype(as_expression(std::declval<X>()))>;
 
 template <class Expression, class... Destinations>
-using program_for =
-    program<trace_step<typename Expression::signature, dtype_of<typename Destinations::value_type>...>>;
+using trace_for = trace_step<typename Expression::signature, dtype_of<typename Destinations::value_type>...>;
+
+template <class Target, class Expression, class... Destinations>
+using program_for = program<directed_step<trace_for<Expression, Destinations...>, cpu_processor<Target>>>;
 
 template <class Expression>
 using results_of = leaves_of<traced_type<typename Expression::signature>>;
 
-template <class Expression, class... Destinations, class... Results>
+template <class Target, class Expression, class... Destinations, class... Results>
 constexpr bool check_evaluation(types<Results...>) {
   static_assert(sizeof...(Results) == sizeof...(Destinations),
                 "einloom: give one destination for each result, as in el::tie(a, b) = f(x)");
   if constexpr (sizeof...(Results) == sizeof...(Destinations)) {
     if constexpr ((check_assignment<Destinations, Results, typename Expression::space_type>() && ...)) {
-      return traced_cleanly<
-          trace_step<typename Expression::signature, dtype_of<typename Destinations::value_type>...>>();
+      using trace = trace_for<Expression, Destinations...>;
+      if constexpr (traced_cleanly<trace>()) return scheduled_legally<trace, cpu_processor<Target>>();
     }
   }
   return false;
 }
 
-template <class Expression, class... Destinations>
-inline constexpr bool can_evaluate = check_evaluation<Expression, Destinations...>(results_of<Expression>{});
+template <class Target, class Expression, class... Destinations>
+inline constexpr bool can_evaluate =
+    check_evaluation<Target, Expression, Destinations...>(results_of<Expression>{});
 
 template <class Target, class Expression, class... Destinations>
 using backend_for = backend<
@@ -67,7 +71,7 @@ class bound_evaluation;
 
 template <class Target, shaping Shaping, class Expression, std::size_t... K, class... Destinations>
 class bound_evaluation<Target, Shaping, Expression, std::index_sequence<K...>, Destinations...> {
-  using own_program = program_for<Expression, Destinations...>;
+  using own_program = program_for<Target, Expression, Destinations...>;
   using own_backend = backend_for<Target, Expression, Destinations...>;
   template <std::size_t Result, class Destination>
   using pending = pending_for<Destination, Shaping, result_rank<own_program, Result>>;
@@ -165,10 +169,10 @@ EINLOOM_INLINE void deliver_static(static_memory<Program>& memory, std::index_se
 template <class Target, shaping Shaping, class Options = cpu, class Expression, class... Destinations>
 EINLOOM_INLINE void evaluate([[maybe_unused]] const Options* options, [[maybe_unused]] const Expression& e,
                              [[maybe_unused]] Destinations&... to) {
-  if constexpr (can_evaluate<Expression, Destinations...>) {
-    using own_program = program_for<Expression, Destinations...>;
+  if constexpr (can_evaluate<Target, Expression, Destinations...>) {
+    using own_program = program_for<Target, Expression, Destinations...>;
     using own_backend = backend_for<Target, Expression, Destinations...>;
-    if constexpr (can_unroll(own_program::value)) {
+    if constexpr (!own_program::scheduled && can_unroll(own_program::value)) {
       own_backend::template run_static<own_program>(
           e, [&](static_memory<own_program>& memory) EINLOOM_LAMBDA_INLINE {
             deliver_static<own_backend, own_program, Shaping>(

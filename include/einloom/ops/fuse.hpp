@@ -3,7 +3,9 @@
 
 #include <type_traits>
 
+#include <einloom/cpu/options.hpp>
 #include <einloom/graph/indexing.hpp>
+#include <einloom/plan/named_values.hpp>
 
 namespace einloom {
 
@@ -36,7 +38,37 @@ struct fusion_traits<unfused> : default_fusion_traits {
   static constexpr bool form_fma = false, vertical_fusion = false, sibling_fusion = false;
 };
 
+/// Specialise this to give the functions with a tag a schedule on `Target`, with one of two members:
+/// `static constexpr schedule value`, or `static constexpr schedule choose(const schedule_context&)`.
+template <class Tag, class Target>
+struct schedule_traits {
+  using unspecialised = void;
+};
+
 namespace detail {
+
+template <class Traits>
+constexpr schedule chosen_schedule([[maybe_unused]] const schedule_context& on) {
+  constexpr bool has_value = requires { Traits::value; }
+  , has_choice = requires { Traits::choose(on); };
+  static_assert(has_value != has_choice,
+                "einloom: give schedule_traits either a static constexpr el::schedule value, or a static "
+                "constexpr el::schedule choose(const el::schedule_context&)");
+  if constexpr (has_value)
+    return Traits::value;
+  else if constexpr (has_choice)
+    return Traits::choose(on);
+  else
+    return {};
+}
+
+template <class Tag>
+concept has_schedule = !requires {
+  typename schedule_traits<Tag, cpu>::unspecialised;
+};
+
+template <class Tag>
+inline constexpr schedule_source schedule_source_of{&chosen_schedule<schedule_traits<Tag, cpu>>};
 
 /// A function with no tag takes the traits of its caller.
 struct untagged {};
@@ -74,9 +106,11 @@ struct tagged_function {
     } else {
       builder& b = builder_of(operands...);
       const technique_set outer = b.allowed;
+      [[maybe_unused]] const id first_name = b.names.size();
       b.allowed = techniques_of<fusion_traits<Tag>>();
       const auto results = as_handles(b, Body{}(operands...));
       b.allowed = outer;
+      if constexpr (has_schedule<Tag>) b.calls.push({&schedule_source_of<Tag>, first_name, b.names.size()});
       return results;
     }
   }
@@ -123,7 +157,10 @@ struct name_function {
   template <class X>
   constexpr auto operator()(const X& x) const {
     builder& b = builder_of(x);
-    const id n = node_of(b, x).node;
+    id n = node_of(b, x).node;
+    // A node has one name, so a second goes to a copy, which costs nothing.
+    if (b.nodes[n].name != none && !b.nodes[n].uniform)
+      n = b.map({.type = b.nodes[n].type, .arity = 1, .arguments = {n}, .operation = op::cast}, "");
     b.nodes[n].name = b.names.push(Name.text);
     return traced<typename X::value_type, X::rank, X::weak>(&b, n);
   }
@@ -140,7 +177,7 @@ constexpr auto fuse(Body) {
   return detail::fused<Tag, Body>{};
 }
 
-/// `x`, with a name for `explain` and `to_dot`.
+/// `x`, with a name for schedules, `explain` and `to_dot`.
 template <detail::static_text Name, detail::operand X>
 constexpr auto named(X&& x) {
   return detail::call<detail::name_function<Name>>(static_cast<X&&>(x));

@@ -66,7 +66,7 @@ auto prepare(Destination&& destination, Source&& source, const cpu& options = {}
   using expression = detail::expression_for<Source>;
   return detail::with_leaves(
       [&]<class... Leaves>(Leaves&... to) {
-        if constexpr (!detail::can_evaluate<expression, Leaves...>) {
+        if constexpr (!detail::can_evaluate<Target, expression, Leaves...>) {
           return;
         } else if constexpr (detail::lazy<Source>) {
           return detail::prepared<Target, expression, Leaves...>(options, static_cast<Source&&>(source),
@@ -86,7 +86,7 @@ std::size_t workspace_bytes(Destination&& destination, Source&& source, const cp
   using expression = detail::expression_for<Source>;
   return detail::with_leaves(
       [&]<class... Leaves>(Leaves&... to) -> std::size_t {
-        if constexpr (detail::can_evaluate<expression, Leaves...>) {
+        if constexpr (detail::can_evaluate<Target, expression, Leaves...>) {
           const expression& e = detail::as_expression(static_cast<Source&&>(source));
           return detail::evaluation<Target, detail::shaping::adopt, expression, Leaves...>(
                      options, detail::erased<expression>(e).all(), to...)

@@ -5,21 +5,69 @@
 #include <einloom/passes/pipeline.hpp>
 #include <einloom/plan/default_schedule.hpp>
 #include <einloom/plan/lower.hpp>
+#include <einloom/plan/pin.hpp>
+#include <einloom/plan/read_directives.hpp>
+#include <einloom/plan/refusal.hpp>
 
 namespace einloom::detail {
 
-template <class Optimised>
-struct schedule_step {
-  static constexpr id room = frozen<Optimised>.nodes.size();
-  static constexpr resolved_schedule make() { return default_schedule(frozen<Optimised>); }
+/// `Processor::value` is the `processor` that traits choose for.
+template <class Trace, class Processor>
+struct request_step {
+  static constexpr id room = frozen<Trace>.names.size();
+  static constexpr request_list make() { return read_directives(frozen<Trace>, Processor::value); }
 };
+
+/// It takes the place of a trace that has scheduled calls.
+template <class Trace, class Processor>
+struct pin_step {
+  static constexpr id room = frozen<Trace>.room(), inputs = Trace::inputs;
+  static constexpr graph make() {
+    return pin_requests(frozen<Trace>, frozen<request_step<Trace, Processor>>);
+  }
+};
+
+/// A graph with no scheduled call has one plan for all processors.
+template <class Trace, class Processor>
+using directed_step = std::conditional_t<frozen<Trace>.calls.empty(), Trace, pin_step<Trace, Processor>>;
+
+template <class Trace>
+struct schedule_step {
+  static constexpr bool requested = false;
+  static constexpr id room = frozen<optimised_step<Trace>>.nodes.size();
+  static constexpr resolved_schedule make() { return default_schedule(frozen<optimised_step<Trace>>); }
+};
+
+template <class Trace, class Processor>
+struct schedule_step<pin_step<Trace, Processor>> {
+  using optimised = optimised_step<pin_step<Trace, Processor>>;
+  static constexpr bool requested = !frozen<request_step<Trace, Processor>>.requests.empty();
+  static constexpr id room = frozen<optimised>.nodes.size();
+  static constexpr checked_schedule make() {
+    return requested_schedule(frozen<optimised>, frozen<request_step<Trace, Processor>>);
+  }
+};
+
+/// Turns an illegal schedule into a compile error.
+template <class Trace, class Processor>
+constexpr bool scheduled_legally() {
+  if constexpr (frozen<Trace>.calls.empty()) {
+    return true;
+  } else if constexpr (!frozen<request_step<Trace, Processor>>.refusals.empty()) {
+    return sizeof(first_refusal<request_step<Trace, Processor>>) == 0;
+  } else if constexpr (!frozen<schedule_step<pin_step<Trace, Processor>>>.refusals.empty()) {
+    return sizeof(first_refusal<schedule_step<pin_step<Trace, Processor>>>) == 0;
+  } else {
+    return true;
+  }
+}
 
 template <class Trace>
 struct plan_step {
   using optimised = optimised_step<Trace>;
   static constexpr id room = frozen<optimised>.room();
   static constexpr plan make() {
-    return lower(frozen<optimised>, frozen<schedule_step<optimised>>, Trace::inputs);
+    return lower(frozen<optimised>, frozen<schedule_step<Trace>>, Trace::inputs);
   }
 };
 
@@ -44,8 +92,10 @@ constexpr bool is_pointwise(const graph& g) {
 template <class Trace>
 struct program {
   static constexpr const auto& value = compact<plan_step<Trace>>;
-  static constexpr bool pointwise =
-      is_pointwise(frozen<Trace>) && value.stages.size() == 1 && value.count_of(buffer_kind::temporary) == 0;
+  /// Then it takes no short cut around its loops, however small its operands.
+  static constexpr bool scheduled = schedule_step<Trace>::requested;
+  static constexpr bool pointwise = !scheduled && is_pointwise(frozen<Trace>) && value.stages.size() == 1 &&
+                                    value.count_of(buffer_kind::temporary) == 0;
 };
 
 }  // namespace einloom::detail

@@ -5,6 +5,7 @@
 #include <string>
 
 #include <einloom/plan/bind.hpp>
+#include <einloom/plan/explain_loops.hpp>
 #include <einloom/plan/print.hpp>
 
 namespace einloom::detail {
@@ -18,6 +19,7 @@ constexpr const char* reason_text(reason why) {
     case reason::indexed: return "a gather needs it in memory";
     case reason::unfused: return "fusion_traits forbid fusion";
     case reason::unused: return "fusion_traits keep dead code";
+    case reason::scheduled: return "the schedule says so";
   }
   return "";
 }
@@ -161,42 +163,49 @@ class explanation {
     const bound_nest& bound = bound_.nests[n];
     std::string text;
     if (bound.ragged) text = "  (its values differ in shape, so each is computed alone)\n";
+    if (own.serial) text.append("  (on one thread)\n");
     // One stage with one tile is a plain sweep, which its own line describes.
-    const bool tiled = !bound.ragged && own.loops.count != 0 && needs_tiles(plan_, own);
-    std::string loops;
-    for (int k = 0; tiled && k < own.loops.count; ++k) {
-      const int at = bound.order[k];
-      const loop& current = plan_.loops[own.loops.first + at];
-      append_item(loops, {axis_letter(at), " < ", bound.extents[at]});
-      if (bound.tile[at] >= bound.extents[at]) continue;
-      append(loops, {" in ", current.overlapping ? "overlapping " : "", "tiles of ", bound.tile[at],
-                     current.step != 0 ? " (scheduled)" : ""});
+    const bool tiled = !bound.ragged && own.loops.count != 0 && (needs_tiles(plan_, own) || own.ordered);
+    std::string indent = "  ";
+    for (int depth = 0; depth <= (tiled ? own.loops.count : 0); ++depth) {
+      for (id s = own.stages.first; s < own.stages.end(); ++s) {
+        if (!tiled || depth_of(plan_.stages[s]) == depth) append(text, {stage_text(s, tiled, indent)});
+      }
+      if (!tiled || depth == own.loops.count) break;
+      const auto loop_at = [&](int k) { return plan_.loops[own.loops.first + bound.order[k]]; };
+      append(text, {indent, loop_at(depth).parallel ? "parallel for " : "for ",
+                    tile_loop_text(bound_, n, bound.order[depth])});
+      while (depth + 1 < own.loops.count && loop_at(depth + 1).fused)
+        append(text, {", fused with ", tile_loop_text(bound_, n, bound.order[++depth])});
+      text.append(":\n");
+      indent.append("  ");
     }
-    if (tiled) append(text, {"  for ", loops, ":\n"});
-    for (id s = own.stages.first; s < own.stages.end(); ++s) append(text, {stage_text(s, tiled)});
     return text;
   }
 
-  std::string stage_text(id s, bool tiled) {
+  int depth_of(const stage& s) const {
+    return s.compute_at == none ? 0 : s.compute_at + 1 - plan_.nests[s.nest].loops.first;
+  }
+
+  std::string stage_text(id s, bool tiled, const std::string& indent) {
     const stage& own = plan_.stages[s];
     const bound_stage& bound = bound_.stages[s];
     const list_range loops = plan_.nests[own.nest].loops;
-    const std::string indent(tiled ? 4 : 2, ' '), inner(indent.size() + 2, ' ');
+    const std::string inner = indent + "  ";
     std::string axes;
     int next_letter = tiled ? loops.count : 0;
     for (int k = 0; k < plan_.rank_of(own); ++k) {
-      const bool follows = tiled && own.follows[k] != none;
-      index_.letters[k] = follows ? own.follows[k] - loops.first : next_letter++;
+      const bool follows = tiled && own.follows[k] != none && own.follows[k] <= own.compute_at;
+      index_.letters[k] =
+          follows ? letter_of_loop(plan_, own.nest, own.follows[k] - loops.first) : next_letter++;
       if (follows || plan_.tuples[own.domain][k] == one) continue;
       append_item(axes, {axis_letter(index_.letters[k]), " < ", bound.extents[k]});
       if (bound.largest[k] < bound.extents[k]) append(axes, {" (", bound.largest[k], " a tile)"});
     }
     std::string text =
         text_of({indent, own.kind == body::fold ? "fold" : "map", axes.empty() ? "" : " ", axes});
-    if (tiled && own.compute_at != loops.end() - 1) {
-      append(text,
-             {", outside loop ", axis_letter(own.compute_at == none ? 0 : own.compute_at + 1 - loops.first)});
-    }
+    const std::string swept = sweep_text(own.sweep, index_.letters);
+    if (!swept.empty()) append(text, {" (", swept, ")"});
     append(text, {":\n", code_.code(own, inner)});
     for (id a = own.accesses.first + own.read_count; a < own.accesses.end(); ++a) {
       const id k = plan_.accesses[a].buffer;
@@ -208,6 +217,10 @@ class explanation {
       append(text, {inner, "# ", buffer_name(plan_, k), " is ", name_of(stored.type), "(", extents, ")"});
       if (stored.kind == buffer_kind::scratch) {
         text.append(" of scratch");
+        if (tiled && own.slides && depth_of(own) != 0) {
+          const int around = bound_.nests[own.nest].order[depth_of(own) - 1];
+          append(text, {", sliding along ", axis_letter(letter_of_loop(plan_, own.nest, around))});
+        }
       } else {
         append(text, {", kept whole until kernel ", stored.last_nest});
       }

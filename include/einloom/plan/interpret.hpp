@@ -64,10 +64,14 @@ class plan_interpreter {
     return join_windows(p_, values_, results);
   }
 
+  /// How many elements of a buffer `run` has computed, counting repeats.
+  index_t computed(id buffer) const { return memory_[buffer].computed; }
+
  private:
   struct stored {
     dense_values values;
     checked_vector<index_t> written_by;  ///< for each element, a tile or `none`
+    index_t computed = 0;
   };
 
   static void require(bool truth, const char* complaint) {
@@ -101,15 +105,15 @@ class plan_interpreter {
   }
 
   void run_nest(const nest& n) {
-    if (shapes_agree(n)) return run_loops(n, 0, {});
+    if (shapes_agree(n)) return run_loops(n, 0, {}, false);
     for (id s = n.stages.first; s < n.stages.end(); ++s) {
       for (id a = writes_of(p_.stages[s]).first; a < p_.stages[s].accesses.end(); ++a)
-        run_write(p_.stages[s], a, values_.whole(p_.accesses[a].domain));
+        run_write(p_.stages[s], a, values_.whole(p_.accesses[a].domain), false);
     }
   }
 
-  /// The inside of the first `depth` loops, which are at `tile`.
-  void run_loops(const nest& n, int depth, box tile) {
+  /// The inside of the first `depth` loops, which are at `tile`. The last of them may have just `advanced`.
+  void run_loops(const nest& n, int depth, box tile, bool advanced) {
     for (int k = depth; k < n.loops.count; ++k)
       tile[k] = {0, values_[p_.loops[n.loops.first + k].extent] - 1};
     ++tile_;
@@ -117,14 +121,15 @@ class plan_interpreter {
     for (id s = n.stages.first; s < n.stages.end(); ++s) {
       const stage& own = p_.stages[s];
       if (own.compute_at != (depth == 0 ? none : n.loops.first + depth - 1)) continue;
-      for (id a = writes_of(own).first; a < own.accesses.end(); ++a) run_write(own, a, boxes[s]);
+      for (id a = writes_of(own).first; a < own.accesses.end(); ++a)
+        run_write(own, a, boxes[s], own.slides && advanced);
     }
     if (depth == n.loops.count) return;
     const index_t extent = tile[depth].size(), given = p_.loops[n.loops.first + depth].step;
     const index_t step = given != 0 ? given : open_step_;
     for (index_t low = 0; low < extent; low += step) {
       tile[depth] = {low, smaller(low + step, extent) - 1};
-      run_loops(n, depth + 1, tile);
+      run_loops(n, depth + 1, tile, low != 0);
     }
   }
 
@@ -168,7 +173,15 @@ class plan_interpreter {
     }
   }
 
-  void run_write(const stage& s, id a, const box& region) {
+  static bool contains(const dense_values& values, const index_t* at) {
+    for (int d = 0; d < values.rank; ++d) {
+      if (at[d] < values.region[d].low || at[d] > values.region[d].high) return false;
+    }
+    return true;
+  }
+
+  /// If it `slides`, what the scratch holds from the last tile is kept, and not computed again.
+  void run_write(const stage& s, id a, const box& region, bool slides) {
     const access& write = p_.accesses[a];
     const instruction& writer = p_.writer_of(s, a);
     const dims& index = p_.tuples[write.index];
@@ -178,23 +191,33 @@ class plan_interpreter {
     for (int k = 0; k < rank; ++k) kept[k] = has(folded, k) ? interval{0, 0} : region[k];
     for (int d = 0; d < index.size; ++d)
       target[d] = kept.empty(rank) ? interval{0, -1} : values_.over(index[d], kept);
+    const dense_values window = slides ? memory_[write.buffer].values : dense_values{};
     if (p_.is_scratch(write)) allocate(write.buffer, target);
 
     stored& to = memory_[write.buffer];
-    for_each_point(kept, rank, [&](const index_t* first) {
+    const auto for_each_element = [&](bool held, auto visit) {
+      for_each_point(kept, rank, [&](const index_t* first) {
+        index_t at[max_rank];
+        for (int d = 0; d < index.size; ++d) at[d] = values_.at(index[d], first);
+        if (held != (slides && contains(window, at))) return;
+        const index_t position = to.values.position(at);
+        require(to.written_by[position] == none, "an element is written twice");
+        to.written_by[position] = tile_;
+        to.values.items[position] = visit(first, at);
+      });
+    };
+    for_each_element(false, [&](const index_t* first, const index_t*) {
       box part = region;
       for (int k = 0; k < rank; ++k) part[k] = has(folded, k) ? region[k] : interval{first[k], first[k]};
       checked_vector<any_scalar> items;
       for_each_point(part, rank, [&](const index_t* point) { items.push_back(value_at(s, writer, point)); });
-      index_t at[max_rank];
-      for (int d = 0; d < index.size; ++d) at[d] = values_.at(index[d], first);
-      const index_t position = to.values.position(at);
-      require(to.written_by[position] == none, "an element is written twice");
-      to.written_by[position] = tile_;
-      to.values.items[position] =
-          writer.kind == code_kind::fold ? reduce_in_order(writer.how, writer.type, items) : items[0];
+      ++to.computed;
+      return writer.kind == code_kind::fold ? reduce_in_order(writer.how, writer.type, items) : items[0];
     });
     if (s.running != reducer::nothing) scan_in_order(s.running, to.values, target, s.reduced);
+    if (slides)
+      for_each_element(true,
+                       [&](const index_t*, const index_t* at) { return window.items[window.position(at)]; });
   }
 
   /// What `writer` is given at `point`. Only the instructions that it needs are run.

@@ -90,8 +90,9 @@ class lowering {
       const int axis = made.ordered ? choice.order[at] : at;
       if (!has(choice.loops, axis)) continue;
       const id parent = made.loops.count++ == 0 ? none : plan_.loops.size() - 1;
-      loop_of[axis] = plan_.loops.push({parent, extents[axis], choice.steps[axis],
-                                        has(choice.overlapping, axis), has(choice.parallel, axis)});
+      loop_of[axis] =
+          plan_.loops.push({parent, extents[axis], choice.steps[axis], has(choice.overlapping, axis),
+                            has(choice.parallel, axis), has(choice.fused, axis)});
     }
     for (id s = 0; s < schedule_.stages.size(); ++s) {
       const stage_choice& own = schedule_.stages[s];

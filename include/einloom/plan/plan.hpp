@@ -51,6 +51,7 @@ struct loop {
   index_t step = 0;          ///< 0 lets `bind` choose
   bool overlapping = false;  ///< neighbouring tiles repeat some work
   bool parallel = false;     ///< threads share its tiles; if no loop of a nest says so, `bind` chooses
+  bool fused = false;        ///< it acts as one with its parent: no stage is between them
 };
 
 enum class buffer_kind : std::uint8_t { input, result, temporary, scratch };

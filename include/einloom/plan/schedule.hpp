@@ -16,6 +16,7 @@ enum class reason : std::uint8_t {
   indexed,    ///< it is gathered from, or is the index of a gather
   unfused,    ///< its traits, or its consumer's, forbid fusion
   unused,     ///< its traits keep dead code
+  scheduled,  ///< a directive says so
 };
 
 struct placement {
@@ -53,6 +54,7 @@ struct nest_choice {
   dims order{};               ///< all of `loops`, outermost first, or empty to let `bind` choose
   axis_set parallel = 0;      ///< neighbouring loops whose tiles threads share, or 0 to let `bind` choose
   bool serial = false;        ///< it starts no threads
+  axis_set fused = 0;         ///< each acts as one with the loop around it
 };
 
 /// Nests, and the stages of each, run in the order of their lists.
@@ -63,6 +65,11 @@ struct resolved_schedule {
 
   using lists = members<&resolved_schedule::nodes, &resolved_schedule::stages, &resolved_schedule::nests>;
 };
+
+/// Whether `positions` has no gap.
+constexpr bool is_one_run(axis_set positions) {
+  return (positions & (positions + (positions & (0 - positions)))) == 0;
+}
 
 /// The most values that one stage stores.
 inline constexpr int max_writes = 16;

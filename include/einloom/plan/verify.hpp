@@ -80,6 +80,7 @@ constexpr const char* verify_write(const plan& p, id s, id a) {
   if (!is_tuple(p, write.domain, 0) || p.tuples[write.domain].size != p.rank_of(own))
     return "a write does not have its stage's rank";
   if (p.is_scratch(write)) return nullptr;
+  if (own.slides) return "a whole value slides";
   const list_range& loops = p.nests[own.nest].loops;
   int followed = 0;
   for (int k = 0; k < own.follows.size; ++k) followed += own.follows[k] != none ? 1 : 0;
@@ -104,6 +105,35 @@ constexpr const char* verify_access(const plan& p, id s, id a) {
   return slot < own.read_count ? verify_read(p, s, slot) : verify_write(p, s, a);
 }
 
+constexpr const char* verify_sweep(const stage& s, int rank) {
+  const sweep_choice& sweep = s.sweep;
+  axis_set seen = 0;
+  for (int k = 0; k < sweep.order.size; ++k) {
+    if (!is_within(sweep.order[k], rank) || has(seen, sweep.order[k])) return "a sweep's order is malformed";
+    seen |= only(sweep.order[k]);
+  }
+  if (sweep.vector_axis != none && (!is_within(sweep.vector_axis, rank) ||
+                                    (seen != 0 && sweep.order[sweep.order.size - 1] != sweep.vector_axis)))
+    return "a sweep's vector axis is not its innermost";
+  if (sweep.jam != 0 && (!is_within(sweep.jam_axis, rank) || sweep.jam_axis == sweep.vector_axis ||
+                         has(s.reduced, sweep.jam_axis)))
+    return "a sweep's jammed axis is not another kept one";
+  if (sweep.vectors < 0 || sweep.jam < 0 || sweep.reduced_block < 0) return "a sweep has a negative factor";
+  return sweep.reduced_block == 0 || s.kind == body::fold ? nullptr : "a map has blocks to reduce";
+}
+
+constexpr const char* verify_threads(const plan& p, const nest& n) {
+  axis_set shared = 0;
+  for (id k = 0; k < n.loops.count; ++k) {
+    const loop& own = p.loops[n.loops.first + k];
+    shared |= own.parallel ? only(k) : 0;
+    if (own.fused && (k == 0 || !n.ordered || own.parallel != has(shared, k - 1)))
+      return "a loop is wrongly fused";
+  }
+  if (shared != 0 && n.serial) return "a serial nest has a parallel loop";
+  return is_one_run(shared) ? nullptr : "parallel loops are not neighbours";
+}
+
 constexpr const char* verify_stage(const plan& p, id s) {
   const stage& own = p.stages[s];
   const stage before = s == 0 ? stage{} : p.stages[s - 1];
@@ -122,6 +152,9 @@ constexpr const char* verify_stage(const plan& p, id s) {
     if (!is_within(own.follows[k], loops)) return "a loop is not of the stage's nest";
     if (has(own.reduced, k)) return "a loop cuts a reduced axis";
   }
+  if (own.compute_at != none && own.compute_at + 1 < loops.end() && p.loops[own.compute_at + 1].fused)
+    return "a stage is between fused loops";
+  if (const char* const text = verify_sweep(own, p.rank_of(own))) return text;
   if (const char* const text = verify_code(p, own)) return text;
   for (id a = own.accesses.first; a < own.accesses.end(); ++a) {
     if (const char* const text = verify_access(p, s, a)) return text;
@@ -151,6 +184,7 @@ constexpr complaint verify(const plan& p) {
         return {"a loop is malformed", k};
       }
     }
+    if (const char* const text = verify_threads(p, p.nests[n])) return {text, n};
   }
   for (id k = 0; k < p.buffers.size(); ++k) {
     const plan_buffer& own = p.buffers[k];
