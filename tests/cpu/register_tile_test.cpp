@@ -67,6 +67,7 @@ constexpr index_t sizes[][3] = {{1, 1, 1},   {2, 3, 5},       {6, 16, 16},  {7, 
                                 {203, 5, 3}, {101, 301, 131}, {3, 4200, 20}};
 
 struct strict;
+struct cached;
 
 }  // namespace
 
@@ -74,6 +75,31 @@ template <>
 struct einloom::fusion_traits<strict> : einloom::default_fusion_traits {
   static constexpr bool form_fma = false;
 };
+
+template <>
+struct einloom::schedule_traits<cached, einloom::cpu> {
+  static constexpr schedule choose(const schedule_context& on) {
+    return schedule()
+        .split("c", 1, index_t{2} * on.lanes("c"))
+        .cache_read("b", "c", 1)
+        .vectorize("c", 1)
+        .unroll("c", 1, 2)
+        .unroll("c", 0, 6)
+        .parallel("c", 1);
+  }
+};
+
+TEST_CASE("directives give a product register tiles, under tile loops and on a cached read") {
+  constexpr auto scheduled =
+      el::fuse<cached>([](auto a, auto b) { return el::named<"c">(multiply(a, el::named<"b">(b))); });
+  for (const auto& [m, k, n] : sizes) {
+    CAPTURE(m, k, n);
+    const auto a = sample(1, m, k), b = sample(2, k, n);
+    constexpr const plan& p = plan_for<decltype(scheduled(a, b)), el::cpu>();
+    STATIC_REQUIRE(register_shape_of(p, p.stages[1]).rows == 6);
+    CHECK(support::contents(scheduled(a, b)) == product_by_loops(a, b).within(1e-7));
+  }
+}
 
 TEST_CASE("a product in register tiles is right for any extents and strides") {
   for (const auto& [m, k, n] : sizes) {

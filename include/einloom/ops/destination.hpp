@@ -36,7 +36,7 @@ constexpr bool check_assignment() {
 }
 
 [[gnu::cold]] inline void check_broadcasts_into(const destination& to, const index_t* shape, int rank) {
-  for (int k = 1; k <= rank; ++k) {
+  for (int k = 1; k <= smaller(rank, to.rank); ++k) {
     if (shape[rank - k] != 1 && shape[rank - k] != to.shape[to.rank - k]) {
       fail_shapes("assign: shape ", shape, rank, " does not broadcast into the destination's ", to.shape,
                   to.rank);
