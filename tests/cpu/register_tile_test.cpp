@@ -95,7 +95,7 @@ TEST_CASE("directives give a product register tiles, under tile loops and on a c
   for (const auto& [m, k, n] : sizes) {
     CAPTURE(m, k, n);
     const auto a = sample(1, m, k), b = sample(2, k, n);
-    constexpr const plan& p = plan_for<decltype(scheduled(a, b)), el::cpu>();
+    constexpr const plan& p = plan_for<decltype(scheduled(a, b)), el::cpu, native>();
     STATIC_REQUIRE(register_shape_of(p, p.stages[1]).rows == 6);
     CHECK(support::contents(scheduled(a, b)) == product_by_loops(a, b).within(1e-7));
   }

@@ -12,7 +12,7 @@ using el::axis;
 using matrix = el::tensor<float, 2>;
 
 template <class Expression>
-constexpr const auto& plan_of = el::detail::plan_for<Expression, el::cpu>();
+constexpr const auto& plan_of = el::detail::plan_for<Expression, el::cpu, el::detail::native>();
 
 /// Three planes, each moved towards their mean.
 constexpr auto relax = el::fuse([](auto f) {
