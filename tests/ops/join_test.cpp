@@ -16,8 +16,8 @@ constexpr const auto& plan_of = el::detail::plan_for<Expression, el::cpu, el::de
 
 /// Three planes, each moved towards their mean.
 constexpr auto relax = el::fuse([](auto f) {
-  auto mean = (f.slice(0) + f.slice(1) + f.slice(2)) / 4;
-  return el::stack(el::tuple(f.slice(0) - mean, f.slice(1) - mean, f.slice(2) * mean));
+  auto mean = el::named<"mean">((f.slice(0) + f.slice(1) + f.slice(2)) / 4);
+  return el::named<"next">(el::stack(el::tuple(f.slice(0) - mean, f.slice(1) - mean, f.slice(2) * mean)));
 });
 
 array relaxed_by_loops(const el::tensor<float, 3>& f) {
@@ -31,7 +31,15 @@ array relaxed_by_loops(const el::tensor<float, 3>& f) {
   return expected.within(1e-7);
 }
 
+struct in_strips;
+
 }  // namespace
+
+template <>
+struct einloom::schedule_traits<in_strips, einloom::cpu> {
+  static constexpr schedule value =
+      schedule().split("next", 1, 4).vectorize("next", 2).unroll("next", 2, 2).compute_at("mean", "next", 1);
+};
 
 TEST_CASE("the planes of a stack are one sweep, with no guard and no repeated work") {
   constexpr const auto& p = plan_of<decltype(relax(sample(1, 3, 2, 2)))>;
@@ -52,7 +60,18 @@ TEST_CASE("the planes of a stack are one sweep, with no guard and no repeated wo
     CHECK(contents(f) == expected);
   }
   const std::string text = el::explain(relax(sample(1, 3, 4, 5)));
-  CHECK(text.find("y0.2 float32(1, 4, 5) at (2, 0, 0) in y0") != std::string::npos);
+  CHECK(text.find("float32(1, 4, 5) at (2, 0, 0) in y0") != std::string::npos);
+}
+
+TEST_CASE("a schedule for a stack shapes the one sweep of its planes") {
+  constexpr auto scheduled = relax.with<in_strips>();
+  constexpr const auto& p = plan_of<decltype(scheduled(sample(1, 3, 2, 2)))>;
+  STATIC_REQUIRE((p.nests.size() == 1 && p.stages.size() == 2 && p.windows.size() == 3));
+  STATIC_REQUIRE((p.loops[0].step == 4 && p.stages[1].sweep.vectors == 2));
+  for (const auto& [rows, columns] : matrix_shapes) {
+    const auto f = sample(1, 3, rows, columns);
+    CHECK(contents(scheduled(f)) == relaxed_by_loops(f));
+  }
 }
 
 TEST_CASE("parts may be empty, overlap their operands, and broadcast into the destination") {

@@ -113,6 +113,9 @@ struct result_window {
   id origin = no_dims;  ///< of the part in it
 };
 
+/// The most values that one stage stores.
+inline constexpr int max_writes = 16;
+
 /// The largest sweep of fixed extents whose loops are unrolled.
 inline constexpr index_t most_unrolled_points = 1024;
 

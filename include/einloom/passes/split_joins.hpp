@@ -35,7 +35,8 @@ class join_splitter : builder {
     for (id r = 0; r < source_.results.size(); ++r) {
       const id n = source_.results[r];
       if (is_small(n)) uses_[n] = 0;  // which keeps it whole
-      const list<part> parts = parts_of(n);
+      list<part> parts = parts_of(n);
+      if (nodes[n].request != none) parts = scheduled_parts(n);
       for (const part& own : parts) {
         results.push(own.value);
         windows.push({r, nodes[n].shape, intern(own.origin)});
@@ -75,6 +76,21 @@ class join_splitter : builder {
         next = own.is(op::cast) ? part{cast(next.value, own.type), next.origin} : relabelled(own, next);
       node& value = nodes[next.value];
       if (value.name == none && value.kind != node_kind::input) value.name = own.name;
+    }
+    return found;
+  }
+
+  /// A result that a schedule addresses is split only if its parts can be one stage, which then obeys it.
+  constexpr list<part> scheduled_parts(id n) {
+    node copy = nodes[n];
+    if (uses_[n] != 1 || !copy.is(op::cast)) return alone(n);
+    list<part> found = parts_of(copy.arguments[0]);
+    if (found.size() < 2 || found.size() > max_writes) return alone(n);
+    copy.shape = nodes[found[0].value].shape;
+    for (part& next : found) {
+      if (nodes[next.value].shape != copy.shape) return alone(n);
+      copy.arguments[0] = next.value;
+      next.value = nodes.push(copy);
     }
     return found;
   }

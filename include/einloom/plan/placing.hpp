@@ -22,6 +22,11 @@ class placing : public sharing {
     const request& own = requests_[graph_.nodes[n].request];
     const bool is_root = asked.whole && (asked.why == reason::result || asked.why == reason::unused);
     if (graph_.nodes[n].uniform) return refuse(objection::scalar, own);
+    for (id s = 0; s < stages_.size(); ++s) {
+      if (stages_[s].request != graph_.nodes[n].request) continue;
+      join(n, s, true, asked.why);  // It is another part of one concatenation.
+      return true;
+    }
     if (own.where == site::open) return false;
     if (own.where == site::root) return lead_nest(n, is_root ? asked.why : reason::scheduled);
     if (asked.whole || asked.apart || (own.where == site::inlined && asked.load)) {

@@ -71,7 +71,4 @@ constexpr bool is_one_run(axis_set positions) {
   return (positions & (positions + (positions & (0 - positions)))) == 0;
 }
 
-/// The most values that one stage stores.
-inline constexpr int max_writes = 16;
-
 }  // namespace einloom::detail
