@@ -166,7 +166,7 @@ TEST_CASE("a sum that settles is its affine form") {
     CAPTURE(seed);
     const sample s(seed);
     const index_values values = s.values();
-    linear_sum sum(values, s.extents);
+    linear_sum sum(values, s.domain);
     sum.add(s.root, -3);
     const bool affine = s.pool.terms[s.root].affine, settled = sum.settle();
     cancelled += settled && !affine ? 1 : 0;
@@ -187,9 +187,9 @@ TEST_CASE("the divisions of a reshape cancel just when its operand is contiguous
   auto uniform = checked_vector<index_t>::filled(pool.terms.size());
   evaluate_uniform(pool, {}, uniform.data());
   const index_values values{&pool, uniform.data()};
-  const index_t extents[max_rank] = {20};
+  const box region{{{0, 19}}};
   for (const index_t row_stride : {10, 11}) {
-    linear_sum sum(values, extents);
+    linear_sum sum(values, region);
     sum.add(row, row_stride);
     sum.add(column, 2);
     CHECK(sum.settle() == (row_stride == 10));

@@ -134,6 +134,8 @@ class interpreted_kernels {
                       : own.running == reducer::nothing ? drive_map
                                                         : drive_scan;
       kernels.along = bodies.along;
+      if (is_plain_map(own) && has_irregular_reads(p, own)) kernels.drive = drive_bounded_map;
+      if (is_plain_map(own) && own.sweep.jam > 1) kernels.across = bodies.across;
       kernels.lanes = random.pick({4, 8, 16, 32});
       if (own.running != reducer::nothing) kernels.scan = bodies.scan;
       first_folds_.push_back(folds_.count());
@@ -159,7 +161,11 @@ class interpreted_kernels {
     const driver_needs needs = needs_of(p);
     table = make_kernel_table<31, true, true, native>(stages_.data());
     table.run_team = start_team;
-    if (!needs.irregular) table.stage_irregular = nullptr;
+    if (!needs.irregular) table.read_irregular = nullptr;
+    // Small caches make tiles, strips and windows of operands that are quick to interpret.
+    budget_ =
+        random.one_in(2) ? cpu_caches() : cache_budget{random.pick({64, 512}), random.pick({512, 4096})};
+    table.caches = [] { return current_->budget_; };
   }
   interpreted_kernels(const interpreted_kernels&) = delete;
   interpreted_kernels& operator=(const interpreted_kernels&) = delete;
@@ -228,17 +234,24 @@ class interpreted_kernels {
     for (std::thread& other : others) other.join();
   }
 
-  void check_contract(const stage& own, const block& work, index_t lanes) {
-    if (work.rows < 1 || work.columns < 1) breach = "a block is empty";
+  void check_contract(const stage& own, const block& work, index_t lanes, bool jams) {
+    if (work.rows < (jams ? own.sweep.jam : 1) || work.columns < 1) breach = "a block is too small";
     for (id a = 0; a < own.accesses.count; ++a) {
       const lane_operand& operand = work.operands[a];
       if (operand.mask != -1 && (operand.mask != 0 || !p_.accesses[own.accesses.first + a].repeats))
         breach = "an access that does not repeat has a mask";
-      const auto bits = reinterpret_cast<std::uintptr_t>(operand.data) |
-                        static_cast<std::uintptr_t>(work.rows > 1 ? operand.row : 0);
-      if (work.streams && a >= own.read_count &&
-          (bits % register_bytes<native> != 0 || work.columns % lanes != 0))
-        breach = "a streaming store is not aligned";
+      if (!work.streams || a < own.read_count) continue;
+      const auto lane_of = [&](id slot, index_t row) {
+        const auto size = static_cast<std::uintptr_t>(size_of(p_.accesses[own.accesses.first + slot].type));
+        const auto address =
+            reinterpret_cast<std::uintptr_t>(work.operands[slot].data + row * work.operands[slot].row);
+        if (address % size != 0) breach = "a streaming store is not aligned";
+        return address / size % static_cast<std::uintptr_t>(lanes);
+      };
+      for (index_t row = 0; row < work.rows; ++row) {
+        if (lane_of(a, row) != lane_of(own.read_count, jams ? 0 : row) || work.columns < lanes)
+          breach = "streaming stores are not aligned alike";
+      }
     }
   }
 
@@ -262,10 +275,24 @@ class interpreted_kernels {
     }
   }
 
+  void run_parts(id s, const block& work, bool across) {
+    if (p_.stages[s].kind != body::map || (work.left | work.right) % stages_[s].lanes != 0 ||
+        work.columns < stages_[s].lanes)
+      breach = "a block cannot have these margins";
+    block part = work;
+    part.left = part.right = 0;
+    for (const index_t columns : {work.columns, work.left, work.right}) {
+      part.columns = columns;
+      if (columns != 0) run_body(s, part, across);
+      part.operands += p_.stages[s].accesses.count;
+    }
+  }
+
   EINLOOM_NOINLINE void run_body(id s, const block& work, bool across) {
     const stage& own = p_.stages[s];
     const index_t lanes = stages_[s].lanes;
-    check_contract(own, work, lanes);
+    if (work.left != 0 || work.right != 0) return run_parts(s, work, across);
+    check_contract(own, work, lanes, across && own.kind == body::map);
     auto registers = checked_vector<any_scalar>::filled(lanes * own.code.count);
     for (index_t row = 0; row < work.rows; ++row) {
       for (index_t column = 0; column < work.columns; column += lanes) {
@@ -375,6 +402,7 @@ class interpreted_kernels {
 
   const plan& p_;
   bool real_threads_;
+  cache_budget budget_{};
   checked_vector<stage_kernels> stages_;
   checked_vector<index_t> first_folds_;
   checked_vector<fold> folds_;

@@ -17,10 +17,11 @@ struct lane_operand {
   index_t mask;
 };
 
-/// Memory that will be needed next. A body fetches `step` more bytes of it for each vector.
+/// Memory that will be needed next. A body fetches `step` more bytes of it for each vector, and a
+/// map also moves on by `skip` after each row.
 struct lookahead {
   std::uintptr_t at;
-  index_t step;
+  index_t step, skip;
 };
 inline constexpr int lookahead_count = 3;
 
@@ -35,9 +36,12 @@ struct block {
   /// last vector's at a multiple of the lanes even if it overlaps.
   std::byte* states;
   index_t pitch;
-  index_t position;                      ///< of the block's first element along the reduced axis
-  bool streams;                          ///< every store is aligned, and may bypass the cache
+  index_t position;  ///< of the block's first element along the reduced axis
+  bool streams;      ///< stores may bypass the cache; in each row, all are equally many lanes from alignment
   lookahead ahead[lookahead_count + 1];  ///< up to the first whose step is 0
+  /// Each row of a map may have whole vectors before and after its `columns`. Their operands follow the
+  /// others, first all those of the left margin and then those of the right.
+  index_t left = 0, right = 0;
 };
 
 /// A fold across takes this many rows at once, which is few enough for the hardware to follow each.
@@ -55,11 +59,24 @@ struct transfer {
 };
 inline constexpr index_t spare_rows = 16;
 
+/// Copies, for each of `rows`, the elements at `columns` offsets from the row's start. Steps count bytes.
+struct selection {
+  std::byte* to;
+  index_t to_row;
+  const std::byte* from;
+  index_t from_row, rows, columns;
+  const std::int32_t* offsets;  ///< in elements, or `absent` for a zero
+  /// If not null: for each whole register of columns, an offset from which one load covers all of its own.
+  const std::int32_t* windows;
+};
+inline constexpr std::int32_t absent = INT32_MIN;
+
 /// For one size of element.
 struct movers {
   void (*copy)(const transfer&);
   /// Fills `lanes` elements for each of `rows` values that are `step` bytes apart.
   void (*spread)(std::byte* to, const std::byte* from, index_t step, index_t rows, int lanes);
+  void (*pick)(const selection&);  ///< null unless the plan has irregular reads
 };
 
 struct reduction_kernels {
@@ -77,7 +94,7 @@ struct register_kernel;
 struct stage_kernels {
   void (*drive)(job&, team*);
   void (*along)(block&);                ///< a map, or a fold along the columns
-  void (*across)(block&);               ///< a fold across the rows
+  void (*across)(block&);               ///< a fold across the rows, or a map on `sweep.jam` rows at once
   const reduction_kernels* reductions;  ///< one for each fold, in order
   /// Makes running totals of `count` lines of `length` elements.
   void (*scan)(std::byte* data, index_t length, index_t step, index_t count, index_t line_step);
@@ -97,9 +114,12 @@ struct kernel_table {
   const stage_kernels* stages;
   movers by_size[5];  ///< elements of 1, 2, 4, 8 and 16 bytes
   void (*fence)();
-  void (*stage_irregular)(const irregular_block&);
-  void (*bind_tiles)(binding&, int, const cache_budget&);
-  void (*run_tiles)(execution&, int);
+  lane_operand (*read_irregular)(const irregular_block&) = nullptr;
+  void (*find_interior)(binding&, int) = nullptr;
+  void (*bind_tiles)(binding&, int, const cache_budget&) = nullptr;
+  cache_budget (*caches)() = nullptr;
+  void (*share_staging)(execution&, int) = nullptr;
+  void (*run_tiles)(execution&, int) = nullptr;
   void (*run_team)(int, team_task, void*);
   int register_bytes;
 

@@ -39,6 +39,23 @@ class copier {
     }
   }
 
+  static void pick(const selection& given) {
+    const selection s = given;
+    index_t done = 0;
+    if constexpr (Size == 4 || Size == 8) {
+      if (s.windows != nullptr) done = pick_by_windows(s);
+    }
+    for (index_t row = 0; row < s.rows && done < s.columns; ++row) {
+      std::byte* const to = s.to + row * s.to_row;
+      const std::byte* const from = s.from + row * s.from_row;
+      for (index_t k = done; k < s.columns; ++k) {
+        static constexpr std::byte nothing[Size]{};
+        std::memcpy(to + k * Size, s.offsets[k] == absent ? nothing : from + index_t{s.offsets[k]} * Size,
+                    Size);
+      }
+    }
+  }
+
  private:
   static constexpr index_t side = transpose_side<Size, Target>;
   static constexpr int lanes = register_bytes<Target> / Size;
@@ -52,6 +69,29 @@ class copier {
     } else {
       for (int k = 0; k < lanes; ++k) std::memcpy(to + k * Size, from, Size);
     }
+  }
+
+  /// Shuffles whole registers of columns, and returns how many columns that was.
+  static index_t pick_by_windows(const selection& s) {
+    using words = simd::vector<std::int32_t>;
+    const index_t whole = s.columns / lanes;
+    for (index_t k = 0; k < whole; ++k) {
+      words places;
+      if constexpr (Size == 4) {
+        std::memcpy(&places, s.offsets + k * lanes, sizeof places);
+      } else {
+        for (int word = 0; word < 2 * lanes; ++word)
+          places[word] = 2 * s.offsets[k * lanes + word / 2] + word % 2;
+      }
+      places -= s.windows[k] * (Size / 4);
+      for (index_t row = 0; row < s.rows; ++row) {
+        words loaded;
+        std::memcpy(&loaded, s.from + row * s.from_row + index_t{s.windows[k]} * Size, sizeof loaded);
+        loaded = simd::permute(loaded, places);
+        std::memcpy(s.to + row * s.to_row + k * lanes * Size, &loaded, sizeof loaded);
+      }
+    }
+    return whole * lanes;
   }
 
   /// A row that is shorter than a register runs on into the next.

@@ -5,43 +5,34 @@
 
 namespace einloom::detail {
 
-/// Runs a block in up to three parts, so that the middle one streams whole lines, or has no ragged vector.
-inline void run_trimmed_block(job& j, index_t* position, index_t rows, index_t columns) {
-  const index_t start = position[column_dimension], size = j.walk->routes[j.own->read_count].size;
-  const index_t unit =
-      j.walk->streams ? larger<index_t>(cache_line / size, j.kernels->lanes) : j.kernels->lanes;
-  const auto address = reinterpret_cast<std::uintptr_t>(address_at(j, j.own->read_count, position));
-  const index_t head =
-      j.walk->streams ? smaller(static_cast<index_t>(-address % cache_line) / size, columns) : 0;
-  const index_t middle = (columns - head) & -unit;
-  for (const index_t part : {head, middle, columns - head - middle}) {
-    if (part != 0) run_block(j, position, rows, part, j.kernels->along);
-    position[column_dimension] += part;
-  }
-  position[column_dimension] = start;
+/// In place, a ragged last vector is a block of its own.
+inline void run_map_block(job& j, index_t* position, index_t rows, index_t columns) {
+  const index_t ragged = j.walk->splits ? columns & (j.kernels->lanes - 1) : 0;
+  if (ragged != columns) run_block(j, position, rows, columns - ragged, j.kernels->along);
+  if (ragged == 0) return;
+  position[column_dimension] += columns - ragged;
+  run_block(j, position, rows, ragged, j.kernels->along);
+  position[column_dimension] -= columns - ragged;
 }
 
-inline void map_blocks(job& j, index_t first, index_t last) {
+using block_runner = void (*)(job&, index_t* position, index_t rows, index_t columns);
+
+inline void map_blocks(job& j, index_t first, index_t last, block_runner run) {
   index_t position[max_dimensions];
   block_counter blocks(j, all_axes(j.walk->dimensions), first, position);
-  for (; first < last; ++first, blocks.advance()) {
-    const index_t rows = block_extent(j, position, row_dimension),
-                  columns = block_extent(j, position, column_dimension);
-    if (j.walk->splits || (j.walk->streams && rows == 1 && !j.walk->flat)) {
-      run_trimmed_block(j, position, rows, columns);
-    } else {
-      run_block(j, position, rows, columns, j.kernels->along);
-    }
-  }
+  for (; first < last; ++first, blocks.advance())
+    run(j, position, block_extent(j, position, row_dimension), block_extent(j, position, column_dimension));
 }
 
-inline void drive_map(job& j, team* helpers) {
-  if (helpers == nullptr || j.kept_blocks == 1) return map_blocks(j, 0, j.kept_blocks);
-  helpers->run(j, [](job& own, int thread, int threads) {
+inline void share_blocks(job& j, team* helpers, block_runner run) {
+  if (helpers == nullptr || j.kept_blocks == 1) return map_blocks(j, 0, j.kept_blocks, run);
+  helpers->run(j, [run](job& own, int thread, int threads) {
     map_blocks(own, share_start(own.kept_blocks, thread, threads),
-               share_start(own.kept_blocks, thread + 1, threads));
+               share_start(own.kept_blocks, thread + 1, threads), run);
   });
 }
+
+inline void drive_map(job& j, team* helpers) { share_blocks(j, helpers, run_map_block); }
 
 /// A map, and then running totals of what it wrote.
 inline void drive_scan(job& j, team* helpers) {

@@ -3,16 +3,12 @@
 
 #include <cstddef>
 
+#include <einloom/cpu/sweep_planner.hpp>
 #include <einloom/cpu/worker.hpp>
 
 namespace einloom::detail {
 
-/// Tiles aim at a part of the second-level cache, and settle for most of it. The hardware is not asked, as
-/// the size of a tile may change how a reduction rounds.
-inline constexpr cache_budget cpu_caches{96 << 10, 256 << 10};
-
-/// A nest that moves less than this leaves its results in the cache, for whoever reads them next. One that
-/// runs in tiles never streams: it fetches its results' lines ahead, which overlaps with its arithmetic.
+/// A nest that moves less than this leaves its results in the cache, for whoever reads them next.
 inline constexpr index_t least_streamed_traffic = index_t{16} << 20;
 
 /// Plans the sweep of write `a` alone, over its own domain, which it returns.
@@ -61,16 +57,18 @@ inline index_t traffic_of(const binding& b, id n) {
                                               const destination* destinations, const any_scalar* uniforms,
                                               int threads, std::byte* storage) {
   carver memory{storage};
-  execution run{bind(p, values, inputs, destinations, {cpu_caches, table.bind_tiles}, memory),
-                &table,
-                destinations,
-                uniforms,
-                memory.take<sweep>(p.stages.size()),
-                memory.take<nest_schedule>(p.nests.size()),
-                memory.take<bool>(p.code.size() + p.accesses.size()),
-                1,
-                0,
-                nullptr};
+  execution run{
+      bind(p, values, inputs, destinations,
+           {table.bind_tiles == nullptr ? cache_budget{} : table.caches(), table.bind_tiles}, memory),
+      &table,
+      destinations,
+      uniforms,
+      memory.take<sweep>(p.stages.size()),
+      memory.take<nest_schedule>(p.nests.size()),
+      memory.take<bool>(p.code.size() + p.accesses.size()),
+      1,
+      0,
+      nullptr};
   auto* const routes = memory.take<operand_route>(p.accesses.size());
   for (id n = 0; n < p.nests.size(); ++n) {
     index_t work = 0;
@@ -78,10 +76,13 @@ inline index_t traffic_of(const binding& b, id n) {
       const index_t points = element_count(run.bound.stages[s].extents, p.rank_of(p.stages[s]));
       work = index_arithmetic(ix_kind::add, work, saturating_multiply(points, p.stages[s].cost));
       run.sweeps[s].routes = routes + p.stages[s].accesses.first;
+      if (table.find_interior != nullptr && !run.bound.nests[n].ragged) table.find_interior(run.bound, s);
     }
-    run.nests[n] = {worker::threads_worth(work, threads),
-                    work > worker::least_work && run.bound.nests[n].tile_count == 1 &&
-                        traffic_of(run.bound, n) >= least_streamed_traffic};
+    // Tiles that do not overlap fetch their results' lines ahead instead, which their arithmetic hides.
+    const bool may_stream = run.bound.nests[n].tile_count == 1 || overlaps(p, p.nests[n]);
+    run.nests[n] = {
+        p.nests[n].serial ? 1 : worker::threads_worth(work, threads),
+        work > worker::least_work && may_stream && traffic_of(run.bound, n) >= least_streamed_traffic};
     run.threads = larger(run.threads, run.nests[n].threads);
   }
   for (id n = 0; n < p.nests.size(); ++n) {
@@ -104,6 +105,7 @@ inline index_t traffic_of(const binding& b, id n) {
         areas = larger(areas, run.sweeps[s].bytes);
       }
     }
+    if (run.bound.nests[n].tile_count > 1) table.share_staging(run, n);
     run.thread_bytes =
         larger(run.thread_bytes, worker::header_bytes(p) + run.bound.nests[n].scratch_bytes + areas);
   }
@@ -160,9 +162,9 @@ inline index_t traffic_of(const binding& b, id n) {
         const bool ragged = run.bound.nests[n].ragged;
         for (id a = p.stages[s].accesses.first + p.stages[s].read_count; a < p.stages[s].accesses.end();
              ++a) {
-          for (id k = 0; ragged && k < p.stages[s].accesses.count; ++k)
-            self.jobs[s].cursors[k].staged_from = nullptr;
-          self.aim(s, ragged ? plan_single_write(run, s, a) : run.bound.stages[s].first, !ragged);
+          if (ragged) self.forget_staging(s);
+          const box& first = run.bound.stages[s].first;
+          self.aim(s, ragged ? plan_single_write(run, s, a) : first, ragged ? nullptr : &first);
           self.drive(s, run.nests[n].threads);
           if (!ragged) break;
         }

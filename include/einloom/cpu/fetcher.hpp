@@ -17,7 +17,9 @@ EINLOOM_INLINE void fetch(std::uintptr_t address) {
 class burst_fetcher {
  public:
   EINLOOM_INLINE explicit burst_fetcher(block& work)
-      : ahead_(work.ahead), owed_(work.ahead[0].step == 0 ? index_min : -period / 2) {}
+      : ahead_(work.ahead),
+        owed_(work.ahead[0].step == 0 ? index_min : -period / 2),
+        skips_(work.ahead[0].skip != 0) {}
 
   /// `vectors` is at most the period.
   EINLOOM_INLINE void count(index_t vectors) {
@@ -29,12 +31,19 @@ class burst_fetcher {
       stream->at = end;
     }
   }
+  EINLOOM_INLINE void skip(index_t rows) {
+    if (!skips_) return;
+    for (lookahead* stream = ahead_; stream->step != 0; ++stream)
+      stream->at += static_cast<std::uintptr_t>(stream->skip * rows);
+  }
+
   EINLOOM_INLINE void finish(block&) const {}
 
  private:
   static constexpr index_t period = rows_at_once;
   lookahead* ahead_;
   index_t owed_;
+  bool skips_;
 };
 
 /// For heavy code, whose long chains a burst would interrupt: a little with every vector.
@@ -44,15 +53,23 @@ class steady_fetcher {
     EINLOOM_UNROLL
     for (int k = 0; k < lookahead_count; ++k) {
       ahead_[k] =
-          work.ahead[k].step != 0 ? work.ahead[k] : lookahead{reinterpret_cast<std::uintptr_t>(&work), 0};
+          work.ahead[k].step != 0 ? work.ahead[k] : lookahead{reinterpret_cast<std::uintptr_t>(&work), 0, 0};
     }
   }
 
-  /// `vectors` is 1.
-  EINLOOM_INLINE void count(index_t) {
+  EINLOOM_INLINE void count(index_t vectors) {
     if (ahead_[0].step == 0) return;
     EINLOOM_UNROLL
-    for (lookahead& stream : ahead_) fetch(stream.at += static_cast<std::uintptr_t>(stream.step));
+    for (lookahead& stream : ahead_) {
+      // Two vectors are seldom more than a line.
+      for (index_t left = vectors; left > 0; left -= 2)
+        fetch(stream.at += static_cast<std::uintptr_t>(stream.step * (left > 1 ? 2 : 1)));
+    }
+  }
+
+  EINLOOM_INLINE void skip(index_t rows) {
+    EINLOOM_UNROLL
+    for (lookahead& stream : ahead_) stream.at += static_cast<std::uintptr_t>(stream.skip * rows);
   }
   EINLOOM_INLINE void finish(block& work) const {
     EINLOOM_UNROLL

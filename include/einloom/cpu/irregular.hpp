@@ -25,15 +25,12 @@ class irregular_reader {
 
   void read() {
     const sweep& walk = *job_.walk;
-    const int rank = p_.rank_of(*job_.own);
-    // The last coordinate stands for any dimension that has no axis.
     index_t corner[max_rank + 1]{};
+    corner_of(job_, request_.position, corner);
     const auto axis_of = [&](int d) { return walk.lead[d] == none ? max_rank : walk.lead[d]; };
-    for (int k = 0; k < rank; ++k) corner[k] = job_.region[k].low;
-    for (int d = 0; d < walk.dimensions; ++d) corner[axis_of(d)] += request_.position[d];
     axis_ = axis_of(down_ ? row_dimension : column_dimension);
     const int other = axis_of(down_ ? column_dimension : row_dimension);
-    const index_t row_bytes = job_.work.operands[request_.slot].row;
+    const index_t row_bytes = request_.row_bytes;
     const index_t lines = down_ ? request_.columns : request_.rows,
                   length = down_ ? request_.rows : request_.columns;
     to_step_ = down_ ? row_bytes : size_;
@@ -149,7 +146,8 @@ class irregular_reader {
     bool one_place = true;
     for (int k = 0; k < __builtin_popcount(access_.looked_up); ++k) {
       const operand_route& route = job_.walk->routes[access_.lookups[k]];
-      one_place = one_place && route.way != passage::irregular && route.steps[column_dimension] == 0;
+      one_place = one_place && route.way != passage::irregular && route.bounded == 0 &&
+                  route.steps[column_dimension] == 0;
     }
     if (one_place) {
       look_up(offsets, done_, 1);
@@ -181,7 +179,5 @@ class irregular_reader {
   index_t to_step_ = 0, line_ = 0, done_ = 0;
   index_t point_[max_rank + 1]{};
 };
-
-inline void stage_irregular(const irregular_block& request) { irregular_reader(request).read(); }
 
 }  // namespace einloom::detail

@@ -19,6 +19,7 @@ struct operand_cursor {
   index_t advance;               ///< to the same in the next tile
   const std::byte* staged_from;  ///< what the staging area holds
   index_t staged_shape;
+  bool has_pattern;
 };
 
 struct job {
@@ -35,17 +36,61 @@ struct job {
   index_t extents[max_dimensions];
   index_t counts[max_dimensions];  ///< blocks along each dimension
   index_t kept_blocks, reduced_blocks;
-  bool moves;  ///< whether the next tile has another box
+  bool fetched_for;  ///< the nest sets the lookahead, and not the sweep
 };
 
-/// A block of an access that has no strides to copy by.
+/// A block of a read that has no strides to copy by, or that leaves the interior. If it must be staged, its
+/// rows go to `to`, `row_bytes` apart.
 struct irregular_block {
-  const job& at;
+  job& at;
   id slot;
   const index_t* position;
   index_t rows, columns;
   std::byte* to;
+  index_t row_bytes;
+  axis_set outside;  ///< the axes along which it leaves the interior
 };
+
+/// The coordinates of a block's first point. The last of `max_rank + 1` stands for any dimension that has no
+/// axis.
+inline void corner_of(const job& j, const index_t* position, index_t* corner) {
+  corner[max_rank] = 0;
+  for (int k = 0; k < j.bound->program->rank_of(*j.own); ++k) corner[k] = j.region[k].low;
+  for (int d = 0; d < j.walk->dimensions; ++d)
+    corner[j.walk->lead[d] == none ? max_rank : j.walk->lead[d]] += position[d];
+}
+
+/// How many columns at either end of a job's box cover those outside the interior, in whole vectors.
+struct margins {
+  index_t left, right;
+};
+
+inline margins margins_of(const job& j) {
+  const int axis = j.walk->lead[column_dimension];
+  if (axis == none || !has(j.walk->bounded, axis)) return {0, 0};
+  const interval inside = j.bound->stages[j.own - j.bound->program->stages.begin()].interior[axis];
+  const auto whole = [&](index_t count) {
+    return (larger<index_t>(count, 0) + j.kernels->lanes - 1) & -j.kernels->lanes;
+  };
+  return {whole(inside.low - j.region[axis].low), whole(j.region[axis].high - inside.high)};
+}
+
+/// The bounded axes along which a block leaves the interior.
+EINLOOM_NOINLINE inline axis_set axes_outside(const job& j, const index_t* position, index_t rows,
+                                              index_t columns) {
+  const box& interior = j.bound->stages[j.own - j.bound->program->stages.begin()].interior;
+  axis_set outside = 0;
+  for (int k = 0; j.walk->bounded >> k != 0; ++k) {
+    interval along = j.region[k];
+    for (int d = 0; d < j.walk->dimensions; ++d) {
+      if (j.walk->lead[d] != k) continue;
+      along.low += position[d];
+      along.high = along.low + (d == column_dimension ? columns : d == row_dimension ? rows : 1) - 1;
+    }
+    outside |= along.low < interior[k].low || along.high > interior[k].high ? only(k) : 0;
+  }
+  return outside & j.walk->bounded;
+}
 
 inline std::byte* address_at(const job& j, id slot, const index_t* position) {
   const operand_route& route = j.walk->routes[slot];
@@ -113,20 +158,22 @@ inline index_t block_extent(const job& j, const index_t* position, int d) {
   return smaller(j.walk->block_size[d], j.extents[d] - position[d]);
 }
 
-/// Brings a read into its staging area, padded to a vector with copies of its last column.
+/// Brings a read into its staging area, padded to a vector with copies of its last column. An irregular one
+/// may turn out to need no staging.
 EINLOOM_NOINLINE inline void stage_read(job& j, id a, const index_t* position, index_t rows, index_t columns,
-                                        index_t pitch) {
+                                        index_t pitch, axis_set outside) {
   const operand_route& route = j.walk->routes[a];
   const movers& move = j.table->movers_for(route.size);
   std::byte* const area = j.areas + route.area;
   const index_t row_bytes = pitch * route.size;
+  operand_cursor& cursor = j.cursors[a - route.twin];
   if (route.way == passage::unused) {
     std::memset(area, 0, static_cast<std::size_t>(rows * row_bytes));
-  } else if (route.way == passage::irregular) {
-    j.table->stage_irregular({j, a, position, rows, columns, area});
+  } else if (route.way == passage::irregular || (route.bounded & outside) != 0) {
+    cursor.staged_from = nullptr;
+    j.work.operands[a] = j.table->read_irregular({j, a, position, rows, columns, area, row_bytes, outside});
   } else {
     const std::byte* const from = address_at(j, a, position);
-    operand_cursor& cursor = j.cursors[a - route.twin];
     if (route.constant && cursor.staged_from == from && cursor.staged_shape == (rows << 32 | columns)) return;
     cursor.staged_from = from;
     cursor.staged_shape = rows << 32 | columns;
@@ -147,16 +194,49 @@ EINLOOM_NOINLINE inline void unstage_write(job& j, id a, const index_t* position
              j.areas + route.area, pitch * route.size, route.size, rows, columns, false, true});
 }
 
-/// Whether the block's stores fill whole cache lines. Streaming a part of one is slower than not streaming.
-inline bool fills_lines(const job& j) {
-  auto bits = static_cast<std::uintptr_t>(j.work.columns & (j.kernels->lanes - 1));
-  for (id a = j.own->read_count; a < j.own->accesses.count; ++a) {
-    const lane_operand& to = j.work.operands[a];
-    bits |=
-        reinterpret_cast<std::uintptr_t>(to.data) |
-        static_cast<std::uintptr_t>((j.work.rows > 1 ? to.row : 0) | j.work.columns * j.walk->routes[a].size);
+/// Whether the block's stores are equally many lanes from alignment, in any `rows` rows that one step takes.
+inline bool can_stream(const job& j, index_t rows) {
+  const lane_operand* const to = j.work.operands;
+  const id first = j.own->read_count;
+  const auto lanes_of = [&](id a, auto bytes) {
+    return static_cast<std::uintptr_t>(bytes) >> __builtin_ctz(static_cast<unsigned>(j.walk->routes[a].size));
+  };
+  std::uintptr_t differences = rows > 1 ? lanes_of(first, to[first].row) : 0;
+  for (id a = first; a < j.own->accesses.count; ++a) {
+    const auto address = reinterpret_cast<std::uintptr_t>(to[a].data);
+    if ((address & static_cast<std::uintptr_t>(j.walk->routes[a].size - 1)) != 0) return false;
+    differences |= lanes_of(a, address) ^ lanes_of(first, reinterpret_cast<std::uintptr_t>(to[first].data));
+    if (j.work.rows > 1) differences |= lanes_of(a, to[a].row) ^ lanes_of(first, to[first].row);
   }
-  return bits % cache_line == 0;
+  return (differences & static_cast<std::uintptr_t>(j.kernels->lanes - 1)) == 0;
+}
+
+/// Calls `body`, or a map's body for several rows at once, on the job's block, whose operands are set.
+inline void call_body(job& j, const index_t* position, void (*body)(block&)) {
+  const sweep& walk = *j.walk;
+  block& work = j.work;
+  work.streams = walk.streams && work.columns >= j.kernels->lanes && can_stream(j, 1);
+  if (walk.jams && work.rows >= j.own->sweep.jam && (!work.streams || can_stream(j, work.rows)))
+    body = j.kernels->across;
+  for (int k = 0; k < walk.followed_count && !j.fetched_for; ++k) {
+    const followed_access& walked = walk.followed[k];
+    const index_t vectors =
+        walked.skips ? divide_up(work.left + work.columns + work.right, j.kernels->lanes) : 0;
+    work.ahead[k] = {
+        reinterpret_cast<std::uintptr_t>(address_at(j, walked.slot, position)) +
+            static_cast<std::uintptr_t>(walked.distance),
+        walked.step,
+        walked.skips ? walk.routes[walked.slot].steps[row_dimension] - vectors * walked.step : 0};
+  }
+  body(work);
+}
+
+/// The operand of a read that is one value for each row.
+inline lane_operand spread_rows(const job& j, id a, const std::byte* from, index_t step, index_t rows) {
+  const operand_route& route = j.walk->routes[a];
+  const lane_operand operand{j.areas + route.area, step == 0 ? 0 : j.kernels->lanes * route.size, 0};
+  j.table->movers_for(route.size).spread(operand.data, from, step, step == 0 ? 1 : rows, j.kernels->lanes);
+  return operand;
 }
 
 /// Calls `body` on the block of `rows` x `columns` at `position`.
@@ -168,34 +248,25 @@ EINLOOM_NOINLINE inline void run_block(job& j, const index_t* position, index_t 
   block& work = j.work;
   work.rows = walk.flat ? 1 : rows;
   work.columns = walk.flat ? rows * columns : columns;
+  work.left = work.right = 0;
   const bool narrow = work.columns < lanes;
   const index_t pitch = narrow && !walk.flat ? lanes : walk.staging_pitch;
+  const axis_set outside = walk.bounded == 0 ? 0 : axes_outside(j, position, rows, columns);
   unsigned staged_writes = 0;
   for (id a = 0; a < count; ++a) {
     const operand_route& route = walk.routes[a];
     lane_operand& operand = work.operands[a];
-    if (route.way == passage::direct && (!narrow || route.roomy)) {
+    if (route.way == passage::direct && (!narrow || route.roomy) && (route.bounded & outside) == 0) {
       operand = {address_at(j, a, position), route.steps[row_dimension], -1};
     } else if (route.way == passage::repeated) {
-      const index_t step = route.steps[row_dimension];
-      operand = {j.areas + route.area, step == 0 ? 0 : lanes * route.size, 0};
-      j.table->movers_for(route.size)
-          .spread(operand.data, address_at(j, a, position), step, step == 0 ? 1 : rows,
-                  static_cast<int>(lanes));
+      operand = spread_rows(j, a, address_at(j, a, position), route.steps[row_dimension], rows);
     } else {
       operand = {j.areas + route.area, pitch * route.size, -1};
-      if (a < reads) stage_read(j, a, position, rows, columns, pitch);
+      if (a < reads) stage_read(j, a, position, rows, columns, pitch, outside);
       if (a >= reads && route.way <= passage::staged) staged_writes |= only(a - reads);
     }
   }
-  work.streams = walk.streams && !narrow && fills_lines(j);
-  for (int k = 0; k < walk.followed_count; ++k) {
-    const followed_access& walked = walk.followed[k];
-    work.ahead[k] = {reinterpret_cast<std::uintptr_t>(address_at(j, walked.slot, position)) +
-                         static_cast<std::uintptr_t>(walked.distance),
-                     walked.step};
-  }
-  body(work);
+  call_body(j, position, body);
   for (id a = reads; staged_writes != 0; ++a, staged_writes >>= 1) {
     if ((staged_writes & 1) != 0) unstage_write(j, a, position, rows, columns, pitch);
   }

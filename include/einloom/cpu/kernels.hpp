@@ -4,14 +4,17 @@
 #include <cstddef>
 #include <utility>
 
+#include <einloom/cpu/boundary.hpp>
+#include <einloom/cpu/caches.hpp>
 #include <einloom/cpu/copy.hpp>
 #include <einloom/cpu/drive_fold.hpp>
 #include <einloom/cpu/drive_map.hpp>
 #include <einloom/cpu/drive_registers.hpp>
 #include <einloom/cpu/fold_body.hpp>
-#include <einloom/cpu/irregular.hpp>
+
 #include <einloom/cpu/register_body.hpp>
 #include <einloom/cpu/tiles.hpp>
+#include <einloom/cpu/unrolled_map.hpp>
 
 namespace einloom::detail {
 
@@ -76,13 +79,32 @@ constexpr void use_register_tile(stage_kernels& kernels, const register_kernel& 
   kernels.tile_bytes = register_fold_bytes;
 }
 
+constexpr bool is_plain_map(const stage& s) { return s.kind == body::map && s.running == reducer::nothing; }
+
+constexpr bool has_irregular_reads(const plan& p, const stage& s) {
+  for (id a = s.accesses.first; a < s.accesses.end(); ++a) {
+    if (!p.is_regular(p.accesses[a])) return true;
+  }
+  return false;
+}
+
 template <class Program, id Stage, class Target>
 constexpr stage_kernels kernels_for_stage() {
   using own_code = code_of<Program, Stage>;
-  stage_kernels kernels = compile_stage<own_code, Target, Program::value.stages[Stage].running>();
-  if constexpr (constexpr register_shape shape =
-                    register_shape_of(Program::value, Program::value.stages[Stage]);
-                shape.rows != 0)
+  constexpr stage own = Program::value.stages[Stage];
+  constexpr std::make_integer_sequence<id, own.accesses.count> accesses;
+  stage_kernels kernels{drive_map, nullptr, nullptr, nullptr, nullptr, form_for<own_code, Target>::lanes,
+                        0,         0};
+  if constexpr (is_plain_map(own) && own.sweep.vectors != 0) {
+    kernels.along = unrolled_map_body<Program, Stage, Target, 1>(accesses);
+  } else {
+    kernels = compile_stage<own_code, Target, own.running>();
+  }
+  if constexpr (is_plain_map(own) && own.sweep.jam > 1)
+    kernels.across = unrolled_map_body<Program, Stage, Target, own.sweep.jam>(accesses);
+  if constexpr (is_plain_map(own) && has_irregular_reads(Program::value, own))
+    kernels.drive = drive_bounded_map;
+  if constexpr (constexpr register_shape shape = register_shape_of(Program::value, own); shape.rows != 0)
     use_register_tile(kernels, register_kernel_of<own_code, shape, Target>);
   return kernels;
 }
@@ -111,28 +133,34 @@ constexpr driver_needs needs_of(const plan& p) {
   return needs;
 }
 
-template <int Size, unsigned Sizes, class Target>
+template <int Size, unsigned Sizes, bool Irregular, class Target>
 constexpr movers movers_if() {
-  if constexpr ((Sizes & Size) != 0) return {&copier<Size, Target>::copy, &copier<Size, Target>::spread};
-  return {};
+  movers found{};
+  if constexpr ((Sizes & Size) != 0) {
+    found = {&copier<Size, Target>::copy, &copier<Size, Target>::spread, nullptr};
+    if constexpr (Irregular) found.pick = &copier<Size, Target>::pick;
+  }
+  return found;
 }
 
 template <unsigned Sizes, bool Irregular, bool Tiles, class Target>
 constexpr kernel_table make_kernel_table(const stage_kernels* stages) {
   kernel_table table{
-      stages,
-      {movers_if<1, Sizes, Target>(), movers_if<2, Sizes, Target>(), movers_if<4, Sizes, Target>(),
-       movers_if<8, Sizes, Target>(), movers_if<16, Sizes, Target>()},
-
-      &streaming_fence<Target>,
-      nullptr,
-      nullptr,
-      nullptr,
-      &run_team<Target>,
-      register_bytes<Target>};
-  if constexpr (Irregular) table.stage_irregular = stage_irregular;
+      .stages = stages,
+      .by_size = {movers_if<1, Sizes, Irregular, Target>(), movers_if<2, Sizes, Irregular, Target>(),
+                  movers_if<4, Sizes, Irregular, Target>(), movers_if<8, Sizes, Irregular, Target>(),
+                  movers_if<16, Sizes, Irregular, Target>()},
+      .fence = &streaming_fence<Target>,
+      .run_team = &run_team<Target>,
+      .register_bytes = register_bytes<Target>};
+  if constexpr (Irregular) {
+    table.read_irregular = read_irregular;
+    table.find_interior = find_interior;
+  }
   if constexpr (Tiles) {
     table.bind_tiles = bind_tiles;
+    table.caches = cpu_caches;
+    table.share_staging = share_staging;
     table.run_tiles = run_tiles;
   }
   return table;

@@ -57,7 +57,6 @@ struct pack_machine {
   index_t row_step[Slots], mask[Slots];
   const any_scalar* uniforms;
   index_t column = 0;
-  bool streams = false;
 
   EINLOOM_INLINE explicit pack_machine(const block& work) : uniforms(work.uniforms) {
     each_slot([&](std::size_t k) EINLOOM_LAMBDA_INLINE {
@@ -88,12 +87,16 @@ struct pack_machine {
 
   template <class Code, class Value>
   EINLOOM_INLINE void write(Value value) const {
-    auto* const to = reinterpret_cast<typename Code::type*>(data[Code::slot]) + column;
-    if (streams) {
-      store_streaming(to, value);
-    } else {
-      store(to, value);
-    }
+    store(reinterpret_cast<typename Code::type*>(data[Code::slot]) + column, value);
+  }
+
+  /// Turns to row `row` of other operands.
+  EINLOOM_INLINE void point_at(const lane_operand* operands, index_t row) {
+    each_slot([&](std::size_t k) EINLOOM_LAMBDA_INLINE {
+      data[k] = operands[k].data + row * operands[k].row;
+      row_step[k] = operands[k].row;
+      mask[k] = operands[k].mask;
+    });
   }
 
  private:

@@ -17,31 +17,91 @@ template <class Code>
 using fetcher_for =
     std::conditional_t<(summary_of<Code>.cost > most_unrolled_cost), steady_fetcher, burst_fetcher>;
 
-template <class Code, class Target>
+template <class Form, std::size_t Slots>
+struct map_machine : pack_machine<Form, Slots> {
+  using form = Form;
+  using pack_machine<Form, Slots>::pack_machine;
+
+  bool streams = false;
+  index_t first_lane = 0, last_lane = Form::lanes;  ///< those that stream; fewer only at the ends of a row
+
+  template <class Code, class Value>
+  EINLOOM_INLINE void write(Value value, index_t bytes = 0) const {
+    auto* const to = reinterpret_cast<typename Code::type*>(this->data[Code::slot] + bytes) + this->column;
+    if (!streams) {
+      store(to, value);
+    } else if (__builtin_expect(last_lane - first_lane == Form::lanes, 1)) {
+      store_streaming(to, value);
+    } else {
+      store_streaming(to, value, first_lane, last_lane);
+    }
+  }
+};
+
+/// A stepper runs the code on `rows` rows at once, for one vector or for `vectors` of them.
+template <class Code, class Form>
+struct plain_stepper {
+  static constexpr index_t rows = 1, vectors = summary_of<Code>.cost <= most_unrolled_cost ? 4 : 1;
+  registers<Code, Form> file;
+
+  template <class Machine>
+  EINLOOM_INLINE void start(Machine& machine) {
+    file.start(machine);
+  }
+
+  template <index_t Vectors, class Machine>
+  EINLOOM_INLINE void step(Machine& machine) {
+    EINLOOM_UNROLL
+    for (index_t k = 0; k < Vectors; ++k, machine.column += Form::lanes) file.run(machine);
+  }
+};
+
+/// The last rows overlap those before, as the last vector of a row does. Streaming starts with a partial
+/// vector, after which the stores are aligned.
+template <class Code, class Target, class Stepper>
 EINLOOM_INLINE void map_block(block& work) {
   using form = form_for<Code, Target>;
-  pack_machine<form, summary_of<Code>.slots> machine(work);
+  using first_store = decoded<Code::words[Code::size - Code::count(code_kind::store)]>;
+  constexpr index_t lanes = form::lanes, stride = Stepper::vectors * lanes, slots = summary_of<Code>.slots;
+  map_machine<form, summary_of<Code>.slots> machine(work);
   machine.streams = work.streams;
   fetcher_for<Code> ahead(work);
-  registers<Code, form> file;
-  file.start(machine);
-  const index_t columns = work.columns, last = larger<index_t>(columns - form::lanes, 0);
-  for (index_t row = work.rows; row > 0; --row, machine.move_down(1)) {
-    index_t column = 0;
-    if constexpr (summary_of<Code>.cost <= most_unrolled_cost) {
-      for (; column + 4 * form::lanes <= columns; column += 4 * form::lanes) {
-        ahead.count(4);
-        EINLOOM_UNROLL
-        for (index_t k = 0; k < 4; ++k) {
-          machine.column = column + k * form::lanes;
-          file.run(machine);
+  Stepper stepper;
+  stepper.start(machine);
+  const index_t rows = work.rows;
+  const int first_part = work.left == 0 ? 1 : 0, last_part = work.right == 0 ? 1 : 2;
+  for (index_t row = 0; row < rows; row += Stepper::rows, ahead.skip(Stepper::rows)) {
+    for (int part = first_part; part <= last_part; ++part) {
+      machine.point_at(work.operands + (part == 1   ? 0
+                                        : part == 0 ? slots
+                                                    : 2 * slots),
+                       smaller(row, rows - Stepper::rows));
+      const index_t columns = part == 1   ? work.columns
+                              : part == 0 ? work.left
+                                          : work.right,
+                    last = larger<index_t>(columns - lanes, 0);
+      const auto address = reinterpret_cast<std::uintptr_t>(machine.data[first_store::slot]);
+      index_t column =
+          machine.streams ? -static_cast<index_t>(address / sizeof(typename first_store::type) % lanes) : 0;
+      do {
+        if constexpr (Stepper::vectors > 1) {
+          machine.first_lane = 0;
+          machine.last_lane = lanes;
+          if (column >= 0) {
+            for (; column + stride <= columns; column += stride) {
+              machine.column = column;
+              ahead.count(Stepper::rows * Stepper::vectors);
+              stepper.template step<Stepper::vectors>(machine);
+            }
+            if (column == columns) break;
+          }
         }
-      }
-    }
-    for (; column < columns; column += form::lanes) {
-      machine.column = smaller(column, last);
-      ahead.count(1);
-      file.run(machine);
+        machine.column = larger<index_t>(smaller(column, last), 0);
+        machine.first_lane = larger<index_t>(column - last, 0);
+        machine.last_lane = lanes + smaller<index_t>(column, 0);
+        ahead.count(Stepper::rows);
+        stepper.template step<1>(machine);
+      } while ((column += lanes) < columns);
     }
   }
   ahead.finish(work);
@@ -65,7 +125,7 @@ constexpr auto entry_point() {
   }
 }
 
-template <class Code, class Target>
-inline constexpr auto map_body = entry_point<Code, &map_block<Code, Target>>();
+template <class Code, class Target, class Stepper = plain_stepper<Code, form_for<Code, Target>>>
+inline constexpr auto map_body = entry_point<Code, &map_block<Code, Target, Stepper>>();
 
 }  // namespace einloom::detail

@@ -1,11 +1,13 @@
-// Runs a nest tile by tile. Most tiles are their neighbour moved along, so bounds are inferred once for a
-// row of them and then only pointers move. While one tile computes, the next one's operands are fetched.
+// Runs a nest tile by tile. Over a run of tiles that repeat each other only pointers move, and while one tile
+// computes, the next one's operands are fetched.
 #pragma once
 
 #include <cstddef>
 #include <cstdint>
+#include <cstring>
 
 #include <einloom/cpu/worker.hpp>
+#include <einloom/plan/tile_walk.hpp>
 
 namespace einloom::detail {
 
@@ -15,81 +17,71 @@ class tile_runner {
   tile_runner(execution& run, id n, int thread, int helpers)
       : run_(run),
         p_(*run.bound.program),
-        n_(n),
-        nest_(p_.nests[n]),
-        bound_(run.bound.nests[n]),
+        stages_(p_.nests[n].stages),
         self_(run, n, thread),
+        walk_(run.bound, n, self_.boxes, self_.windows, true),
         helpers_(helpers) {}
 
   void run_tiles(index_t first, index_t last) {
-    int inner = nest_.loops.count - 1;
-    while (inner > 0 && bound_.tile[bound_.order[inner]] >= bound_.extents[bound_.order[inner]]) --inner;
-    const index_t extent = bound_.extents[bound_.order[inner]], tile = bound_.tile[bound_.order[inner]];
-    while (first < last) {
-      const index_t alike = smaller(extent / tile - first % divide_up(extent, tile), last - first);
-      infer(first, self_.boxes[0]);
-      const bool slides = alike >= 3 && is_translation(first, alike);
-      if (slides) aim_next_tile();
-      for (id s = nest_.stages.first; s < nest_.stages.end(); ++s) {
-        const bool stale = !started_ || slides || !same_box(s, self_.jobs[s].region, self_.boxes[0][s]);
-        self_.aim(s, self_.boxes[0][s], true);
-        if (slides) find_advances(s);
-        if (stale) self_.drive(s, helpers_);
+    for (; first < last; ++first) {
+      const index_t alike = walk_.enter(first, last);
+      for (id s = stages_.first; s < stages_.end(); ++s) {
+        const stage_window& window = self_.windows[s];
+        if (window.idle) continue;
+        keep_overlap(s);
+        self_.aim(s, window.fresh, &window.held);
+        self_.drive(s, helpers_);
       }
-      started_ = true;
-      if (slides) slide(alike - 1);
-      first += slides ? alike : 1;
+      if (alike != 0) glide(alike);
+      first += alike;
     }
   }
 
  private:
-  void infer(index_t number, box* boxes) const {
-    infer_boxes(run_.bound, n_, tile_at(bound_, nest_.loops.count, number), true, boxes);
+  /// How far access `a` of stage `s` moves with the stage's window, in elements.
+  index_t shift_of(id s, id a) const {
+    index_t total = 0;
+    for (int k = 0; k < p_.rank_of(p_.stages[s]); ++k)
+      total = wrapping_add(
+          total, wrapping_multiply(run_.bound.accesses[a].form.steps[k], self_.windows[s].shift[k]));
+    return total;
   }
 
-  bool same_box(id s, const box& a, const box& b) const {
-    for (int k = 0; k < p_.rank_of(p_.stages[s]); ++k) {
-      if (a[k] != b[k]) return false;
-    }
-    return true;
-  }
-
-  /// Whether each of `count` tiles has the boxes of the one before, moved by one vector. Bounds are convex
-  /// in the tile's position, so three tiles on a line settle it, unless a guard lets clamping cut in.
-  bool is_translation(index_t first, index_t count) {
-    infer(first + 1, self_.boxes[1]);
-    infer(first + count - 1, self_.boxes[2]);
-    for (id s = nest_.stages.first; s < nest_.stages.end(); ++s) {
-      for (id a = 0; a < p_.stages[s].read_count; ++a) {
-        const access& read = p_.accesses[p_.stages[s].accesses.first + a];
-        if (p_.is_scratch(read) && run_.sweeps[s].routes[a].way == passage::irregular) return false;
+  /// Moves what a window keeps to the start of its scratch, so that reads of it stay affine.
+  void keep_overlap(id s) {
+    const stage& own = p_.stages[s];
+    const stage_window& window = self_.windows[s];
+    for (int k = 0; own.slides && k < p_.rank_of(own); ++k) {
+      const index_t kept = window.fresh[k].low - window.held[k].low;
+      for (id a = own.accesses.first + own.read_count; kept != 0 && a < own.accesses.end(); ++a) {
+        const id buffer = p_.accesses[a].buffer;
+        const index_t size = size_of(p_.accesses[a].type), step = run_.bound.accesses[a].form.steps[k] * size;
+        const tensor_data& place = run_.bound.buffers[buffer].place;
+        // The axes outside the sliding one divide the scratch into runs.
+        index_t run = run_.bound.buffers[buffer].bytes, end = 1;
+        for (int d = 0; d < run_.bound.rank_of(buffer); ++d) {
+          if (place.shape[d] <= 1 || place.strides[d] * size <= step) continue;
+          run = smaller(run, place.strides[d] * size);
+          end = larger(end, place.strides[d] * size * place.shape[d]);
+        }
+        for (index_t at = 0; at < end; at += run) {
+          std::byte* const start = self_.bases[buffer].data + at;
+          std::memmove(start, start + window.shift[k] * step, static_cast<std::size_t>(kept * step));
+        }
       }
-      for (int k = 0; k < p_.rank_of(p_.stages[s]); ++k) {
-        const interval a = self_.boxes[0][s][k], b = self_.boxes[1][s][k], c = self_.boxes[2][s][k];
-        if (a.size() == 0 || a.size() != b.size() || a.size() != c.size() ||
-            c.low - a.low != (b.low - a.low) * (count - 1))
-          return false;
-      }
-    }
-    return true;
-  }
-
-  void aim_next_tile() {
-    for (id s = nest_.stages.first; s < nest_.stages.end(); ++s) {
-      self_.aim(s, self_.boxes[1][s], true);
-      job& j = self_.jobs[s];
-      for (id a = 0; a < j.own->accesses.count; ++a)
-        j.cursors[a].advance = reinterpret_cast<std::intptr_t>(j.cursors[a].start);
     }
   }
 
-  /// Turns the next tile's addresses into distances, and its box into a shift.
   void find_advances(id s) {
     job& j = self_.jobs[s];
-    for (id a = 0; a < j.own->accesses.count; ++a)
-      j.cursors[a].advance -= reinterpret_cast<std::intptr_t>(j.cursors[a].start);
-    j.moves = !same_box(s, j.region, self_.boxes[1][s]);
-    for (int k = 0; k < p_.rank_of(*j.own); ++k) self_.boxes[1][s][k].low -= j.region[k].low;
+    for (id a = 0; a < j.own->accesses.count; ++a) {
+      const id at = j.own->accesses.first + a, buffer = p_.accesses[at].buffer;
+      index_t advance = shift_of(s, at);
+      if (p_.is_scratch(p_.accesses[at]))
+        advance -= shift_of(p_.buffers[buffer].stage, p_.buffers[buffer].write);
+      j.cursors[a].advance =
+          j.cursors[a].start == nullptr ? 0 : wrapping_multiply(advance, j.walk->routes[a].size);
+    }
   }
 
   /// Picks the operands that each tile takes a new, unbroken part of, and shares their fetching among the
@@ -99,82 +91,80 @@ class tile_runner {
     id chosen[lookahead_count]{};
     double total = 0;
     for (int pass = 0; pass < 2; ++pass) {
-      for (id s = nest_.stages.first; s < nest_.stages.end(); ++s) {
+      for (id s = stages_.first; s < stages_.end(); ++s) {
         const job& j = self_.jobs[s];
-        total += pass == 0 && j.moves ? static_cast<double>(j.walk->work) : 0;
+        if (self_.windows[s].idle || (pass == 1 && j.walk->streams)) continue;
+        const index_t points = points_of(j);
+        total += pass == 0 ? static_cast<double>(points) * j.own->cost : 0;
         for (id a = pass == 0 ? 0 : j.own->read_count;
              a < (pass == 0 ? j.own->read_count : j.own->accesses.count); ++a) {
           const access& own = p_.accesses[j.own->accesses.first + a];
-          const index_t advance = j.cursors[a].advance,
-                        touched = j.walk->work / j.own->cost * j.walk->routes[a].size;
-          if (count == lookahead_count || p_.is_scratch(own)) continue;
-          bool known = false;
-          for (int k = 0; k < count; ++k) known = known || chosen[k] == own.buffer;
-          if (known || advance < 4 * cache_line || advance > 2 * touched) continue;
-          chosen[count] = own.buffer;
-          streams[count++] = j.cursors + a;
+          const index_t advance = j.cursors[a].advance;
+          if (p_.is_scratch(own) || advance < 4 * cache_line ||
+              advance > 4 * points * j.walk->routes[a].size / (j.walk->followed_count == 0 ? 1 : 3))
+            continue;
+          int k = 0;
+          while (k < count && chosen[k] != own.buffer) ++k;
+          if (k == lookahead_count || (k < count && streams[k]->start >= j.cursors[a].start)) continue;
+          count = larger(count, k + 1);
+          chosen[k] = own.buffer;
+          streams[k] = j.cursors + a;
         }
       }
     }
-    for (id s = nest_.stages.first; s < nest_.stages.end(); ++s) {
+    for (id s = stages_.first; s < stages_.end() && count != 0; ++s) {
       job& j = self_.jobs[s];
-      for (int k = 0; k < count; ++k) {
-        const double step = static_cast<double>(streams[k]->advance) * j.own->cost * j.kernels->lanes / total;
-        j.work.ahead[k].step = smaller(static_cast<index_t>(step + 0.7), cache_line);
+      j.fetched_for = true;
+      for (int k = 0; k < lookahead_count; ++k) {
+        const double step =
+            k < count ? static_cast<double>(streams[k]->advance) * j.own->cost * j.kernels->lanes / total : 0;
+        j.work.ahead[k] = {0, smaller(static_cast<index_t>(step + 0.7), 2 * cache_line), 0};
       }
     }
     return count;
   }
 
+  static index_t points_of(const job& j) { return element_count(j.extents, j.walk->dimensions); }
+
   /// Runs `count` more tiles, each the last one moved along.
-  void slide(index_t count) {
+  void glide(index_t count) {
+    for (id s = stages_.first; s < stages_.end(); ++s) {
+      if (!self_.windows[s].idle) find_advances(s);
+    }
     const operand_cursor* streams[lookahead_count];
     const int stream_count = plan_lookahead(streams);
-    job* const first = self_.jobs + nest_.stages.first;
-    job* const last = first + nest_.stages.count;
-    const bool reads_region = run_.table->stage_irregular != nullptr || helpers_ > 1;
     std::uintptr_t ahead[lookahead_count];
     for (index_t tile = 0; tile < count; ++tile) {
       for (int k = 0; k < stream_count; ++k)
         ahead[k] = reinterpret_cast<std::uintptr_t>(streams[k]->start) +
                    static_cast<std::uintptr_t>(2 * streams[k]->advance);
-      for (job* j = first; j != last; ++j) {
-        for (id a = 0; a < j->own->accesses.count; ++a) j->cursors[a].start += j->cursors[a].advance;
-        if (!j->moves) continue;
-        if (reads_region) shift_region(static_cast<id>(j - self_.jobs), 1);
-        for (int k = 0; k < stream_count; ++k) j->work.ahead[k].at = ahead[k];
-        self_.drive(static_cast<id>(j - self_.jobs), helpers_);
-        for (int k = 0; k < stream_count; ++k) ahead[k] = j->work.ahead[k].at;
+      walk_.glide(1);
+      for (id s = stages_.first; s < stages_.end(); ++s) {
+        if (self_.windows[s].idle) continue;
+        job& j = self_.jobs[s];
+        keep_overlap(s);
+        self_.move(s, self_.windows[s].fresh, self_.windows[s].held);
+        for (int k = 0; k < stream_count; ++k) j.work.ahead[k].at = ahead[k];
+        self_.drive(s, helpers_);
+        for (int k = 0; k < stream_count; ++k) ahead[k] = j.work.ahead[k].at;
       }
     }
-    for (id s = nest_.stages.first; s < nest_.stages.end(); ++s) {
-      if (!reads_region) shift_region(s, count);
+    for (id s = stages_.first; s < stages_.end(); ++s) {
+      self_.jobs[s].fetched_for = false;
       for (lookahead& own : self_.jobs[s].work.ahead) own = {};
     }
   }
 
-  void shift_region(id s, index_t tiles) {
-    box& region = self_.jobs[s].region;
-    for (int k = 0; k < p_.rank_of(p_.stages[s]); ++k) {
-      const index_t shift = self_.boxes[1][s][k].low * tiles;
-      region[k] = {region[k].low + shift, region[k].high + shift};
-    }
-    // Helpers find their operands from the region and the scratch's origin.
-    if (helpers_ > 1) self_.aim(s, box(region), true);
-  }
-
   execution& run_;
   const plan& p_;
-  id n_;
-  const nest& nest_;
-  const bound_nest& bound_;
+  list_range stages_;
   worker self_;
+  tile_walk walk_;
   int helpers_;
-  bool started_ = false;
 };
 
 /// Stages that stage one operand in one way share the copy, so that a tile is transposed only once.
-[[gnu::cold]] inline void share_staging(execution& run, id n) {
+[[gnu::cold]] inline void share_staging(execution& run, int n) {
   const plan& p = *run.bound.program;
   const list_range stages = p.nests[n].stages;
   for (id s = stages.first; s < stages.end(); ++s) {
@@ -193,8 +183,8 @@ class tile_runner {
           const operand_route& twin = other.routes[b];
           const id here = p.stages[s].accesses.first + a, there = p.stages[earlier].accesses.first + b;
           const bool alike = route.way == passage::staged && twin.way == passage::staged && route.constant &&
-                             twin.constant && route.steps[0] == twin.steps[0] &&
-                             route.steps[1] == twin.steps[1];
+                             (route.bounded | twin.bounded) == 0 && twin.constant &&
+                             route.steps[0] == twin.steps[0] && route.steps[1] == twin.steps[1];
           if (!alike || p.accesses[here].buffer != p.accesses[there].buffer ||
               p.accesses[here].index != p.accesses[there].index)
             continue;
@@ -206,22 +196,53 @@ class tile_runner {
   }
 }
 
-/// Threads take tiles if there are enough to share evenly, and otherwise share each stage.
+/// A nest's tiles, as three ranges: those of the loops that threads share, and of the loops around and
+/// inside.
+struct tile_shares {
+  index_t outer = 1, shared = 1, inner = 1;
+  bool asked = false;
+
+  tile_shares(const plan& p, const nest& own, const bound_nest& bound) {
+    for (int k = 0; k < own.loops.count; ++k) {
+      const int at = bound.order[k];
+      const bool parallel = p.loops[own.loops.first + at].parallel;
+      if (parallel) shared *= inner;
+      if (parallel) inner = 1;
+      (parallel ? shared
+       : asked  ? inner
+                : outer) *= larger<index_t>(divide_up(bound.extents[at], bound.tile[at]), 1);
+      asked = asked || parallel;
+    }
+    if (asked) return;
+    shared = outer;
+    outer = 1;
+  }
+};
+
+/// Threads take tiles if there are enough to share evenly, or the schedule says so. Otherwise they share each
+/// stage.
 inline void run_tiles(execution& run, int n) {
-  const index_t tiles = run.bound.nests[n].tile_count;
+  const plan& p = *run.bound.program;
   const int threads = run.nests[n].threads;
-  share_staging(run, n);
-  if (threads == 1 || (tiles % threads != 0 && tiles < 4 * threads))
-    return tile_runner(run, n, 0, threads).run_tiles(0, tiles);
+  const tile_shares tiles(p, p.nests[n], run.bound.nests[n]);
+  if (threads == 1 || tiles.shared == 1 ||
+      (!tiles.asked && tiles.shared % threads != 0 && tiles.shared < 4 * threads))
+    return tile_runner(run, n, 0, threads).run_tiles(0, run.bound.nests[n].tile_count);
   struct call {
     execution& run;
     id n;
-  } all{run, n};
+    const tile_shares& tiles;
+  } all{run, n, tiles};
   const team_task task = [](void* erased, int thread, int count) {
     const call& c = *static_cast<call*>(erased);
-    const index_t total = c.run.bound.nests[c.n].tile_count;
-    tile_runner(c.run, c.n, thread, 1)
-        .run_tiles(share_start(total, thread, count), share_start(total, thread + 1, count));
+    tile_runner runner(c.run, c.n, thread, 1);
+    for (index_t outer = 0; outer < c.tiles.outer; ++outer) {
+      const auto start = [&](int k) {
+        return (outer * c.tiles.shared + share_start(c.tiles.shared, k, count)) * c.tiles.inner;
+      };
+      runner.run_tiles(start(thread), start(thread + 1));
+    }
+    c.run.table->fence();
   };
   run.table->run_team(threads, task, &all);
 }

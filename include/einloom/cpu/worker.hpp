@@ -42,29 +42,31 @@ struct execution {
 class worker {
  public:
   static index_t header_bytes(const plan& p) {
-    return round_up(carver::bytes_for<job>(p.stages.size()) + 3 * carver::bytes_for<box>(p.stages.size()) +
+    return round_up(carver::bytes_for<job>(p.stages.size()) + carver::bytes_for<box>(p.stages.size()) +
+                        carver::bytes_for<stage_window>(p.stages.size()) +
                         carver::bytes_for<buffer_base>(p.buffers.size()) +
                         carver::bytes_for<operand_cursor>(p.accesses.size()) +
-                        carver::bytes_for<lane_operand>(p.accesses.size()),
+                        carver::bytes_for<lane_operand>(3 * p.accesses.size()),
                     cache_line);
   }
 
   [[gnu::cold]] worker(execution& run, id n, int thread) : run_(run), p_(*run.bound.program) {
     carver memory{run.memory_of(thread)};
     jobs = memory.take<job>(p_.stages.size());
-    for (box*& set : boxes) set = memory.take<box>(p_.stages.size());
-    bases_ = memory.take<buffer_base>(p_.buffers.size());
+    boxes = memory.take<box>(p_.stages.size());
+    windows = memory.take<stage_window>(p_.stages.size());
+    bases = memory.take<buffer_base>(p_.buffers.size());
     auto* const cursors = memory.take<operand_cursor>(p_.accesses.size());
-    auto* const operands = memory.take<lane_operand>(p_.accesses.size());
+    auto* const operands = memory.take<lane_operand>(3 * p_.accesses.size());
     std::byte* const scratch = memory.memory + header_bytes(p_);
     for (id k = 0; k < p_.buffers.size(); ++k) {
       const bound_buffer& own = run.bound.buffers[k];
       const buffer_kind kind = p_.buffers[k].kind;
       const bool in_nest = kind == buffer_kind::scratch && p_.buffers[k].last_nest == n;
-      bases_[k] = {in_nest                                          ? scratch + own.offset
-                   : kind == buffer_kind::temporary || own.diverted ? run.memory + own.offset
-                                                                    : own.place.data,
-                   0};
+      bases[k] = {in_nest                                          ? scratch + own.offset
+                  : kind == buffer_kind::temporary || own.diverted ? run.memory + own.offset
+                                                                   : own.place.data,
+                  0};
     }
     std::byte* areas = scratch + run.bound.nests[n].scratch_bytes;
     for (id s = p_.nests[n].stages.first; s < p_.nests[n].stages.end(); ++s) {
@@ -75,27 +77,34 @@ class worker {
       j.own = &own;
       j.kernels = run.table->stages + s;
       j.walk = run.sweeps + s;
-      j.bases = bases_;
+      j.bases = bases;
       j.cursors = cursors + own.accesses.first;
       j.areas = areas;
-      j.work = {0,     0, operands + own.accesses.first, run.uniforms + own.uniforms.first, nullptr, 0, 0,
+      j.work = {0,     0, operands + 3 * own.accesses.first, run.uniforms + own.uniforms.first, nullptr, 0, 0,
                 false, {}};
 
-      for (id a = 0; a < own.accesses.count; ++a) j.cursors[a].staged_from = nullptr;
+      j.fetched_for = false;
+      forget_staging(s);
       if (!run.bound.nests[n].ragged) areas += run.sweeps[s].bytes;
     }
   }
 
-  /// Gives stage `s` a box. Its scratch then starts at the box's first point.
-  void aim(id s, const box& region, bool moves_scratch) {
-    const stage& own = p_.stages[s];
-    const int rank = p_.rank_of(own);
-    for (int k = 0; k < rank; ++k) jobs[s].region[k] = region[k];
-    for (id a = own.accesses.first + own.read_count; a < own.accesses.end() && moves_scratch; ++a) {
-      if (p_.is_scratch(p_.accesses[a]))
-        bases_[p_.accesses[a].buffer].origin = run_.bound.accesses[a].form.at(region, rank);
-    }
+  void forget_staging(id s) {
+    for (id a = 0; a < p_.stages[s].accesses.count; ++a) jobs[s].cursors[a] = {};
+  }
+
+  /// Gives stage `s` a box to compute. Its scratch then starts at the first point of `held`, if that is
+  /// given.
+  void aim(id s, const box& region, const box* held) {
+    place(s, region, held);
     locate(jobs[s]);
+  }
+
+  /// The same, for a box that is the last one moved by what the cursors' `advance` stands for.
+  void move(id s, const box& region, const box& held) {
+    place(s, region, &held);
+    for (id a = 0; a < p_.stages[s].accesses.count; ++a)
+      jobs[s].cursors[a].start += jobs[s].cursors[a].advance;
   }
 
   /// Computes the box of stage `s`, with the help of up to `threads` threads if it is worth that.
@@ -114,9 +123,21 @@ class worker {
   static constexpr index_t least_work = 1 << 17;
 
   job* jobs;
-  box* boxes[3]{};
+  box* boxes;
+  stage_window* windows;
+  buffer_base* bases;
 
  private:
+  void place(id s, const box& region, const box* held) {
+    const stage& own = p_.stages[s];
+    const int rank = p_.rank_of(own);
+    for (int k = 0; k < rank; ++k) jobs[s].region[k] = region[k];
+    for (id a = own.accesses.first + own.read_count; a < own.accesses.end() && held != nullptr; ++a) {
+      if (p_.is_scratch(p_.accesses[a]))
+        bases[p_.accesses[a].buffer].origin = run_.bound.accesses[a].form.at(*held, rank);
+    }
+  }
+
   static void launch(team& helpers, job& lead, void (*share)(void*, job&, int, int), void* context) {
     struct call {
       execution& run;
@@ -143,7 +164,6 @@ class worker {
 
   execution& run_;
   const plan& p_;
-  buffer_base* bases_;
 };
 
 }  // namespace einloom::detail

@@ -65,7 +65,7 @@ std::string explain(Source&& source) {
   using trace = detail::checked_trace_for<Source, Build>;
   return detail::inspected<Build>(static_cast<Source&&>(source), [](const auto& values, const auto& given) {
     return detail::explain_plan(detail::compact<detail::optimised_step<trace>>, detail::program<trace>::value,
-                                values, given, detail::cpu_caches);
+                                values, given, detail::cpu_caches());
   });
 }
 

@@ -17,20 +17,26 @@ struct affine_form {
   }
 };
 
-/// Adds up weighted expressions over a domain, as an affine form and some quotients that may yet cancel.
+/// 1 if `mirror(a, b)` only rises with `a`, -1 if it only falls, and otherwise 0.
+inline int mirror_direction(interval a, interval b) {
+  const index_t length = index_arithmetic(ix_kind::subtract, a.high, a.low),
+                rise = index_arithmetic(ix_kind::mirror, a.high, b.low) -
+                       index_arithmetic(ix_kind::mirror, a.low, b.low);
+  return b.low != b.high ? 0 : rise == length ? 1 : rise == -length ? -1 : 0;
+}
+
+/// Adds up weighted expressions over a box, as an affine form and some quotients that may yet cancel.
 class linear_sum {
  public:
-  linear_sum(const index_values& values, const index_t* extents) : values_(values), extents_(extents) {}
+  linear_sum(const index_values& values, const box& region) : values_(values), region_(region) {}
 
   EINLOOM_NOINLINE void add(ix e, index_t weight) {
     const ix_node& term = values_.pool->terms[e];
     if (weight == 0) return;
-    if (term.axes == 0) {
-      form.offset = wrapping_add(form.offset, wrapping_multiply(weight, values_[e]));
-      return;
-    }
+    if (term.axes == 0) return add_number(values_[e], weight);
     if (term.kind == ix_kind::axis) {
-      if (extents_[term.a] > 1) form.steps[term.a] = wrapping_add(form.steps[term.a], weight);
+      if (region_[term.a].size() <= 1) return add_number(region_[term.a].low, weight);
+      form.steps[term.a] = wrapping_add(form.steps[term.a], weight);
       return;
     }
     const bool scalar_b = values_.pool->terms[term.b].axes == 0;
@@ -49,7 +55,7 @@ class linear_sum {
       add_quotient(term.a, values_[term.b],
                    term.kind == ix_kind::divide ? weight : wrapping_multiply(weight, -values_[term.b]));
     } else {
-      failed_ = true;
+      add_piece(e, weight);
     }
   }
 
@@ -58,7 +64,7 @@ class linear_sum {
     for (int k = 0; k < quotient_count_ && !failed_; ++k) {
       const quotient q = quotients_[k];
       if (q.weight == 0) continue;
-      linear_sum inner(values_, extents_);
+      linear_sum inner(values_, region_);
       inner.add(q.dividend, 1);
       failed_ = !inner.settle() || !add_divided(inner.form, q.divisor, q.weight);
     }
@@ -72,6 +78,28 @@ class linear_sum {
     ix dividend;
     index_t divisor, weight;
   };
+
+  void add_number(index_t value, index_t weight) {
+    form.offset = wrapping_add(form.offset, wrapping_multiply(weight, value));
+  }
+
+  /// An expression that is affine in pieces counts if the box lies in one of them.
+  void add_piece(ix e, index_t weight) {
+    const ix_node& term = values_.pool->terms[e];
+    const interval all = values_.over(e, region_), a = values_.over(term.a, region_),
+                   b = values_.over(term.b, region_);
+    if (all.low == all.high) return add_number(all.low, weight);
+    if ((term.kind == ix_kind::minimum || term.kind == ix_kind::maximum) &&
+        (a.high <= b.low || b.high <= a.low))
+      return add((a.high <= b.low) == (term.kind == ix_kind::minimum) ? term.a : term.b, weight);
+    if (term.kind == ix_kind::multiply && (a.low == a.high || b.low == b.high))
+      return add(a.low == a.high ? term.b : term.a,
+                 wrapping_multiply(weight, a.low == a.high ? a.low : b.low));
+    const int direction = term.kind == ix_kind::mirror ? mirror_direction(a, b) : 0;
+    failed_ = failed_ || direction == 0;
+    add(term.a, wrapping_multiply(weight, direction));
+    add_number(wrapping_add(all.low, wrapping_multiply(direction > 0 ? a.low : a.high, -direction)), weight);
+  }
 
   void add_quotient(ix dividend, index_t divisor, index_t weight) {
     if (divisor == 1) return add(dividend, weight);
@@ -94,17 +122,19 @@ class linear_sum {
       if (step % divisor == 0) {
         form.steps[k] = wrapping_add(form.steps[k], wrapping_multiply(weight, step / divisor));
       } else {
-        index_t& end = step < 0 ? rest.low : rest.high;
-        end = index_arithmetic(ix_kind::add, end, saturating_multiply(step, extents_[k] - 1));
+        const index_t first = saturating_multiply(step, region_[k].low),
+                      last = saturating_multiply(step, region_[k].high);
+        rest = {index_arithmetic(ix_kind::add, rest.low, smaller(first, last)),
+                index_arithmetic(ix_kind::add, rest.high, larger(first, last))};
       }
     }
     const index_t whole = index_arithmetic(ix_kind::divide, rest.low, divisor);
-    form.offset = wrapping_add(form.offset, wrapping_multiply(weight, whole));
+    add_number(whole, weight);
     return whole == index_arithmetic(ix_kind::divide, rest.high, divisor);
   }
 
   const index_values& values_;
-  const index_t* extents_;
+  const box& region_;
   quotient quotients_[max_rank];
   int quotient_count_ = 0;
   bool failed_ = false;

@@ -11,7 +11,7 @@ struct alignment {
   dims loop_of;          ///< for each axis of the value's domain, the loop that moves it, or `none`
   axis_set tracked = 0;  ///< a tile needs only a part of the value, along one axis
   axis_set exact = 0;    ///< and that part is the tile itself
-  axis_set tangled = 0;  ///< the uses disagree, or the index is not affine
+  axis_set tangled = 0;  ///< the uses disagree, or the index jumps
 
   /// Every axis follows the loop of its own number.
   static constexpr alignment of_lead(int rank, axis_set loops) {
@@ -28,6 +28,19 @@ struct alignment {
   }
 };
 
+/// Whether points that are near each other have values of `e` that are, as under a clamp or a division. A
+/// remainder jumps back, unless its divisor is a constant and so bounds the jump.
+constexpr bool is_gradual(const index_pool& pool, ix e) {
+  const ix_node& term = pool.terms[e];
+  if (term.affine || term.kind == ix_kind::less || term.kind == ix_kind::equal) return true;
+  if (term.kind == ix_kind::modulo) return pool.is_constant(term.b) && pool.terms[term.b].value <= 16;
+  const bool joins = term.kind == ix_kind::add || term.kind == ix_kind::subtract ||
+                     term.kind == ix_kind::minimum || term.kind == ix_kind::maximum;
+  const bool scales =
+      pool.terms[term.b].axes == 0 || (term.kind == ix_kind::multiply && pool.terms[term.a].axes == 0);
+  return (joins || scales) && is_gradual(pool, term.a) && is_gradual(pool, term.b);
+}
+
 /// The alignment of one use, at `index` in a stage that is aligned as `consumer`.
 constexpr alignment align_use(const index_pool& pool, const dims& index, const alignment& consumer,
                               axis_set loops) {
@@ -36,7 +49,7 @@ constexpr alignment align_use(const index_pool& pool, const dims& index, const a
     const axis_set moving = consumer.loops_moving(pool.terms[index[k]].axes) & loops;
     found.loop_of.push(none);
     if (moving == 0) continue;
-    if (!pool.terms[index[k]].affine || (moving & (moving - 1)) != 0 || (moving & found.tracked) != 0) {
+    if (!is_gradual(pool, index[k]) || (moving & (moving - 1)) != 0 || (moving & found.tracked) != 0) {
       found.tangled |= moving;
       continue;
     }

@@ -3,19 +3,14 @@
 #pragma once
 
 #include <einloom/plan/overlap.hpp>
+#include <einloom/plan/scratch.hpp>
 #include <einloom/plan/tiling.hpp>
 #include <einloom/plan/window.hpp>
 
 namespace einloom::detail {
 
 EINLOOM_NOINLINE inline void bind_access(binding& b, id s, id a) {
-  const access& own = b.program->accesses[a];
-  const dims& index = b.program->tuples[own.index];
-  linear_sum sum(b.values, b.stages[s].extents);
-  for (int d = 0; d < index.size; ++d)
-    sum.add(index[d], own.buffer == none ? 1 : b.buffers[own.buffer].place.strides[d]);
-  b.accesses[a].affine = sum.settle();
-  b.accesses[a].form = sum.form;
+  b.accesses[a].affine = find_form(b, a, b.domain_of(s), b.accesses[a].form);
 }
 
 inline void rebind_accesses_of(binding& b, id buffer) {
@@ -96,7 +91,8 @@ inline bool bind_stage(binding& b, id s) {
   }
   bound.pinned = 0;
   for (id a = own.accesses.first; a < own.accesses.end(); ++a) {
-    b.accesses[a].aliased = false;
+    b.accesses[a].aliased = b.accesses[a].has_interior = false;
+    b.accesses[a].bounded = 0;
     if (!p.is_scratch(p.accesses[a])) bind_access(b, s, a);
   }
   return regular;
@@ -128,7 +124,7 @@ inline bool bind_stage(binding& b, id s) {
 
 constexpr bool needs_tiles(const plan& p, const nest& n) {
   for (id k = n.loops.first; k < n.loops.end(); ++k) {
-    if (p.loops[k].step != 0) return true;
+    if (p.loops[k].step != 0 || p.loops[k].parallel) return true;
   }
   return n.stages.count > 1 || p.stages[n.stages.first].running != reducer::nothing;
 }
@@ -176,6 +172,7 @@ struct bind_options {
             memory.take<bound_stage>(p.stages.size()),
             memory.take<bound_nest>(p.nests.size()),
             memory.take<box>(p.stages.size()),
+            memory.take<stage_window>(p.stages.size()),
             0};
   for (id k = 0; k < p.buffers.size(); ++k) bind_buffer(b, k, inputs, destinations);
   for (id n = 0; n < p.nests.size(); ++n) {

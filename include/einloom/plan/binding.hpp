@@ -45,14 +45,27 @@ struct bound_buffer {
 struct bound_access {
   affine_form form;  ///< in elements; without the looked-up axes
   bool affine;
-  bool aliased;  ///< a read of the very elements that its stage writes
+  bool aliased;       ///< a read of the very elements that its stage writes
+  bool has_interior;  ///< in its stage's interior `form` holds, and so does its guard
+  axis_set bounded;   ///< the axes along which that matters
 };
 
 struct bound_stage {
   index_t extents[max_rank];
   box first;                  ///< its box in the first tile
   index_t largest[max_rank];  ///< no tile's box has greater extents
+  box interior;               ///< where no boundary rule applies
   axis_set pinned;            ///< every tile has the first one's interval along these
+};
+
+/// Where a stage is, in a walk over the tiles of its nest.
+struct stage_window {
+  box held;                 ///< what its scratch holds, once `fresh` is computed
+  box fresh;                ///< what the tile has to compute
+  index_t shift[max_rank];  ///< of `held`, since the last tile
+  bool started;
+  bool idle;     ///< the tile has nothing to compute
+  bool repeats;  ///< `held` has the extents that it had for the last tile
 };
 
 struct bound_nest {
@@ -76,18 +89,37 @@ struct binding {
   bound_access* accesses;
   bound_stage* stages;
   bound_nest* nests;
-  box* spare_boxes;      ///< one for each stage
+  box* spare_boxes;  ///< one for each stage
+  stage_window* spare_windows;
   index_t shared_bytes;  ///< temporaries and diverted results
 
   static constexpr index_t bytes_for(const plan& p) {
     return carver::bytes_for<bound_buffer>(p.buffers.size()) +
            carver::bytes_for<bound_access>(p.accesses.size()) +
            carver::bytes_for<bound_stage>(p.stages.size()) + carver::bytes_for<bound_nest>(p.nests.size()) +
-           carver::bytes_for<box>(p.stages.size());
+           carver::bytes_for<box>(p.stages.size()) + carver::bytes_for<stage_window>(p.stages.size());
+  }
+
+  box domain_of(id s) const {
+    box all{};
+    for (int k = 0; k < program->rank_of(program->stages[s]); ++k) all[k] = {0, stages[s].extents[k] - 1};
+    return all;
   }
 
   int rank_of(id buffer) const { return program->tuples[program->buffers[buffer].shape].size; }
 };
+
+/// Whether the position of access `a` is affine throughout `region`, and if so its form.
+EINLOOM_NOINLINE inline bool find_form(const binding& b, id a, const box& region, affine_form& form) {
+  const access& own = b.program->accesses[a];
+  const dims& index = b.program->tuples[own.index];
+  linear_sum sum(b.values, region);
+  for (int d = 0; d < index.size; ++d)
+    sum.add(index[d], own.buffer == none ? 1 : b.buffers[own.buffer].place.strides[d]);
+  const bool affine = sum.settle();
+  form = sum.form;
+  return affine;
+}
 
 EINLOOM_NOINLINE inline index_t element_count(const index_t* extents, int rank) {
   index_t count = 1;

@@ -173,6 +173,13 @@ struct registers<code<Customs, Words...>, Form, std::index_sequence<K...>>
     [[maybe_unused]] const bool in_order[] = {(run_one<K, Words>(machine), true)..., true};
   }
 
+  /// Runs each instruction on several files before the next. File `C` has the machine `machine.copy<C>()`.
+  template <class Machine, std::size_t... C>
+  static EINLOOM_INLINE void run_in_step(registers* files, Machine& machine,
+                                         std::index_sequence<C...> copies) {
+    [[maybe_unused]] const bool in_order[] = {(run_copies<K, Words>(files, machine, copies), true)..., true};
+  }
+
   /// Calls `f(decoded<Word>{}, Reduction{}, states...)` for each fold, on these registers and `others`.
   template <class F, class... Others>
   EINLOOM_INLINE void each_fold(F&& f, Others&... others) {
@@ -184,6 +191,11 @@ struct registers<code<Customs, Words...>, Form, std::index_sequence<K...>>
   }
 
  private:
+  template <std::size_t Position, word Word, class Machine, std::size_t... C>
+  static EINLOOM_INLINE void run_copies(registers* files, Machine& machine, std::index_sequence<C...>) {
+    (files[C].template run_one<Position, Word>(machine.template copy<C>()), ...);
+  }
+
   template <std::size_t Position, class F, class... Others>
   EINLOOM_INLINE void visit_fold([[maybe_unused]] F& f, [[maybe_unused]] Others&... others) {
     constexpr word own = code<Customs, Words...>::words[Position];
@@ -202,7 +214,7 @@ struct registers<code<Customs, Words...>, Form, std::index_sequence<K...>>
 
   EINLOOM_HD_TEMPLATE
   template <std::size_t Position, word Word, class Machine>
-  EINLOOM_HD EINLOOM_INLINE void run_one([[maybe_unused]] Machine& machine) {
+  EINLOOM_HD EINLOOM_INLINE void run_one([[maybe_unused]] Machine&& machine) {
     using op_code = decoded<Word>;
     if constexpr (op_code::kind == code_kind::store) {
       machine.template write<op_code>(register_at<op_code::a>(*this));

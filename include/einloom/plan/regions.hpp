@@ -5,18 +5,14 @@
 
 namespace einloom::detail {
 
-/// The coordinates along `axis` of its buffer that `read` requires, for a box of its stage. It is
-/// convex in the position of the box, so its extremes over a grid of tiles are at the grid's corners.
-inline interval required(const binding& b, const access& read, int axis, const box& region) {
-  const plan& p = *b.program;
-  const ix e = p.tuples[read.index][axis];
-  if (p.terms[e].affine) return b.values.over(e, region);
-  return {0, b.values[p.tuples[p.buffers[read.buffer].shape][axis]] - 1};
-}
-
-/// Widens the boxes of the stages whose scratch `s` reads.
+/// Widens the boxes of the stages whose scratch `s` reads, by the intervals of its indices over `region`.
 inline void require_inputs(const binding& b, const stage& s, const box& region, id deepest, box* boxes) {
   const plan& p = *b.program;
+  // The reads of a stencil share a few expressions.
+  constexpr int remembered = 16;
+  ix known[remembered]{};
+  interval found[remembered];
+
   for (id k = s.accesses.first; k < s.accesses.first + s.read_count; ++k) {
     if (!p.is_scratch(p.accesses[k])) continue;
     const plan_buffer& source = p.buffers[p.accesses[k].buffer];
@@ -25,7 +21,9 @@ inline void require_inputs(const binding& b, const stage& s, const box& region, 
     for (int d = 0; d < written.size; ++d) {
       const id axis = p.plain_axis(written[d]);
       if (axis == none) continue;
-      const interval more = required(b, p.accesses[k], d, region);
+      const ix e = p.tuples[p.accesses[k].index][d];
+      interval& more = found[e % remembered];
+      if (e == zero || known[e % remembered] != e) more = b.values.over(known[e % remembered] = e, region);
       interval& all = boxes[source.stage][axis];
       all = {smaller(all.low, more.low), larger(all.high, more.high)};
     }
@@ -39,9 +37,48 @@ inline bool stores_whole(const plan& p, const stage& s) {
   return false;
 }
 
-/// Sets `boxes`, which is indexed by stage, for the tile that has an interval along each loop of nest `n`.
-/// Without `clamp`, a box may reach outside its stage's domain, as under a guard.
-EINLOOM_NOINLINE inline void infer_boxes(const binding& b, id n, const box& tile, bool clamp, box* boxes) {
+/// Moves a window on to a tile that needs the box `needed`, and leaves there the part that is to be computed.
+inline void move_window(stage_window& window, box& needed, int rank, axis_set reduced, bool reuses,
+                        bool slides) {
+  bool inside = window.started && reuses, empty = false;
+  int leaves = 0, along = 0;
+  window.repeats = window.started;
+  for (int k = 0; k < rank; ++k) {
+    window.shift[k] = 0;
+    empty = empty || (needed[k].size() == 0 && !has(reduced, k));
+    if (!window.started || needed[k] == window.held[k]) continue;
+    inside = inside && needed[k].low >= window.held[k].low && needed[k].high <= window.held[k].high;
+    ++leaves;
+    along = k;
+  }
+  window.idle = inside || empty;
+  if (window.idle) {
+    window.repeats = inside && leaves == 0;
+    for (int k = 0; k < rank; ++k) window.fresh[k] = needed[k] = {0, -1};
+    return;
+  }
+  const interval before = leaves == 0 ? interval{} : window.held[along];
+  for (int k = 0; k < rank; ++k) {
+    if (window.started) window.shift[k] = needed[k].low - window.held[k].low;
+    window.repeats = window.repeats && needed[k].size() == window.held[k].size();
+    window.held[k] = needed[k];
+  }
+  if (slides && leaves == 1 && needed[along].low >= before.low && needed[along].low <= before.high)
+    needed[along].low = before.high + 1;
+  for (int k = 0; k < rank; ++k) window.fresh[k] = needed[k];
+  window.started = true;
+}
+
+struct inference {
+  bool clamps = true;               ///< if not, a box may reach outside its stage's domain, as under a guard
+  stage_window* windows = nullptr;  ///< by stage; they move on to the tile
+  bool reuses = false;              ///< what they hold is not computed again
+};
+
+/// Sets `boxes`, which is indexed by stage, to what each must compute for the tile that has an interval along
+/// each loop of nest `n`.
+EINLOOM_NOINLINE inline void infer_boxes(const binding& b, id n, const box& tile, const inference& how,
+                                         box* boxes) {
   const plan& p = *b.program;
   const nest& own = p.nests[n];
   // A stage outside a loop serves all of that loop's tiles, so there is a pass for each depth in use.
@@ -67,9 +104,14 @@ EINLOOM_NOINLINE inline void infer_boxes(const binding& b, id n, const box& tile
           along = {0, bound.extents[k] - 1};
         } else if (has(bound.pinned, k)) {
           along = bound.first[k];
-        } else if (clamp) {
+        } else if (how.clamps) {
           along = {larger<index_t>(along.low, 0), smaller(along.high, bound.extents[k] - 1)};
         }
+      }
+      if (how.windows != nullptr && current.compute_at == deepest) {
+        const bool reuses = how.reuses && !sink;
+        move_window(how.windows[s], boxes[s], p.rank_of(current), current.reduced, reuses,
+                    reuses && current.slides);
       }
       if (!boxes[s].empty(p.rank_of(current))) require_inputs(b, current, boxes[s], deepest, boxes);
     }

@@ -1,4 +1,4 @@
-// Orders a nest's loops by the real strides, sizes its tiles for the caches, and lays out its scratch.
+// Orders a nest's loops by the real strides, and sizes its tiles for the caches.
 // None of it depends on the number of threads, so no result does.
 #pragma once
 
@@ -24,7 +24,7 @@ inline void weigh_axes(const binding& b, const stage& s, bool with_scratch, inde
 inline index_t tile_footprint(const binding& b, id n) {
   const plan& p = *b.program;
   const nest& own = p.nests[n];
-  infer_boxes(b, n, tile_at(b.nests[n], own.loops.count, 0), true, b.spare_boxes);
+  infer_boxes(b, n, tile_at(b.nests[n], own.loops.count, 0), {}, b.spare_boxes);
   double total = 0;
   const id first = p.stages[own.stages.first].accesses.first;
   for (id s = own.stages.first; s < own.stages.end(); ++s) {
@@ -60,6 +60,77 @@ inline bool is_crossed(const binding& b, const nest& own, id loop) {
   return false;
 }
 
+constexpr bool overlaps(const plan& p, const nest& n) {
+  for (id k = n.loops.first; k < n.loops.end(); ++k) {
+    if (p.loops[k].overlapping) return true;
+  }
+  return false;
+}
+
+/// How much a loop makes the stages of its nest compute beyond a tile.
+struct halo {
+  index_t widest = 0;  ///< in points along the loop, for the stage that needs most
+  index_t layers = 0;  ///< how many stages need some
+};
+
+/// Compares the boxes for a tile of one point and a longer one, in the middle of the loop.
+inline halo measure_halo(const binding& b, id n, int at) {
+  const plan& p = *b.program;
+  const nest& own = p.nests[n];
+  box tile = tile_at(b.nests[n], own.loops.count, 0);
+  tile[at] = {b.nests[n].extents[at] / 2, b.nests[n].extents[at] / 2};
+  infer_boxes(b, n, tile, {}, b.spare_boxes);
+  for (id s = own.stages.first; s < own.stages.end(); ++s) b.spare_windows[s].held = b.spare_boxes[s];
+  tile[at].low = larger<index_t>(tile[at].low - 8, 0);
+  infer_boxes(b, n, tile, {}, b.spare_boxes);
+  halo found;
+  for (id s = own.stages.first; s < own.stages.end(); ++s) {
+    for (int k = 0; k < p.rank_of(p.stages[s]); ++k) {
+      const index_t size = b.spare_windows[s].held[k].size(), growth = b.spare_boxes[s][k].size() - size;
+      if (growth <= 0 || size <= 1) continue;
+      found = {larger(found.widest, (size - 1) * (tile[at].size() - 1) / growth), found.layers + 1};
+    }
+  }
+  return found;
+}
+
+inline bool has_windows(const plan& p, const nest& n) {
+  for (id s = n.stages.first; s < n.stages.end(); ++s) {
+    if (p.stages[s].slides) return true;
+  }
+  return false;
+}
+
+/// Sizes the loop at place `first` of the order, along which windows slide, and the loops inside it. Those
+/// stay whole if a few steps fit the cache. Otherwise they are cut into strips, and go outside it.
+inline void choose_strips(binding& b, id n, int first, const index_t* weights, const cache_budget& budget) {
+  constexpr index_t least_step = 4, most_step = 16, least_strip_bytes = 4096, strip_halos = 8;
+  const plan& p = *b.program;
+  const nest& own = p.nests[n];
+  bound_nest& bound = b.nests[n];
+  const int sliding = bound.order[first];
+  // Each step copies what the windows keep, so it should add several times as much.
+  const halo kept = measure_halo(b, n, sliding);
+  const index_t step = round_up(4 * divide_up(kept.widest, larger<index_t>(kept.layers, 1)), least_step);
+  bound.tile[sliding] = smaller(smaller(larger(step, least_step), most_step), bound.extents[sliding]);
+  const index_t room = larger<index_t>(budget.near / larger<index_t>(tile_footprint(b, n), 1), 1);
+  bound.tile[sliding] = smaller(bound.tile[sliding] * room, bound.extents[sliding]);
+  for (int k = first + 1; k < own.loops.count; ++k) {
+    const int at = bound.order[k];
+    const index_t excess = divide_up(tile_footprint(b, n), 2 * budget.far);
+    if (excess <= 1) break;
+    if (p.loops[own.loops.first + at].step != 0) continue;
+    const index_t least = larger(strip_halos * measure_halo(b, n, at).widest,
+                                 divide_up(least_strip_bytes, larger<index_t>(weights[at], 1)));
+    const index_t strips = smaller(excess, larger<index_t>(bound.extents[at] / least, 1));
+    const index_t width = divide_up(bound.extents[at], strips);
+    bound.tile[at] =
+        smaller(width >= 64 ? round_up(width, 64) : width, larger<index_t>(bound.extents[at], 1));
+  }
+  for (int k = first; k + 1 < own.loops.count; ++k) bound.order[k] = bound.order[k + 1];
+  bound.order[own.loops.count - 1] = sliding;
+}
+
 inline void choose_tiles(binding& b, id n, const cache_budget& budget) {
   // The least tile that makes up for repeated work; the least that is a long walk in memory; and the
   // walk to take when not even that fits the cache.
@@ -76,7 +147,7 @@ inline void choose_tiles(binding& b, id n, const cache_budget& budget) {
         weights[loop - own.loops.first] = larger(weights[loop - own.loops.first], axis_weights[k]);
     }
   }
-  order_by_weight(bound.order, weights, own.loops.count);
+  if (!own.ordered) order_by_weight(bound.order, weights, own.loops.count);
 
   for (int k = 0; k < own.loops.count; ++k) {
     const int at = bound.order[k];
@@ -84,9 +155,11 @@ inline void choose_tiles(binding& b, id n, const cache_budget& budget) {
     if (current.step != 0 || bound.extents[at] <= 1) continue;
     const index_t full = tile_footprint(b, n);
     if (full <= budget.near) break;
+    const bool contiguous = weights[at] != 0 && weights[at] <= 8;
+    if (current.overlapping && !contiguous && !own.ordered && has_windows(p, own))
+      return choose_strips(b, n, k, weights, budget);
     bound.tile[at] = 1;
     const index_t each = larger<index_t>((full - tile_footprint(b, n)) / (bound.extents[at] - 1), 1);
-    const bool contiguous = weights[at] != 0 && weights[at] <= 8;
     const index_t least = contiguous                                 ? least_contiguous
                           : is_crossed(b, own, own.loops.first + at) ? least_crossed
                           : current.overlapping                      ? least_overlapping
@@ -97,75 +170,6 @@ inline void choose_tiles(binding& b, id n, const cache_budget& budget) {
     bound.tile[at] = smaller(tile >= 64 ? tile / 64 * 64 : tile, bound.extents[at]);
     if (fits) break;
   }
-}
-
-/// Finds the largest box of each stage, and the axes along which it never moves.
-inline void survey_tiles(binding& b, id n) {
-  const plan& p = *b.program;
-  const nest& own = p.nests[n];
-  const bound_nest& bound = b.nests[n];
-  axis_set cut = 0;
-  for (int k = 0; k < own.loops.count; ++k) cut |= bound.tile[k] < bound.extents[k] ? only(k) : 0;
-  for (axis_set corner = 0; corner <= cut; ++corner) {
-    if ((corner & ~cut) != 0) continue;
-    box tile = tile_at(bound, own.loops.count, 0);
-    for (int k = 0; k < own.loops.count; ++k) {
-      if (has(corner, k)) tile[k] = {bound.extents[k] - bound.tile[k], bound.extents[k] - 1};
-    }
-    infer_boxes(b, n, tile, false, b.spare_boxes);
-    for (id s = own.stages.first; s < own.stages.end(); ++s) {
-      bound_stage& stage = b.stages[s];
-      for (int k = 0; k < p.rank_of(p.stages[s]); ++k) {
-        const interval along = b.spare_boxes[s][k];
-        const index_t size =
-            along.high < along.low ? 0 : index_arithmetic(ix_kind::subtract, along.high, along.low - 1);
-        if (corner == 0) stage.first[k] = along;
-        stage.largest[k] = smaller(corner == 0 ? size : larger(size, stage.largest[k]), stage.extents[k]);
-        // Marked above the axes for now, as inference must not see a pin until all corners agree.
-        if (along != stage.first[k]) stage.pinned |= only(max_rank + k);
-      }
-    }
-  }
-  for (id s = own.stages.first; s < own.stages.end(); ++s) {
-    bound_stage& stage = b.stages[s];
-    stage.pinned = ~(stage.pinned >> max_rank) & all_axes(p.rank_of(p.stages[s]));
-    for (int k = 0; k < p.rank_of(p.stages[s]); ++k) {
-      stage.first[k] = {larger<index_t>(stage.first[k].low, 0),
-                        smaller(stage.first[k].high, stage.extents[k] - 1)};
-      if (has(stage.pinned, k)) stage.largest[k] = stage.first[k].size();
-    }
-  }
-}
-
-/// Scratch takes the order of what it is computed from, unless that makes a short reduced axis the innermost.
-inline void lay_out_scratch(binding& b, id buffer) {
-  constexpr index_t short_row = 16;
-  const plan& p = *b.program;
-  const plan_buffer& own = p.buffers[buffer];
-  const stage& writer = p.stages[own.stage];
-  const dims& index = p.tuples[p.accesses[own.write].index];
-  bound_buffer& bound = b.buffers[buffer];
-  index_t axis_weights[max_rank], weights[max_rank]{};
-  weigh_axes(b, writer, true, axis_weights);
-  for (int d = 0; d < index.size; ++d) {
-    const id axis = p.plain_axis(index[d]);
-    if (!b.nests[writer.nest].ragged)
-      bound.place.shape[d] = axis == none ? 1 : b.stages[own.stage].largest[axis];
-    const bool across = axis != none && has(writer.reduced, axis) && bound.place.shape[d] < short_row;
-    weights[d] = axis == none || across ? index_max : axis_weights[axis];
-  }
-  int order[max_rank];
-  order_by_weight(order, weights, index.size);
-  checked_size(bound.place.shape, index.size, 4 * sizeof(any_scalar));
-  index_t stride = 1;
-  for (int k = index.size; k-- > 0;) {
-    bound.place.strides[order[k]] = stride;
-    stride *= bound.place.shape[order[k]];
-  }
-  // The slack lets a back end treat a few elements as a whole vector.
-  bound.bytes = round_up((stride + cache_line) * size_of(own.type), cache_line);
-  bound.offset = b.nests[writer.nest].scratch_bytes;
-  b.nests[writer.nest].scratch_bytes += bound.bytes;
 }
 
 }  // namespace einloom::detail

@@ -205,6 +205,28 @@ EINLOOM_INLINE void store_streaming(T* to, pack<T, Lanes, Target> value) {
   simd::store_pack<true>(to, value);
 }
 
+/// Streams the lanes from `first` up to `last`, so that a line that two rows share need not be read either.
+template <class T, int Lanes, class Target>
+EINLOOM_INLINE void store_streaming(T* to, pack<T, Lanes, Target> value, index_t first, index_t last) {
+  alignas(T) char lanes[sizeof(T) * Lanes];
+  store(reinterpret_cast<T*>(lanes), value);
+  char* const bytes = reinterpret_cast<char*>(to);
+  constexpr auto size = static_cast<index_t>(sizeof(T));
+  for (index_t at = first * size; at < last * size; at += size < 4 ? size : 4) {
+    // Keeps the loop a loop: a call of memcpy would cost its caller every register.
+    asm("" : "+r"(at));
+#if defined(__SSE2__)
+    if constexpr (size >= 4) {
+      int part = 0;
+      __builtin_memcpy(&part, lanes + at, 4);
+      _mm_stream_si32(reinterpret_cast<int*>(bytes + at), part);
+      continue;
+    }
+#endif
+    __builtin_memcpy(bytes + at, lanes + at, size < 4 ? size : 4);
+  }
+}
+
 /// Orders this thread's streaming stores before its later stores.
 template <class Target>
 EINLOOM_INLINE void streaming_fence() {

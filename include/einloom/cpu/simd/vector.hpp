@@ -46,6 +46,18 @@ template <class V>
 concept of_floats = std::is_same_v < lane_of<V>,
 float > ;
 
+/// Lane k of the result is lane `places[k]` of `x`.
+template <class V, class = native>
+EINLOOM_INLINE V permute(V x, V places) {
+#if defined(__GNUC__) && !defined(__clang__) && !defined(__CUDACC__)
+  return __builtin_shuffle(x, places);
+#else
+  V result;
+  for (int k = 0; k < lane_count<V>; ++k) result[k] = x[places[k]];
+  return result;
+#endif
+}
+
 /// Twice the lanes of `Half`, which is a register or another twin.
 template <class Half>
 struct twin {

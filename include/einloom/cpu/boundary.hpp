@@ -1,0 +1,160 @@
+// Sweeps the stages whose reads have boundary rules. Blocks are cut where the interior ends, and each piece
+// of a read takes the cheapest way that serves: its own memory, a listed pattern of columns, or run after
+// run.
+#pragma once
+
+#include <cstddef>
+#include <cstring>
+
+#include <einloom/cpu/drive_map.hpp>
+#include <einloom/cpu/irregular.hpp>
+#include <einloom/cpu/pattern.hpp>
+#include <einloom/plan/interior.hpp>
+
+namespace einloom::detail {
+
+/// Gives `operand` a block of at least a vector of columns that lies in one piece of its read, if it does.
+/// Without `may_copy`, at most one row of the staging area is used.
+inline bool read_piece(const irregular_block& request, bool may_copy, lane_operand& operand) {
+  job& j = request.at;
+  const binding& b = *j.bound;
+  const id a = j.own->accesses.first + request.slot;
+  const access& own = b.program->accesses[a];
+  const index_t size = j.walk->routes[request.slot].size;
+  const int rank = b.program->rank_of(*j.own), across = j.walk->lead[column_dimension],
+            down = j.walk->lead[row_dimension];
+  index_t corner[max_rank + 1];
+  corner_of(j, request.position, corner);
+  box piece;
+  for (int k = 0; k < rank; ++k)
+    piece[k] = {corner[k], corner[k] + (k == across ? request.columns : k == down ? request.rows : 1) - 1};
+  affine_form form;
+  const bool reads = own.guard == one || b.values.over(own.guard, piece).high > 0;
+  if (own.looked_up != 0 || (reads && !is_plain_over(b, a, piece, form))) return false;
+  const movers& move = j.table->movers_for(static_cast<int>(size));
+  if (!reads || own.buffer == none) {
+    index_t values[] = {form.offset, 0};
+    if (own.type == dtype::boolean) std::memset(values, form.offset != 0 ? 1 : 0, 1);
+    move.copy({request.to, 0, size, reinterpret_cast<const std::byte*>(values), 0, 0, 1,
+               j.walk->flat ? request.rows * request.columns : request.columns});
+    operand = {request.to, 0, -1};
+    return true;
+  }
+  std::byte* const from =
+      j.bases[own.buffer].data + (form.at(piece, rank) - j.bases[own.buffer].origin) * size;
+  const index_t row = down == none ? 0 : form.steps[down] * size,
+                column = across == none ? 0 : form.steps[across] * size;
+  if (column == size && (!j.walk->flat || row == request.columns * size)) {
+    operand = {from, row, -1};
+  } else if (!may_copy) {
+    return false;
+  } else if (column == 0 && own.repeats && !j.walk->flat) {
+    operand = spread_rows(j, request.slot, from, row, request.rows);
+  } else {
+    move.copy({request.to, request.row_bytes, size, from, row, column, request.rows, request.columns});
+    operand = {request.to, request.row_bytes, -1};
+  }
+  return true;
+}
+
+/// A block of less than a vector always goes to the staging area.
+inline lane_operand read_irregular(const irregular_block& request) {
+  // Below this many elements, finding out costs more than copying.
+  constexpr index_t least_piece = 128;
+  job& j = request.at;
+  const int across = j.walk->lead[column_dimension];
+  const bool wide = (j.walk->flat ? request.rows * request.columns : request.columns) >= j.kernels->lanes;
+  const bool in_margin =
+      across != none && has(request.outside & j.walk->routes[request.slot].bounded, across);
+  pattern_reader listed(j, request.slot);
+  if ((in_margin || !j.bound->accesses[j.own->accesses.first + request.slot].has_interior) &&
+      listed.prepare())
+    return listed.read(request, wide);
+  lane_operand operand{request.to, request.row_bytes, -1};
+  if (!wide || request.rows * request.columns < least_piece || !read_piece(request, true, operand))
+    irregular_reader(request).read();
+  return operand;
+}
+
+/// Runs a block with operands of their own for the margins, or returns false if its middle is not one piece.
+inline bool run_with_margins(job& j, const index_t* position, index_t rows, index_t columns) {
+  const sweep& walk = *j.walk;
+  const index_t start = position[column_dimension];
+  const margins outer = margins_of(j);
+  const index_t left = start == 0 ? outer.left : 0,
+                right = start + columns == j.extents[column_dimension] ? outer.right : 0;
+  if (columns - left - right < j.kernels->lanes || larger(left, right) > walk.margin_pitch) return false;
+  const index_t starts[] = {left, 0, columns - right}, widths[] = {columns - left - right, left, right};
+  index_t at[max_dimensions];
+  for (int d = 0; d < walk.dimensions; ++d) at[d] = position[d];
+  at[column_dimension] = start + left;
+  const axis_set middle = axes_outside(j, at, rows, widths[0]), column = only(walk.lead[column_dimension]);
+  if ((middle & column) != 0) return false;
+  const id count = j.own->accesses.count;
+  for (id a = 0; a < count; ++a) {
+    const operand_route& route = walk.routes[a];
+    std::byte* const area = j.areas + route.area;
+    for (int part = 0; part < 3; ++part) {
+      if (widths[part] == 0) continue;
+      lane_operand& operand = j.work.operands[part * count + a];
+      const axis_set outside = part == 0 ? middle : middle | column;
+      at[column_dimension] = start + starts[part];
+      if (route.way == passage::repeated) {
+        operand = part == 0 ? spread_rows(j, a, address_at(j, a, at), route.steps[row_dimension], rows)
+                            : j.work.operands[a];
+      } else if (route.way == passage::direct && (route.bounded & outside) == 0) {
+        operand = {address_at(j, a, at), route.steps[row_dimension], -1};
+      } else if (part == 0) {
+        j.cursors[a].staged_from = nullptr;
+        if (!read_piece({j, a, at, rows, widths[0], area, 0, outside}, false, operand)) return false;
+      } else {
+        std::byte* const to =
+            area + (walk.staging_pitch + (part - 1) * rows * walk.margin_pitch) * route.size;
+        const irregular_block request{j,      a, at, rows, widths[part], to, walk.margin_pitch * route.size,
+                                      outside};
+        operand = {to, request.row_bytes, -1};
+        if (pattern_reader listed(j, a); listed.prepare()) {
+          operand = listed.read(request, true);
+        } else if (!read_piece(request, false, operand)) {
+          irregular_reader(request).read();
+        }
+      }
+    }
+  }
+  j.work.rows = rows;
+  j.work.columns = widths[0];
+  j.work.left = left;
+  j.work.right = right;
+  call_body(j, position, j.kernels->along);
+  return true;
+}
+
+/// With margins, the staging areas hold only one whole row.
+inline void run_rows(job& j, index_t* position, index_t rows, index_t columns) {
+  if (!j.walk->has_margins) return run_map_block(j, position, rows, columns);
+  if (run_with_margins(j, position, rows, columns)) return;
+  for (index_t row = 0; row < rows; ++row, ++position[row_dimension]) {
+    if (rows == 1 || !run_with_margins(j, position, 1, columns))
+      run_block(j, position, 1, columns, j.kernels->along);
+  }
+  position[row_dimension] -= rows;
+}
+
+/// The rows before the interior, in it and after it are a block each.
+inline void run_bounded_block(job& j, index_t* position, index_t rows, index_t columns) {
+  const int axis = j.walk->lead[row_dimension];
+  if (axis == none || !has(j.walk->bounded, axis)) return run_rows(j, position, rows, columns);
+  const interval inside = j.bound->stages[j.own - j.bound->program->stages.begin()].interior[axis];
+  const index_t start = position[row_dimension], low = j.region[axis].low;
+  for (const index_t cut : {inside.low - low, inside.high + 1 - low, start + rows}) {
+    const index_t end = smaller(cut, start + rows);
+    if (end <= position[row_dimension]) continue;
+    run_rows(j, position, end - position[row_dimension], columns);
+    position[row_dimension] = end;
+  }
+  position[row_dimension] = start;
+}
+
+inline void drive_bounded_map(job& j, team* helpers) { share_blocks(j, helpers, run_bounded_block); }
+
+}  // namespace einloom::detail
