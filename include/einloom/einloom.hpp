@@ -18,3 +18,4 @@
 #include <einloom/ops/prepare.hpp>
 #include <einloom/ops/reduce.hpp>
 #include <einloom/ops/shape.hpp>
+#include <einloom/ops/with_extents.hpp>

@@ -8,6 +8,7 @@
 #include <string>
 
 #include <einloom/graph/boundary.hpp>
+#include <einloom/graph/domain.hpp>
 #include <einloom/graph/interpret.hpp>
 
 #include "support/random.hpp"
@@ -524,6 +525,56 @@ class graph_generator {
     return {close_compute(b_, places, sizes, body.node), body.bound};
   }
 
+  /// A bound that depends on the index `i`, within 0 and `n`.
+  ix random_bound(ix i, ix n, bool is_end) {
+    if (random_.one_in(4)) return is_end ? n : zero;
+    const ix moving =
+        random_.one_in(3)
+            ? random_.pick({b_.subtract(n, i), b_.divide(i, number(2)), b_.multiply(i, number(2))})
+            : i;
+    const ix shifted = b_.add(moving, number(random_.between(-3, 2) + (is_end ? 3 : 0)));
+    return is_end ? b_.minimum(shifted, n) : b_.maximum(shifted, zero);
+  }
+
+  /// A sum of reads of `x`, along an axis, between bounds that depend on `outer`. `index` has the rest.
+  value bounded_sum(value x, dims index, ix outer, int depth) {
+    const int along = random_.below(rank(x));
+    const ix n = b_.shape_of(x.node)[along], begin = random_bound(outer, n, false);
+    const ix end = random_bound(outer, n, true);
+    const int place = open_range(b_, keys_ + rank(x) + depth, begin, end);
+    const ix k = index_at(b_, place);
+    index[along] =
+        cancelled(b_, random_.one_in(4) ? b_.subtract(b_.subtract(end, one), b_.subtract(k, begin)) : k);
+    value term{read_element(b_, x.node, {index}), x.bound};
+    const index_t length = shape(x)[along];
+    if (random_.one_in(6)) term.node = read_extended_element(b_, x.node, {index}, random_boundaries(x));
+    term.bound = larger(term.bound, 3.0);
+    if (length > 0 && random_.one_in(8)) {
+      dims rest = index;
+      rest[along] = zero;
+      term.node = read_element(b_, x.node, {rest, only(along), {1, {positions(term, length).node}}});
+    }
+    if (depth == 0 && size(shape(x)) <= 40 && random_.one_in(3))
+      term = arithmetic(term, bounded_sum(x, index, k, 1));
+    if (random_.one_in(2)) term = unary(term);
+    term = reducible(term, reducer::sum, length);
+    return reduced(close_range(b_, place, term.node), term, reducer::sum, length);
+  }
+
+  /// Triangular and banded sums.
+  value affine_domain(value x) {
+    const extents own = shape(x);
+    if (size(own) * *std::max_element(own.begin(), own.end()) > 8 * most_) return x;
+    const dims sizes = b_.shape_of(x.node);
+    dims places, index;
+    for (int k = 0; k < rank(x); ++k) {
+      places.push(open_axis(b_, keys_ + k, sizes[k]));
+      index.push(b_.axis(k));
+    }
+    const value body = bounded_sum(x, index, index[random_.below(rank(x))], 0);
+    return {close_compute(b_, places, sizes, body.node), body.bound};
+  }
+
   /// The last axis of `x` against the first of a matrix, which may be `x` itself, transposed.
   value contraction(value x) {
     const extents own = shape(x);
@@ -574,7 +625,7 @@ class graph_generator {
     if (kind < 15) return reduction(x);
     if (kind < 20) return rearranged(x);
     if (kind < 22) return random_.one_in(3) ? extended_stencil(x) : stencil(x);
-    if (kind < 23) return running(x);
+    if (kind < 23) return random_.one_in(2) ? affine_domain(x) : running(x);
     if (kind < 24) return take(x);
     if (kind < 25) return random_.one_in(2) ? pad(x) : value{slice(pad(x)), larger(x.bound, 3.0)};
     return kind < 26 ? concatenate(x) : kind < 27 ? contraction(x) : stencil(unary(x));

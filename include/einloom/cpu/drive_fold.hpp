@@ -6,6 +6,7 @@
 #include <cstring>
 
 #include <einloom/cpu/job.hpp>
+#include <einloom/cpu/term_blocks.hpp>
 
 namespace einloom::detail {
 
@@ -17,20 +18,30 @@ class block_fold {
     for (int d = 0; d < walk_.dimensions; ++d) position_[d] = has(walk_.reduces, d) ? 0 : kept_position[d];
     kept_ = walk_.folds_across() ? column_dimension : row_dimension;
     count_ = walk_.flat ? 1 : block_extent(j, position_, kept_);
+    if (j.own->has_range()) {
+      terms_ = {j.bound->values, *j.own, kept_box(), walk_.block_size[1 - kept_],
+                kept_ == row_dimension ? j.kernels->lanes : rows_at_once};
+    }
   }
+
+  index_t reduced_blocks() const { return job_.own->has_range() ? terms_.count() : job_.reduced_blocks; }
 
   /// Counts the reduced blocks from `first` up to `last`.
   void add_blocks(index_t first, index_t last) {
-    block_counter blocks(job_, walk_.reduces, first, position_);
     job_.work.pitch = walk_.state_pitch;
-    for (; first < last; ++first, blocks.advance()) {
-      job_.work.states = top_;
-      job_.work.position = position_[1 - kept_];
-      run_block(job_, position_, block_extent(job_, position_, row_dimension),
-                block_extent(job_, position_, column_dimension),
-                kept_ == column_dimension ? job_.kernels->across : job_.kernels->along);
-      push();
+    if (job_.own->has_range()) {
+      for (; first < last; ++first) {
+        const interval terms = terms_[first];
+        position_[1 - kept_] = terms.low;
+        add_block(kept_ == row_dimension ? count_ : terms.size(),
+                  kept_ == row_dimension ? terms.size() : count_);
+      }
+      return;
     }
+    block_counter blocks(job_, walk_.reduces, first, position_);
+    for (; first < last; ++first, blocks.advance())
+      add_block(block_extent(job_, position_, row_dimension),
+                block_extent(job_, position_, column_dimension));
   }
 
   void add_states(const std::byte* states) {
@@ -72,6 +83,25 @@ class block_fold {
   }
 
  private:
+  /// A box that holds the block's results. Axes that are merged are taken whole.
+  box kept_box() const {
+    box part = job_.region;
+    for (int d = 0; d < walk_.dimensions; ++d) {
+      if (has(walk_.reduces, d) || __builtin_popcount(walk_.members[d]) != 1) continue;
+      const index_t low = part[walk_.lead[d]].low + position_[d];
+      part[walk_.lead[d]] = {low, low + (d == kept_ ? count_ : 1) - 1};
+    }
+    return part;
+  }
+
+  void add_block(index_t rows, index_t columns) {
+    job_.work.states = top_;
+    job_.work.position = position_[1 - kept_];
+    run_block(job_, position_, rows, columns,
+              kept_ == column_dimension ? job_.kernels->across : job_.kernels->along);
+    push();
+  }
+
   void push() {
     top_ += walk_.state_bytes;
     for (index_t carries = pushed_++; (carries & 1) != 0; carries >>= 1) merge_top();
@@ -91,6 +121,7 @@ class block_fold {
   index_t position_[max_dimensions];
   int kept_;
   index_t count_, pushed_ = 0;
+  term_blocks terms_;
 };
 
 inline void fold_blocks(job& j, index_t first, index_t last) {
@@ -98,16 +129,13 @@ inline void fold_blocks(job& j, index_t first, index_t last) {
   block_counter blocks(j, ~j.walk->reduces, first, position);
   for (; first < last; ++first, blocks.advance()) {
     block_fold fold(j, position);
-    fold.add_blocks(0, j.reduced_blocks);
+    fold.add_blocks(0, fold.reduced_blocks());
     fold.write_results();
   }
 }
 
 /// Threads share the reduced range, in parts of a power of two of blocks: subtrees of the serial tree.
 inline void fold_in_parts(job& j, team& helpers) {
-  index_t part = 1;
-  while (divide_up(j.reduced_blocks, part) > index_t{parts_per_thread} * helpers.threads) part *= 2;
-  const index_t parts = divide_up(j.reduced_blocks, part);
   const auto place_of = [&](index_t k) {
     return j.areas + k / parts_per_thread * helpers.thread_bytes + j.walk->parts +
            k % parts_per_thread * j.walk->state_bytes;
@@ -115,11 +143,15 @@ inline void fold_in_parts(job& j, team& helpers) {
   index_t position[max_dimensions];
   block_counter blocks(j, ~j.walk->reduces, 0, position);
   for (index_t kept = 0; kept < j.kept_blocks; ++kept, blocks.advance()) {
+    const index_t count = block_fold(j, position).reduced_blocks();
+    index_t part = 1;
+    while (divide_up(count, part) > index_t{parts_per_thread} * helpers.threads) part *= 2;
+    const index_t parts = divide_up(count, part);
     helpers.run(j, [&](job& own, int thread, int threads) {
       for (index_t k = share_start(parts, thread, threads); k < share_start(parts, thread + 1, threads);
            ++k) {
         block_fold fold(own, position);
-        fold.add_blocks(k * part, smaller((k + 1) * part, own.reduced_blocks));
+        fold.add_blocks(k * part, smaller((k + 1) * part, count));
         std::memcpy(place_of(k), fold.total(), static_cast<std::size_t>(own.walk->state_bytes));
       }
     });
@@ -134,8 +166,10 @@ inline void drive_fold(job& j, team* helpers) {
   const bool shares_evenly = j.kept_blocks % helpers->threads == 0 || j.kept_blocks >= 8 * helpers->threads;
   if (!shares_evenly && j.reduced_blocks > j.kept_blocks) return fold_in_parts(j, *helpers);
   helpers->run(j, [](job& own, int thread, int threads) {
-    fold_blocks(own, share_start(own.kept_blocks, thread, threads),
-                share_start(own.kept_blocks, thread + 1, threads));
+    // Blocks with ranges of terms differ in cost, so each thread takes shares from all over.
+    const int shares = threads * (own.own->has_range() ? 16 : 1);
+    for (int k = thread; k < shares; k += threads)
+      fold_blocks(own, share_start(own.kept_blocks, k, shares), share_start(own.kept_blocks, k + 1, shares));
   });
 }
 

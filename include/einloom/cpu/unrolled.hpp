@@ -50,7 +50,8 @@ constexpr bool mentions_param(const index_pool& pool, ix e) {
 constexpr bool needs_integers(const plan& p) {
   bool needs = false;
   for (const check& c : p.checks) {
-    needs = needs || mentions_param(p, c.value) || mentions_param(p, c.low) || mentions_param(p, c.high);
+    needs = needs || mentions_param(p, c.value) || mentions_param(p, c.low) || mentions_param(p, c.high) ||
+            mentions_param(p, c.guard);
     for (int k = 0; k < p.tuples[c.first].size; ++k) needs = needs || mentions_param(p, p.tuples[c.first][k]);
     for (int k = 0; k < p.tuples[c.second].size; ++k)
       needs = needs || mentions_param(p, p.tuples[c.second][k]);

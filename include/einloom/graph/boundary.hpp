@@ -41,8 +41,10 @@ constexpr id folded_lookup(builder& b, boundary rule, id position, ix n) {
 }
 
 /// `x` at `index`, throughout `shape`. Along `looked_up` the coordinates are the nodes `lookups` instead.
+/// Where `counts` is 0, an empty axis is no error.
 constexpr id read_extended(builder& b, id x, const dims& shape, dims index, const boundaries& outside,
-                           const char* operation, axis_set looked_up = 0, dims lookups = {}) {
+                           const char* operation, axis_set looked_up = 0, dims lookups = {},
+                           ix counts = one) {
   const dims from = b.shape_of(x);
   ix inside[max_rank]{}, guard = one;
   id found[max_rank]{};
@@ -52,8 +54,10 @@ constexpr id read_extended(builder& b, id x, const dims& shape, dims index, cons
     found[k] = none;
     if (!has(looked_up, k) && stays_inside(b, index[k], from[k], shape)) continue;
     if (rule != boundary::constant && (from[k] == zero || !b.is_constant(from[k]))) {
+      const dims swept = counts == one ? shape : b.scope;
+      if (counts != one) guard = b.multiply(guard, b.less(zero, from[k]));
       b.add_check({check_kind::read, operation, "an empty axis of shape %2 has no element to repeat",
-                   b.intern(shape), b.nodes[x].shape, zero, zero, b.subtract(from[k], one)});
+                   b.intern(swept), b.nodes[x].shape, zero, zero, b.subtract(from[k], one), counts});
     }
     if (has(looked_up, k)) {
       const id position = b.cast(lookups[next], dtype::i64);
@@ -70,8 +74,8 @@ constexpr id read_extended(builder& b, id x, const dims& shape, dims index, cons
     }
     guard = b.multiply(guard, inside[k]);
   }
-  id value = looked_up == 0 ? b.reindex(x, shape, index) : b.gather(x, shape, index, looked_up, lookups);
-  b.nodes[value].guard = guard;
+  id value = looked_up == 0 ? b.reindex(x, shape, index, guard)
+                            : b.gather(x, shape, index, looked_up, lookups, guard);
   // Axes in a row that have one constant share a mask.
   ix mask = one;
   id fill = none;
@@ -92,7 +96,7 @@ constexpr id read_extended(builder& b, id x, const dims& shape, dims index, cons
 constexpr id read_extended_element(builder& b, id x, element_index at, const boundaries& outside) {
   const dims shape = align_lookups(b, at);
   return read_extended(b, x, shape, b.substitute(at.index, b.identity(shape)), outside, "extend",
-                       at.looked_up, at.lookups);
+                       at.looked_up, at.lookups, scope_restriction(b));
 }
 
 constexpr id pad_node(builder& b, id x, const dims& before, const dims& after, const boundaries& outside) {

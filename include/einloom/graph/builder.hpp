@@ -12,6 +12,9 @@ struct builder : graph {
   dims scope;                                  ///< the extents of the open `compute` and `sum_over` axes
   const void* scope_keys[max_rank]{};          ///< which axis each of those is
   axis_set open_axes = 0;                      ///< the rest of `scope` is closed, and has extent 1
+  ix scope_origins[max_rank]{};                ///< what the user's index is where each axis is 0
+  axis_set dependent_axes = 0;                 ///< the open axes whose bounds depend on others
+  ix scope_restrictions[max_rank]{};           ///< for each of those, where it is within its bounds
   id input_count = 0, param_count = 0;
 
   constexpr builder() { start(); }
@@ -126,13 +129,15 @@ struct builder : graph {
   }
 
   /// `lookups` has one integer node for each of `axes`, and each broadcasts to `shape`.
-  constexpr id gather(id x, const dims& shape, const dims& index, axis_set axes, const dims& lookups) {
+  constexpr id gather(id x, const dims& shape, const dims& index, axis_set axes, const dims& lookups,
+                      ix guard = one) {
     node n{.kind = node_kind::gather,
            .type = nodes[x].type,
            .shape = intern(shape),
            .arity = 1,
            .arguments = {x},
            .index = intern(index),
+           .guard = guard,
            .axes = axes};
     for (int k = 0; k < lookups.size; ++k) n.arguments[n.arity++] = lookups[k];
     return append(n);
@@ -143,7 +148,7 @@ struct builder : graph {
     for (id k = larger(checks.size() - 8, 0); k < checks.size(); ++k) {
       const check& old = checks[k];
       if (old.value == c.value && old.high == c.high && old.low == c.low && old.first == c.first &&
-          old.second == c.second && old.kind == c.kind) {
+          old.second == c.second && old.guard == c.guard && old.kind == c.kind) {
         return;
       }
     }

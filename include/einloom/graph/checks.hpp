@@ -7,25 +7,24 @@
 
 namespace einloom::detail {
 
-/// Looks for a point of `region` where `e` is outside `allowed`, halving the boxes that may hold one.
-[[gnu::cold]] EINLOOM_NOINLINE constexpr bool escapes(const index_values& values, ix e, box region,
-                                                      interval allowed, index_t& witness) {
-  const interval found = values.over(e, region);
-  if (found.low >= allowed.low && found.high <= allowed.high) return false;
+/// Looks for a point of `region` where a read fails its check, halving the boxes that may hold one.
+[[gnu::cold]] EINLOOM_NOINLINE constexpr bool escapes(const index_values& values, const check& c, box region,
+                                                      index_t& witness) {
+  const interval found = values.over(c.value, region);
+  if ((found.low >= values[c.low] && found.high <= values[c.high]) || values.over(c.guard, region).high == 0)
+    return false;
+  const axis_set axes = values.pool->terms[c.value].axes | values.pool->terms[c.guard].axes;
   int widest = none;
   for (int k = 0; k < max_rank; ++k) {
-    if (has(values.pool->terms[e].axes, k) &&
-        region[k].size() > (widest == none ? 1 : region[widest].size())) {
-      widest = k;
-    }
+    if (has(axes, k) && region[k].size() > (widest == none ? 1 : region[widest].size())) widest = k;
   }
   witness = found.low;
   if (widest == none) return true;
   const interval whole = region[widest];
   region[widest].high = whole.low + (whole.high - whole.low) / 2;
-  if (escapes(values, e, region, allowed, witness)) return true;
+  if (escapes(values, c, region, witness)) return true;
   region[widest] = {region[widest].high + 1, whole.high};
-  return escapes(values, e, region, allowed, witness);
+  return escapes(values, c, region, witness);
 }
 
 constexpr bool holds(const check& c, const index_values& values, index_t& witness) {
@@ -33,8 +32,7 @@ constexpr bool holds(const check& c, const index_values& values, index_t& witnes
   if (c.kind == check_kind::shape) return values[c.value] != 0;
   if (c.kind != check_kind::broadcast) {
     const box region = values.whole(c.first);
-    return region.empty(first.size) ||
-           !escapes(values, c.value, region, {values[c.low], values[c.high]}, witness);
+    return region.empty(first.size) || !escapes(values, c, region, witness);
   }
   const dims& second = values.pool->tuples[c.second];
   for (int k = 1; k <= first.size && k <= second.size; ++k) {
@@ -52,7 +50,7 @@ constexpr bool holds(const check& c, const index_values& values, index_t& witnes
     if (*at != '%') {
       text << *at;
     } else if (*++at == 'v') {
-      text << witness;
+      text << (c.kind == check_kind::shape ? values[c.low] : witness);
     } else {
       const id shape = *at == '1' ? c.first : c.second;
       index_t extents[max_rank];

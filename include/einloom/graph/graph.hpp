@@ -90,13 +90,20 @@ enum class check_kind : std::uint8_t {
 struct check {
   check_kind kind = check_kind::broadcast;
   const char* operation = "";
-  const char* complaint = "";  ///< %1 and %2 stand for the shapes, %v for the value
+  const char* complaint = "";  ///< %1 and %2 stand for the shapes, %v for the value, or a shape check's `low`
   id first = no_dims, second = no_dims;
   ix value = zero, low = zero, high = zero;
+  ix guard = one;  ///< where it is 0, a read is not checked
 };
 
 /// Misuse that only shows while tracing. It becomes a compile error.
-enum class fault : std::uint8_t { tensor_in_index_scope, too_many_axes, no_such_axis };
+enum class fault : std::uint8_t {
+  tensor_in_index_scope,
+  too_many_axes,
+  no_such_axis,
+  other_extents,
+  bound_not_affine
+};
 
 struct schedule_source;
 

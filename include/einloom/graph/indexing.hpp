@@ -95,7 +95,7 @@ constexpr element_index element_index_of([[maybe_unused]] builder& b, const Indi
   element_index at;
   [[maybe_unused]] const auto add = [&]<class Index>(const Index& coordinate) {
     if constexpr (index_operand<Index>) {
-      at.index.push(index_of(b, coordinate));
+      at.index.push(b.dependent_axes == 0 ? index_of(b, coordinate) : cancelled(b, index_of(b, coordinate)));
     } else {
       at.looked_up |= only(at.index.size);
       at.index.push(zero);

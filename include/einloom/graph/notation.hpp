@@ -3,14 +3,21 @@
 #pragma once
 
 #include <einloom/graph/elementwise.hpp>
+#include <einloom/graph/linear.hpp>
 
 namespace einloom::detail {
 
-/// The place of the axis `key`, which is opened if it is new.
-constexpr int open_axis(builder& b, const void* key, ix extent) {
+/// The place of the open axis `key`, or `none`.
+constexpr int find_axis(const builder& b, const void* key) {
   for (int k = 0; k < b.scope.size; ++k) {
     if (has(b.open_axes, k) && same_address(b.scope_keys[k], key)) return k;
   }
+  return none;
+}
+
+/// The place of the axis `key`, which is opened if it is new.
+constexpr int open_axis(builder& b, const void* key, ix extent) {
+  if (const int place = find_axis(b, key); place != none) return place;
   if (b.scope.size == max_rank) b.faults.push(fault::too_many_axes);
   if (b.terms[extent].axes != 0) b.faults.push(fault::tensor_in_index_scope);
   const int place = smaller(b.scope.size, max_rank - 1);
@@ -23,7 +30,9 @@ constexpr int open_axis(builder& b, const void* key, ix extent) {
 
 constexpr void close_axis(builder& b, int place) {
   b.scope[place] = one;
+  b.scope_origins[place] = zero;
   b.open_axes &= ~only(place);
+  b.dependent_axes &= ~only(place);
   while (b.scope.size > 0 && !has(b.open_axes, b.scope.size - 1)) --b.scope.size;
 }
 
@@ -34,6 +43,14 @@ constexpr dims element_shape(const builder& b, axis_set axes) {
   return shape;
 }
 
+/// Where every open axis is within its bounds.
+constexpr ix scope_restriction(builder& b) {
+  ix all = one;
+  for (int k = 0; b.dependent_axes >> k != 0; ++k)
+    all = has(b.dependent_axes, k) ? b.multiply(all, b.scope_restrictions[k]) : all;
+  return all;
+}
+
 /// Where an element is. Along `looked_up` the coordinates are the elements `lookups`, and not `index`.
 struct element_index {
   dims index;
@@ -42,8 +59,8 @@ struct element_index {
 };
 
 /// The shape of the element at `at`, which its lookups are given too.
-constexpr dims align_lookups(builder& b, element_index& at) {
-  axis_set used = b.axes_of(at.index);
+constexpr dims align_lookups(builder& b, element_index& at, axis_set used = 0) {
+  used |= b.axes_of(at.index);
   for (int k = 0; k < at.lookups.size; ++k) used |= b.axes_of(b.identity(b.shape_of(at.lookups[k])));
   const dims shape = element_shape(b, used);
   for (int k = 0; k < at.lookups.size; ++k)
@@ -51,17 +68,27 @@ constexpr dims align_lookups(builder& b, element_index& at) {
   return shape;
 }
 
+/// It is checked where the open axes are within their bounds. Elsewhere it only has to be harmless, so its
+/// guard need not depend on axes that its index does not.
 constexpr id read_element(builder& b, id x, element_index at) {
   const dims from = b.shape_of(x), index = at.index;
+  const ix counts = scope_restriction(b);
+  ix guard = at.looked_up == 0 ? one : counts;
   for (int k = 0; k < index.size; ++k) {
     if (has(at.looked_up, k) || stays_inside(b, index[k], from[k], b.scope)) continue;
+    ix doubted = one;
+    if (counts != one) {
+      doubted = b.multiply(b.negation(proof_of_range(b, index[k], from[k], b.scope, counts)), counts);
+      if (at.looked_up == 0)
+        guard = b.multiply(guard, tightened(b, is_between(b, index[k], zero, from[k]), b.scope));
+    }
     b.add_check({check_kind::read, "compute", "index %v is outside its axis of an operand of shape %2",
-                 b.intern(element_shape(b, b.axes_of(index))), b.nodes[x].shape, index[k], zero,
-                 b.subtract(from[k], one)});
+                 b.intern(element_shape(b, b.axes_of(index) | b.terms[counts].axes)), b.nodes[x].shape,
+                 index[k], zero, b.subtract(from[k], one), doubted});
   }
-  const dims shape = align_lookups(b, at);
-  if (at.looked_up == 0) return b.reindex(x, shape, b.substitute(index, b.identity(shape)));
-  return b.gather(x, shape, index, at.looked_up, at.lookups);
+  const dims shape = align_lookups(b, at, b.terms[guard].axes);
+  if (at.looked_up == 0) return b.reindex(x, shape, b.substitute(index, b.identity(shape)), guard);
+  return b.gather(x, shape, index, at.looked_up, at.lookups, guard);
 }
 
 /// `operation` on conditions among indices as one such condition, or `none`.

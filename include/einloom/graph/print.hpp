@@ -245,7 +245,7 @@ inline std::string check_text(const check& c, index_printer& index) {
     case check_kind::read:
     case check_kind::fit:
       append(text, {index(c.value), " is from ", index(c.low), " to ", index(c.high), " over (",
-                    index.items(c.first), ")"});
+                    index.items(c.first), ")", index.condition(c.guard)});
       break;
   }
   return text;

@@ -143,6 +143,11 @@ constexpr bool traced_cleanly() {
         "with other elements, such as a(i, j), and do not use it as a tensor or an extent");
     static_assert(first != fault::too_many_axes,
                   "einloom: more than el::max_rank indices are open; merge some axes");
+    static_assert(first != fault::other_extents,
+                  "einloom: an argument has fixed extents that are not those given to with_extents");
+    static_assert(first != fault::bound_not_affine,
+                  "einloom: a bound of sum_over must be affine in the outer indices, or a minimum or maximum "
+                  "of such; mask other terms with el::where");
     static_assert(first != fault::no_such_axis, "einloom: extent(i) needs an axis from -rank to rank - 1");
   }
   return frozen<Trace>.faults.empty();

@@ -43,7 +43,8 @@ constexpr complaint verify_tables(const tables& t) {
   for (id k = 0; k < t.checks.size(); ++k) {
     const check& c = t.checks[k];
     if (!is_tuple(t, c.first, 0) || !is_tuple(t, c.second, 0) || !is_expression(t, c.low, 0) ||
-        !is_expression(t, c.high, 0) || !is_expression(t, c.value, t.tuples[c.first].size)) {
+        !is_expression(t, c.high, 0) || !is_expression(t, c.value, t.tuples[c.first].size) ||
+        !is_expression(t, c.guard, t.tuples[c.first].size)) {
       return {"a check is malformed", k};
     }
   }

@@ -5,6 +5,7 @@
 #include <cstddef>
 #include <utility>
 
+#include <einloom/graph/domain.hpp>
 #include <einloom/ops/reduce_nodes.hpp>
 #include <einloom/ops/shape.hpp>
 
@@ -37,15 +38,34 @@ struct compute_function {
   }
 };
 
+/// A bound may also be an index that has not met its graph yet.
+template <class X>
+concept bound_operand = index_operand<X> ||(lazy<X>&& is_symbol<traced_type<typename X::signature>>);
+
+/// The bounds are an end, or a beginning and an end.
+template <class Body, class... Bounds>
+constexpr int open_sum(builder& b, const Bounds&... bounds) {
+  const ix given[] = {zero, index_of(b, bounds)...};
+  return open_range(b, &axis_key<Body, 0>, given[sizeof...(Bounds) - 1], given[sizeof...(Bounds)]);
+}
+
+template <class Body>
+struct open_sum_function {
+  template <class... Bounds>
+  constexpr symbol<true> operator()(const Bounds&... bounds) const {
+    builder& b = builder_of(bounds...);
+    return {&b, index_at(b, open_sum<Body>(b, bounds...))};
+  }
+};
+
 template <class Body>
 struct sum_over_function {
-  template <class Element, class Extent>
-  constexpr auto operator()(const Element& element, const Extent& extent) const {
-    builder& b = builder_of(element, extent);
+  template <class Element, class... Bounds>
+  constexpr auto operator()(const Element& element, const Bounds&... bounds) const {
+    builder& b = builder_of(element, bounds...);
     constexpr dtype total = total_dtype(type_for<Element>.type);
     const id terms = b.cast(node_of(b, element).node, working_dtype(total));
-    const int place = open_axis(b, &axis_key<Body, 0>, index_of(b, extent));
-    return traced<type_of<total>, 0>(&b, b.cast(close_reduction(b, reducer::sum, place, terms), total));
+    return traced<type_of<total>, 0>(&b, b.cast(close_range(b, open_sum<Body>(b, bounds...), terms), total));
   }
 };
 
@@ -56,15 +76,14 @@ constexpr auto refuse_body() {
 }
 
 /// `Close` applied to `body(indices...)`.
-template <class Close, class Body, std::size_t... Axes, class... Extents>
-constexpr auto over_indices(const Body& body, std::index_sequence<Axes...>, const Extents&... extents) {
-  const cells_of<decltype(call<open_function<Body, Axes>>(extents))...> indices{
-      {call<open_function<Body, Axes>>(extents)}...};
-  if constexpr (std::is_invocable_v<const Body&, decltype(call<open_function<Body, Axes>>(extents))...>) {
+template <class Close, class Body, class Positions, class... Indices, class... Bounds>
+constexpr auto over_indices(const Body& body, const cells<Positions, Indices...>& indices,
+                            const Bounds&... bounds) {
+  if constexpr (std::is_invocable_v<const Body&, Indices...>) {
     const auto element = indices.pass_to(body);
     static_assert(operand_rank<decltype(element)> == 0,
                   "einloom: the lambda must return one element; index each tensor in it, as in a(i, j)");
-    return call<Close>(element, extents...);
+    return call<Close>(element, bounds...);
   } else {
     return refuse_body<Body>();
   }
@@ -72,10 +91,19 @@ constexpr auto over_indices(const Body& body, std::index_sequence<Axes...>, cons
 
 template <class Body, class... Extents>
 constexpr auto compute_from(const Body& body, const Extents&... extents) {
-  return [&]<std::size_t... Axes>(std::index_sequence<Axes...> all) {
-    return over_indices<compute_function<Body, Axes...>>(body, all, extents...);
+  return [&]<std::size_t... Axes>(std::index_sequence<Axes...>) {
+    const cells_of<decltype(call<open_function<Body, Axes>>(extents))...> indices{
+        {call<open_function<Body, Axes>>(extents)}...};
+    return over_indices<compute_function<Body, Axes...>>(body, indices, extents...);
   }
   (std::index_sequence_for<Extents...>{});
+}
+
+template <class Body, class... Bounds>
+constexpr auto sum_from(const Body& body, const Bounds&... bounds) {
+  const cells_of<decltype(call<open_sum_function<Body>>(bounds...))> index{
+      {call<open_sum_function<Body>>(bounds...)}};
+  return over_indices<sum_over_function<Body>>(body, index, bounds...);
 }
 
 template <std::size_t Axis>
@@ -129,10 +157,15 @@ constexpr auto compute(const std::array<Extent, Rank>& shape, const Body& body) 
   }
 }
 
-/// The sum of `body(k)` for k from 0 up to `extent`.
-template <detail::index_operand Extent, class Body>
-constexpr auto sum_over(const Extent& extent, const Body& body) {
-  return detail::over_indices<detail::sum_over_function<Body>>(body, std::index_sequence<0>{}, extent);
+/// The sum of `body(k)` for k from `begin`, or 0, up to `end`. A bound is affine in the outer indices, or is
+/// a minimum or maximum of such. Reads are checked only inside the range.
+template <detail::bound_operand Begin, detail::bound_operand End, class Body>
+constexpr auto sum_over(const Begin& begin, const End& end, const Body& body) {
+  return detail::sum_from(body, begin, end);
+}
+template <detail::bound_operand End, class Body>
+constexpr auto sum_over(const End& end, const Body& body) {
+  return detail::sum_from(body, end);
 }
 
 }  // namespace einloom

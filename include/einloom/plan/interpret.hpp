@@ -209,6 +209,12 @@ class plan_interpreter {
     for_each_element(false, [&](const index_t* first, const index_t*) {
       box part = region;
       for (int k = 0; k < rank; ++k) part[k] = has(folded, k) ? region[k] : interval{first[k], first[k]};
+      if (s.has_range()) {
+        interval& along = part[__builtin_ctz(folded)];
+        along.low = larger(along.low, values_.at(s.terms.begin, first));
+        if (s.terms.end != none)
+          along.high = smaller(along.high + 1, larger<index_t>(values_.at(s.terms.end, first), 0)) - 1;
+      }
       checked_vector<any_scalar> items;
       for_each_point(part, rank, [&](const index_t* point) { items.push_back(value_at(s, writer, point)); });
       ++to.computed;

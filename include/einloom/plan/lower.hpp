@@ -164,17 +164,23 @@ class lowering {
     }
   }
 
-  /// Whether a `where` puts +0 just where a load from a buffer gives it anyway, because its guard fails.
-  constexpr bool is_zero_padding(const use& at) {
-    const id mask = through_views(at.arguments[0]), read = through_views(at.arguments[1]);
-    const id condition = table_.uses[mask].node, source = table_.uses[read].node;
+  /// The condition on indices outside which a `where` gives +0, or `none`.
+  constexpr ix zero_outside(const use& at) {
+    const id mask = through_views(at.arguments[0]);
     const node& fill = graph_.nodes[table_.uses[at.arguments[2]].node];
     if (fill.kind != node_kind::constant || graph_.constants[fill.slot] != any_scalar{} ||
-        graph_.nodes[condition].kind != node_kind::iota || homes_[source] == none ||
-        graph_.nodes[source].uniform || schedule_.nodes[source].stage == at.stage)
-      return false;
+        graph_.nodes[table_.uses[mask].node].kind != node_kind::iota)
+      return none;
     const id truth = iota_at(mask).index;
-    return implies(plan_, table_.uses[read].guard, plan_.tuples[truth][0]);
+    return plan_.tuples[truth][0];
+  }
+
+  /// Whether a `where` puts +0 just where a load from a buffer gives it anyway, because its guard fails.
+  constexpr bool is_zero_padding(const use& at) {
+    const ix mask = zero_outside(at);
+    const use& read = table_.uses[through_views(at.arguments[1])];
+    return mask != none && homes_[read.node] != none && !graph_.nodes[read.node].uniform &&
+           schedule_.nodes[read.node].stage != at.stage && implies(plan_, read.guard, mask);
   }
 
   constexpr id through_views(id u) const {
@@ -224,6 +230,16 @@ class lowering {
             .index = plan_.intern(plan_.substitute(graph_.tuples[n.index], dims(plan_.tuples[at.index])))};
   }
 
+  /// Where the terms of a sum may be other than 0, if they are masked by a condition on indices.
+  constexpr axis_range range_of_terms(const use& sum) {
+    const axis_set axes = graph_.nodes[sum.node].axes;
+    const use& terms = table_.uses[through_views(sum.arguments[0])];
+    const bool inlined = graph_.nodes[terms.node].is(op::where) && homes_[terms.node] == none &&
+                         !graph_.nodes[terms.node].uniform;
+    const ix mask = inlined && __builtin_popcount(axes) == 1 ? zero_outside(terms) : none;
+    return mask == none ? axis_range{} : range_where(plan_, mask, __builtin_ctz(axes));
+  }
+
   constexpr void add_write(id u) {
     const use& at = table_.uses[u];
     const node& n = graph_.nodes[at.node];
@@ -248,6 +264,8 @@ class lowering {
           folds ? n.how : reducer::nothing,
           1,
           {values_[u]}});
+    const axis_range terms = folds && n.how == reducer::sum ? range_of_terms(at) : axis_range{};
+    stage_.terms = slot == stage_.read_count || terms == stage_.terms ? terms : axis_range{};
     if (folds) stage_.kind = body::fold;
     if (folds && !n.allows(technique::form_fma)) stage_.fuses_products = false;
     if (reduces(n)) stage_.reduced = n.axes;

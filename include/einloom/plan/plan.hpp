@@ -8,6 +8,7 @@
 #include <cstdint>
 
 #include <einloom/graph/graph.hpp>
+#include <einloom/graph/linear.hpp>
 #include <einloom/plan/schedule.hpp>
 
 namespace einloom::detail {
@@ -98,6 +99,10 @@ struct stage {
   int cost = 0;         ///< of its code
   bool slides = false;  ///< it keeps what the next tile shares of its scratch
   sweep_choice sweep{};
+  axis_range
+      terms{};  ///< outside this range of its one reduced axis a fold only adds zeros, and may skip them
+
+  constexpr bool has_range() const { return terms.begin != zero || terms.end != none; }
   bool fuses_products = true;  ///< a sum may take its products unrounded
 };
 

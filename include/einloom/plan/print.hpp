@@ -118,6 +118,8 @@ class code_printer {
     for (int k = 0; k < max_rank; ++k) {
       if (has(s.reduced, k)) append_item(axes, {axis_letter(index_.letters[k])});
     }
+    if (s.terms.begin != zero) append(axes, {" from ", index_(s.terms.begin)});
+    if (s.terms.end != none) append(axes, {" up to ", index_(s.terms.end)});
     const bool folds = i.kind == code_kind::fold;
     return text_of({folds ? "" : "running ", name_of(folds ? i.how : s.running), " over ",
                     axes.empty() ? "no axis" : axes.c_str(), " of ", value});

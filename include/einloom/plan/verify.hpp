@@ -155,6 +155,13 @@ constexpr const char* verify_stage(const plan& p, id s) {
   if (own.compute_at != none && own.compute_at + 1 < loops.end() && p.loops[own.compute_at + 1].fused)
     return "a stage is between fused loops";
   if (const char* const text = verify_sweep(own, p.rank_of(own))) return text;
+  if (own.has_range()) {
+    if (own.kind != body::fold || __builtin_popcount(own.reduced) != 1) return "a range of terms has no axis";
+    for (const ix bound : {own.terms.begin, own.terms.end == none ? zero : own.terms.end}) {
+      if (!is_expression(p, bound, p.rank_of(own)) || (p.terms[bound].axes & own.reduced) != 0)
+        return "a bound of a range of terms is malformed";
+    }
+  }
   if (const char* const text = verify_code(p, own)) return text;
   for (id a = own.accesses.first; a < own.accesses.end(); ++a) {
     if (const char* const text = verify_access(p, s, a)) return text;
