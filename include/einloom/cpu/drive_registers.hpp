@@ -55,7 +55,8 @@ class register_fold {
   register_fold(job& j, const register_sweep& walk)
       : job_(j), own_(*j.own), walk_(walk), areas_(j.areas + j.walk->bytes - walk.bytes) {
     for (int k = 0; k < walk.rank; ++k) {
-      counts_[k] = divide_up(j.region[k].size(), walk.block[k]);
+      ends_[k] = j.region[k].size();
+      counts_[k] = divide_up(ends_[k], walk.block[k]);
       (has(own_.reduced, k) ? reduced_blocks : kept_blocks) *= counts_[k];
     }
     operands_ = carver{areas_}.take<register_operand>(own_.read_count);
@@ -64,6 +65,7 @@ class register_fold {
   /// Turns to block `kept` of the results, with nothing counted.
   void start(index_t kept) {
     move_to(kept, ~own_.reduced);
+    if (own_.has_range()) find_terms();
     row_states_ = folds_columns() ? 1
                                   : round_up(extent(walk_.column),
                                              job_.kernels->lanes * job_.kernels->tile->shape.vectors);
@@ -74,7 +76,7 @@ class register_fold {
   /// Counts the reduced blocks from `first` up to `last`.
   void add_blocks(index_t first, index_t last) {
     for (; first < last; ++first) {
-      move_to(first, own_.reduced);
+      move_to_terms(first);
       std::byte* area = areas_ + walk_.staging;
       for (id a = 0; a < own_.read_count; ++a) {
         if (walk_.is_staged(a, extent(walk_.column))) {
@@ -131,9 +133,7 @@ class register_fold {
  private:
   bool folds_columns() const { return has(own_.reduced, walk_.column); }
   index_t extent(int axis) const {
-    return axis == register_sweep::no_axis
-               ? 1
-               : smaller(walk_.block[axis], job_.region[axis].size() - position_[axis]);
+    return axis == register_sweep::no_axis ? 1 : smaller(walk_.block[axis], ends_[axis] - position_[axis]);
   }
   index_t state_count() const { return round_up(extent(walk_.row) * row_states_, job_.kernels->lanes); }
 
@@ -144,6 +144,24 @@ class register_fold {
       position_[axis] = number % counts_[axis] * walk_.block[axis];
       number /= counts_[axis];
     }
+  }
+
+  /// Narrows the reduced axis to what the results at hand need.
+  void find_terms() {
+    box kept = job_.region;
+    for (int k = 0; k < walk_.rank; ++k) {
+      const index_t low = kept[k].low + position_[k];
+      if (!has(own_.reduced, k)) kept[k] = {low, low + extent(k) - 1};
+    }
+    terms_ = {job_.bound->values, own_, kept, walk_.block[__builtin_ctz(own_.reduced)], 0};
+    reduced_blocks = terms_.count();
+  }
+
+  void move_to_terms(index_t number) {
+    if (!own_.has_range()) return move_to(number, own_.reduced);
+    const int axis = __builtin_ctz(own_.reduced);
+    position_[axis] = terms_[number].low;
+    ends_[axis] = terms_[number].high + 1;
   }
 
   std::byte* address_of(id a) const {
@@ -211,15 +229,17 @@ class register_fold {
   const register_sweep& walk_;
   std::byte *areas_, *top_ = nullptr;
   register_operand* operands_;
-  index_t counts_[max_rank]{}, position_[max_rank + 1]{}, row_states_ = 0, pushed_ = 0;
+  term_blocks terms_;
+  index_t counts_[max_rank]{}, ends_[max_rank]{}, position_[max_rank + 1]{}, row_states_ = 0, pushed_ = 0;
 };
 
 /// Threads share the reduced range, in parts of a power of two of blocks.
 inline void fold_registers_in_parts(job& j, const register_sweep& walk, register_fold& lead, team& helpers) {
-  index_t part = 1;
-  while (divide_up(lead.reduced_blocks, part) > register_sweep::most_parts) part *= 2;
-  const index_t parts = divide_up(lead.reduced_blocks, part);
   for (index_t kept = 0; kept < lead.kept_blocks; ++kept) {
+    lead.start(kept);
+    index_t part = 1;
+    while (divide_up(lead.reduced_blocks, part) > register_sweep::most_parts) part *= 2;
+    const index_t parts = divide_up(lead.reduced_blocks, part);
     helpers.run(j, [&](job& own, int thread, int threads) {
       register_fold fold(own, walk);
       for (index_t k = share_start(parts, thread, threads); k < share_start(parts, thread + 1, threads);
@@ -229,7 +249,6 @@ inline void fold_registers_in_parts(job& j, const register_sweep& walk, register
         std::memcpy(lead.part(k), fold.total(), static_cast<std::size_t>(walk.state_bytes));
       }
     });
-    lead.start(kept);
     for (index_t k = 0; k < parts; ++k) lead.add_states(lead.part(k));
     lead.write_results();
   }

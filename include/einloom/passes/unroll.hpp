@@ -28,7 +28,8 @@ class unroller : public rewriter {
     for (id n = from.nodes.size(); n-- > 0;) {
       const node& own = from.nodes[n];
       const bool passes = own.kind == node_kind::map || is_rearrangement(from, own);
-      needed_[n] = needed_[n] || own.name != none || !(passes || (chosen[n] != 0 && chosen[n] == own.axes));
+      needed_[n] = needed_[n] || own.name != none || own.request != none ||
+                   !(passes || (chosen[n] != 0 && chosen[n] == own.axes));
       for (int k = 0; needed_[n] && chosen[n] == 0 && k < own.arity; ++k) needed_[own.arguments[k]] = true;
     }
   }
@@ -136,8 +137,6 @@ inline constexpr index_t most_terms_along_axis = 9, most_terms = 49;
 
 /// How many terms `n` has, if it is worth unrolling, or else 0.
 constexpr index_t short_terms(const graph& g, const node& n) {
-  // A sweep that is no larger than this may be part of a plan that is unrolled as a whole.
-  constexpr index_t few_points = 1024;
   if (n.kind != node_kind::reduce || n.name != none || !n.allows(technique::unrolling) ||
       !n.allows(technique::vertical_fusion) || !is_unrollable(g, n, n.axes)) {
     return 0;
@@ -150,7 +149,8 @@ constexpr index_t short_terms(const graph& g, const node& n) {
     index_t& count = has(n.axes, k) ? terms : kept;
     count = saturating_multiply(count, extent);
   }
-  return saturating_multiply(kept, terms) > few_points && terms > 1 && terms <= most_terms ? terms : 0;
+  return saturating_multiply(kept, terms) > most_unrolled_points && terms > 1 && terms <= most_terms ? terms
+                                                                                                     : 0;
 }
 
 constexpr bool has_short_reduction(const graph& g) {
