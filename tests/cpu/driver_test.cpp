@@ -7,6 +7,7 @@
 #include "support/interpreted_kernels.hpp"
 #include "support/random_graph.hpp"
 #include "support/random_plan.hpp"
+#include "support/random_schedule.hpp"
 
 namespace einloom::detail::testing {
 namespace {
@@ -247,7 +248,8 @@ void run_case(random_source& random, random_case own_case, layouts allowed, aim 
   const graph g = optimise(traced);
   plan p = allowed == layouts::contiguous_and_apart
                ? lower(g, default_schedule(g), static_cast<id>(given.inputs.size()))
-               : random_plan(random, g, given);
+           : random.one_in(4) ? randomly_directed_plan(random, traced, static_cast<id>(given.inputs.size()))
+                              : random_plan(random, g, given);
   if (!interpreted_kernels::can_run(p)) return;
   // Dear stages are worth threads at sizes that are quick to interpret.
   const int dearness = wanted == aim::equal_bits ? 1 << 15 : random.pick({1, 1, 1 << 10, 1 << 15});

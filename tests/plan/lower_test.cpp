@@ -86,6 +86,17 @@ TEST_CASE_METHOD(shifted_rows, "the verifier finds faults planted in a plan") {
   CHECK(after([](plan& q) { q.accesses[0].guard = q.axis(2); }) ==
         "an access uses an axis that its stage does not have");
   CHECK(after([](plan& q) { q.loops[0].step = -1; }) == "a loop is malformed");
+  CHECK(after([](plan& q) { q.loops[0].fused = true; }) == "a loop is wrongly fused");
+  CHECK(after([](plan& q) { q.loops[0].parallel = q.nests[0].serial = true; }) ==
+        "a serial nest has a parallel loop");
+  CHECK(after([](plan& q) { q.stages[1].slides = true; }) == "a whole value slides");
+  CHECK(after([](plan& q) { q.stages[1].sweep.order = {2, {1, 1}}; }) == "a sweep's order is malformed");
+  CHECK(after([](plan& q) {
+          q.stages[1].sweep = {{2, {0, 1}}, 0};
+        }) == "a sweep's vector axis is not its innermost");
+  CHECK(after([](plan& q) { q.stages[0].sweep = {.jam_axis = 1, .jam = 2}; }) ==
+        "a sweep's jammed axis is not another kept one");
+  CHECK(after([](plan& q) { q.stages[1].sweep.reduced_block = 4; }) == "a map has blocks to reduce");
   CHECK(after([](plan& q) { q.windows.push({0, q.buffers[1].shape, no_dims}); }) == "a window is malformed");
   CHECK(after([](plan& q) {
           q.windows.push({1, q.buffers[1].shape, q.buffers[1].shape});

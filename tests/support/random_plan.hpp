@@ -84,8 +84,8 @@ inline void vary_stages(random_source& random, const graph& g, resolved_schedule
       if (reduces(g.nodes[n])) reduced = g.nodes[n].axes;
     }
     s.stages[k].slides = !whole && !random.one_in(3);
-    if (!running && random.one_in(2))
-      s.stages[k].sweep = random_sweep(random, s.stages[k].follows.size, reduced);
+    if (random.one_in(2)) s.stages[k].sweep = random_sweep(random, s.stages[k].follows.size, reduced);
+    if (running) s.stages[k].sweep.reduced_block = 0;
   }
 }
 

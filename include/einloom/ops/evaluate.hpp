@@ -42,7 +42,8 @@ constexpr bool check_evaluation(types<Results...>) {
   if constexpr (sizeof...(Results) == sizeof...(Destinations)) {
     if constexpr ((check_assignment<Destinations, Results, typename Expression::space_type>() && ...)) {
       using trace = trace_for<Expression, Destinations...>;
-      if constexpr (traced_cleanly<trace>()) return scheduled_legally<trace, cpu_processor<Target>>();
+      if constexpr (traced_cleanly<trace>())
+        return accept_schedule(judge_schedule<trace, cpu_processor<Target>>());
     }
   }
   return false;

@@ -47,25 +47,29 @@ struct schedule_traits {
 
 namespace detail {
 
-template <class Traits>
-constexpr schedule chosen_schedule([[maybe_unused]] const schedule_context& on) {
-  constexpr bool has_value = requires { Traits::value; }
-  , has_choice = requires { Traits::choose(on); };
-  static_assert(has_value != has_choice,
-                "einloom: give schedule_traits either a static constexpr el::schedule value, or a static "
-                "constexpr el::schedule choose(const el::schedule_context&)");
-  if constexpr (has_value)
-    return Traits::value;
-  else if constexpr (has_choice)
-    return Traits::choose(on);
-  else
-    return {};
-}
-
 template <class Tag>
 concept has_schedule = !requires {
   typename schedule_traits<Tag, cpu>::unspecialised;
 };
+template <class Traits>
+concept states_schedule = requires {
+  schedule(Traits::value);
+};
+template <class Traits>
+concept chooses_schedule = requires(const schedule_context& on) {
+  schedule(Traits::choose(on));
+};
+
+template <class Traits>
+constexpr schedule chosen_schedule([[maybe_unused]] const schedule_context& on) {
+  if constexpr (states_schedule<Traits>) {
+    return Traits::value;
+  } else if constexpr (chooses_schedule<Traits>) {
+    return Traits::choose(on);
+  } else {
+    return {};
+  }
+}
 
 template <class Tag>
 inline constexpr schedule_source schedule_source_of{&chosen_schedule<schedule_traits<Tag, cpu>>};
@@ -138,6 +142,10 @@ struct fused {
     static_assert(callable,
                   "einloom: call a fused function with one argument for each of its parameters, and declare "
                   "those auto");
+    using traits = schedule_traits<Tag, cpu>;
+    static_assert(!has_schedule<Tag> || states_schedule<traits> != chooses_schedule<traits>,
+                  "einloom: give schedule_traits either a static constexpr el::schedule value, or a static "
+                  "constexpr el::schedule choose(const el::schedule_context&)");
     if constexpr (callable && std::is_empty_v<Body>) {
       return call<tagged_function<Tag, Body>>(static_cast<Operands&&>(operands)...);
     } else {

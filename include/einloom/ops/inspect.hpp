@@ -19,7 +19,7 @@ template <class Source, class Build>
 constexpr auto checked_trace() {
   using trace = natural_trace_for<Source>;
   if constexpr (traced_cleanly<trace>()) {
-    if constexpr (scheduled_legally<trace, cpu_processor<Build>>()) {
+    if constexpr (accept_schedule(judge_schedule<trace, cpu_processor<Build>>())) {
       return std::type_identity<directed_step<trace, cpu_processor<Build>>>{};
     } else {
       return std::type_identity<trace>{};

@@ -48,17 +48,17 @@ struct schedule_step<pin_step<Trace, Processor>> {
   }
 };
 
-/// Turns an illegal schedule into a compile error.
+/// What `accept_schedule` takes: `true_type`, or the first refusal.
 template <class Trace, class Processor>
-constexpr bool scheduled_legally() {
+constexpr auto judge_schedule() {
   if constexpr (frozen<Trace>.calls.empty()) {
-    return true;
+    return std::true_type{};
   } else if constexpr (!frozen<request_step<Trace, Processor>>.refusals.empty()) {
-    return sizeof(first_refusal<request_step<Trace, Processor>>) == 0;
+    return first_refusal<request_step<Trace, Processor>>{};
   } else if constexpr (!frozen<schedule_step<pin_step<Trace, Processor>>>.refusals.empty()) {
-    return sizeof(first_refusal<schedule_step<pin_step<Trace, Processor>>>) == 0;
+    return first_refusal<schedule_step<pin_step<Trace, Processor>>>{};
   } else {
-    return true;
+    return std::true_type{};
   }
 }
 

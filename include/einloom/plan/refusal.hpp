@@ -2,6 +2,8 @@
 #pragma once
 
 #include <cstddef>
+#include <type_traits>
+#include <utility>
 
 #include <einloom/graph/custom.hpp>
 #include <einloom/graph/frozen.hpp>
@@ -15,15 +17,35 @@ constexpr std::size_t length_of(const char* text) {
   return length;
 }
 
-template <std::size_t Size>
-constexpr static_text<Size> as_static_text(const char* text) {
-  char letters[Size]{};
-  for (std::size_t k = 0; k < Size; ++k) letters[k] = text[k];
-  return letters;
+// A name is spelled in the way that each compiler prints best.
+#ifdef __clang__
+template <char... Letters>
+struct value_named {};
+template <class Step, std::size_t... K>
+value_named<frozen<Step>.refusals[0].name[K]...> spell_refused(std::index_sequence<K...>);
+#else
+template <static_text Name>
+struct value_named {};
+template <class Step, std::size_t... K>
+constexpr auto spell_refused(std::index_sequence<K...>) {
+  constexpr char letters[] = {frozen<Step>.refusals[0].name[K]..., 0};
+  return value_named<static_text<sizeof(letters)>(letters)>{};
 }
+#endif
 
-template <static_text Value, objection Why>
-struct illegal_schedule_for {
+template <class Value, objection Why>
+struct refused {};
+
+/// The first refusal in the value of `Step`, as a type.
+template <class Step>
+using first_refusal = refused<decltype(spell_refused<Step>(
+                                  std::make_index_sequence<length_of(frozen<Step>.refusals[0].name)>{})),
+                              frozen<Step>.refusals[0].why>;
+
+constexpr bool accept_schedule(std::true_type) { return true; }
+
+template <class Value, objection Why>
+constexpr bool accept_schedule(refused<Value, Why>) {
   static_assert(Why != objection::too_many_directives,
                 "einloom: this schedule has more than el::schedule::capacity directives");
   static_assert(Why != objection::unknown_name,
@@ -85,12 +107,7 @@ struct illegal_schedule_for {
   static_assert(Why != objection::window_does_not_advance,
                 "einloom: the part of this value that is needed does not move forward with its loop, so no "
                 "window can slide; drop store_at or store_root");
-};
-
-/// To complete this type is the error.
-template <class Step>
-using first_refusal = illegal_schedule_for<as_static_text<length_of(frozen<Step>.refusals[0].name) + 1>(
-                                               frozen<Step>.refusals[0].name),
-                                           frozen<Step>.refusals[0].why>;
+  return false;
+}
 
 }  // namespace einloom::detail

@@ -140,7 +140,7 @@ class sharing : public draft {
       if (own[k] != swept[k] && pool_.is_constant(own[k]) && pool_.is_constant(swept[k])) return false;
     }
     for (id other = 0; other < stages_.size(); ++other) {
-      if (other != s && stages_[other].nest == stage.nest) return false;
+      if (other != s && stages_[other].nest == stage.nest && stages_[other].domain != no_dims) return false;
     }
     return is_pointwise_from_memory(n, s);
   }

@@ -1,0 +1,16 @@
+// error: a reduced axis carries a dependence
+#include <einloom/einloom.hpp>
+
+namespace el = einloom;
+
+struct mine {};
+
+template <>
+struct el::schedule_traits<mine, el::cpu> {
+  static constexpr el::schedule value = el::schedule().parallel("total", 1);
+};
+
+constexpr auto rows =
+    el::fuse<mine>([](auto x) { return el::named<"total">(el::sum(x, el::axis<1>, el::keepdims)); });
+
+void f(el::tensor<float, 2>& y, const el::tensor<float, 2>& x) { y = rows(x); }

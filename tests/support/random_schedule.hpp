@@ -1,0 +1,126 @@
+// Random directives on random names, as a user or a tuner would give them.
+#pragma once
+
+#include <einloom/passes/pipeline.hpp>
+#include <einloom/plan/default_schedule.hpp>
+#include <einloom/plan/lower.hpp>
+#include <einloom/plan/pin.hpp>
+#include <einloom/plan/read_directives.hpp>
+
+#include "support/random.hpp"
+
+namespace einloom::detail::testing {
+
+/// The whole compiler, at run time. There is no plan if there is a refusal.
+struct compiled_schedule {
+  list<refusal> refusals;
+  plan lowered;
+
+  compiled_schedule(const graph& traced, const schedule& given, id inputs) {
+    const request_list asked = read_directives(traced, given);
+    refusals = asked.refusals;
+    if (!refusals.empty()) return;
+    const graph optimised = optimise(pin_requests(traced, asked));
+    const checked_schedule resolved = requested_schedule(optimised, asked);
+    refusals = resolved.refusals;
+    if (refusals.empty()) lowered = lower(optimised, resolved, inputs);
+  }
+};
+
+inline constexpr int directive_kinds = static_cast<int>(directive_kind::cache_write) + 1;
+
+/// Names some values of a graph, and grows a schedule for them from random directives that prove legal.
+class schedule_generator {
+ public:
+  graph named;
+  schedule legal;
+  int accepted[directive_kinds]{};
+  list<objection> objections;
+
+  schedule_generator(random_source& random, const graph& traced, id inputs) : named(traced), random_(random) {
+    give_names();
+    for (int tries = nodes_.empty() ? 0 : random.between(2, 14); tries > 0; --tries) {
+      const auto kind =
+          random.one_in(3)
+              ? random.pick({directive_kind::compute_at, directive_kind::compute_at, directive_kind::split})
+              : static_cast<directive_kind>(random.below(directive_kinds));
+      const schedule longer = with_directive(kind);
+      const compiled_schedule compiled(named, longer, inputs);
+      if (compiled.refusals.empty()) {
+        legal = longer;
+        ++accepted[static_cast<int>(kind)];
+      } else {
+        objections.push(compiled.refusals[0].why);
+      }
+    }
+  }
+
+ private:
+  /// Only what a result needs is named, so that every directive that is accepted has work to do.
+  void give_names() {
+    static constexpr const char* texts[] = {"a", "b", "c", "d", "e", "f"};
+    list<bool> live(named.nodes.size());
+    for (const id n : named.results) live[n] = true;
+    const int sparseness = random_.between(1, 4);
+    for (id n = named.nodes.size(); n-- > 0 && nodes_.size() < 6;) {
+      node& value = named.nodes[n];
+      for (int k = 0; live[n] && k < value.arity; ++k) live[value.arguments[k]] = true;
+      if (!live[n] || value.uniform || value.name != none) continue;
+      if (!random_.one_in(nodes_.empty() || reduces(value) ? 1 + sparseness / 3 : sparseness)) continue;
+      value.name =
+          named.names.push(texts[random_.one_in(12) ? random_.below(nodes_.size() + 1) : nodes_.size()]);
+      nodes_.push(n);
+    }
+    values_ = named_values(named);
+  }
+
+  id name_at(id position) const { return named.nodes[nodes_[position]].name; }
+  int rank_at(id position) const { return values_[name_at(position)].domain.size; }
+  int axis_at(id position) {
+    return random_.below(larger(rank_at(position), 1)) - (random_.one_in(8) ? rank_at(position) : 0);
+  }
+
+  schedule with_directive(directive_kind kind) {
+    const bool is_position = kind >= directive_kind::compute_inline && kind != directive_kind::cache_write;
+    const id at = is_position         ? random_.between(smaller(1, nodes_.size() - 1), nodes_.size() - 1)
+                  : random_.one_in(2) ? 0
+                                      : random_.below(nodes_.size());
+    const id reader = random_.one_in(2) ? 0 : random_.below(larger(at, 1));
+    const char *value = named.names[name_at(at)], *consumer = named.names[name_at(reader)];
+    const int axis = axis_at(at), loop = axis_at(reader);
+    switch (kind) {
+      case directive_kind::split: return legal.split(value, axis, random_.pick({1, 2, 3, 5, 8, 19}));
+      case directive_kind::reorder: {
+        const dims order = random_.permutation(rank_at(at));
+        const int count = random_.one_in(3) ? random_.below(order.size + 1) : order.size;
+        return legal.reorder(value, std::span<const int>(order.at, static_cast<std::size_t>(count)));
+      }
+      case directive_kind::fuse: return legal.fuse(value, axis, axis_at(at));
+      case directive_kind::vectorize: return legal.vectorize(value, axis);
+      case directive_kind::unroll: return legal.unroll(value, axis, random_.between(1, 4));
+      case directive_kind::parallel: return legal.parallel(value, axis);
+      case directive_kind::serial: return legal.serial(value);
+      case directive_kind::compute_inline: return legal.compute_inline(value);
+      case directive_kind::compute_root: return legal.compute_root(value);
+      case directive_kind::compute_at: return legal.compute_at(value, consumer, loop);
+      case directive_kind::store_at:
+        return legal.compute_at(value, consumer, loop).store_at(value, consumer, axis_at(reader));
+      case directive_kind::store_root: return legal.compute_at(value, consumer, loop).store_root(value);
+      case directive_kind::cache_read: return legal.cache_read(value, consumer, loop);
+      case directive_kind::cache_write: break;
+    }
+    return legal.cache_write(value);
+  }
+
+  random_source& random_;
+  list<id> nodes_;  ///< those with names, from last to first
+  list<named_value> values_;
+};
+
+/// The plan of a traced graph under random directives.
+inline plan randomly_directed_plan(random_source& random, const graph& traced, id inputs) {
+  const schedule_generator made(random, traced, inputs);
+  return compiled_schedule(made.named, made.legal, inputs).lowered;
+}
+
+}  // namespace einloom::detail::testing
