@@ -1,5 +1,6 @@
 // Directives at run time: those that are legal keep a graph's values and do what they say, and the rest are
 // refused for the right reason.
+#include <algorithm>
 #include <string>
 
 #include <catch2/catch_test_macros.hpp>
@@ -15,6 +16,16 @@ namespace {
 
 std::string complaint_about(const plan& p) { return verify(p) ? verify(p).text : ""; }
 
+/// Whether each request has at most one node, which a name still shows.
+bool keeps_requests_apart(const graph& g) {
+  for (const node& n : g.nodes) {
+    if (n.request == none) continue;
+    const auto shares = [&](const node& other) { return other.request == n.request; };
+    if (n.name == none || std::count_if(g.nodes.begin(), g.nodes.end(), shares) != 1) return false;
+  }
+  return !verify(g);
+}
+
 TEST_CASE("no legal schedule changes a result") {
   int accepted[directive_kinds]{}, refused = 0, hoisted = 0, sliding = 0, fused = 0;
   for_each_seed(2500, [&](std::uint64_t seed) {
@@ -26,6 +37,7 @@ TEST_CASE("no legal schedule changes a result") {
     const plan p = compiled_schedule(made.named, made.legal, inputs).lowered;
     REQUIRE(complaint_about(p) == "");
     CHECK(difference(interpret(p, given, random.between(1, 3)), interpret(traced, given)) == "");
+    CHECK(keeps_requests_apart(optimise(pin_requests(made.named, read_directives(made.named, made.legal)))));
     for (int k = 0; k < directive_kinds; ++k) accepted[k] += made.accepted[k];
     refused += made.objections.size();
     for (const loop& each : p.loops) fused += each.fused ? 1 : 0;

@@ -94,8 +94,9 @@ TEST_CASE_METHOD(shifted_rows, "the verifier finds faults planted in a plan") {
   CHECK(after([](plan& q) {
           q.stages[1].sweep = {{2, {0, 1}}, 0};
         }) == "a sweep's vector axis is not its innermost");
-  CHECK(after([](plan& q) { q.stages[0].sweep = {.jam_axis = 1, .jam = 2}; }) ==
-        "a sweep's jammed axis is not another kept one");
+  CHECK(after([](plan& q) {
+          q.stages[0].sweep = {{}, none, 0, 1, 2};
+        }) == "a sweep's jammed axis is not another kept one");
   CHECK(after([](plan& q) { q.stages[1].sweep.reduced_block = 4; }) == "a map has blocks to reduce");
   CHECK(after([](plan& q) { q.windows.push({0, q.buffers[1].shape, no_dims}); }) == "a window is malformed");
   CHECK(after([](plan& q) {

@@ -137,7 +137,7 @@ inline constexpr index_t most_terms_along_axis = 9, most_terms = 49;
 
 /// How many terms `n` has, if it is worth unrolling, or else 0.
 constexpr index_t short_terms(const graph& g, const node& n) {
-  if (n.kind != node_kind::reduce || n.name != none || !n.allows(technique::unrolling) ||
+  if (n.kind != node_kind::reduce || !n.allows(technique::unrolling) ||
       !n.allows(technique::vertical_fusion) || !is_unrollable(g, n, n.axes)) {
     return 0;
   }

@@ -190,15 +190,11 @@ class explanation {
   std::string stage_text(id s, bool tiled, const std::string& indent) {
     const stage& own = plan_.stages[s];
     const bound_stage& bound = bound_.stages[s];
-    const list_range loops = plan_.nests[own.nest].loops;
     const std::string inner = indent + "  ";
     std::string axes;
-    int next_letter = tiled ? loops.count : 0;
+    index_.letters = letters_of_stage(plan_, own, tiled);
     for (int k = 0; k < plan_.rank_of(own); ++k) {
-      const bool follows = tiled && own.follows[k] != none && own.follows[k] <= own.compute_at;
-      index_.letters[k] =
-          follows ? letter_of_loop(plan_, own.nest, own.follows[k] - loops.first) : next_letter++;
-      if (follows || plan_.tuples[own.domain][k] == one) continue;
+      if ((tiled && sweeps_tile(own, k)) || plan_.tuples[own.domain][k] == one) continue;
       append_item(axes, {axis_letter(index_.letters[k]), " < ", bound.extents[k]});
       if (bound.largest[k] < bound.extents[k]) append(axes, {" (", bound.largest[k], " a tile)"});
     }

@@ -8,14 +8,33 @@
 
 namespace einloom::detail {
 
-/// Loops take their letters in the order of the axes that they cut, however they are nested.
+/// A loop has the letter of the axis that it cuts in the nest's last stage.
 inline int letter_of_loop(const plan& p, id n, int at) {
-  const nest& own = p.nests[n];
-  const dims& follows = p.stages[own.stages.end() - 1].follows;
-  int letter = 0;
-  for (int k = 0; k < follows.size && follows[k] != own.loops.first + at; ++k)
-    letter += follows[k] != none ? 1 : 0;
-  return letter;
+  const dims& follows = p.stages[p.nests[n].stages.end() - 1].follows;
+  int axis = 0;
+  while (follows[axis] != p.nests[n].loops.first + at) ++axis;
+  return axis;
+}
+
+/// Whether a stage sweeps along `axis` exactly the tile of a loop around it.
+constexpr bool sweeps_tile(const stage& s, int axis) {
+  return s.follows[axis] != none && s.follows[axis] <= s.compute_at;
+}
+
+/// An axis of a tiled stage has the letter of its loop, or else its own, or else the next that is free.
+inline dims letters_of_stage(const plan& p, const stage& s, bool tiled) {
+  const list_range loops = p.nests[s.nest].loops;
+  axis_set taken = 0;
+  for (int at = 0; tiled && at < loops.count; ++at) taken |= only(letter_of_loop(p, s.nest, at));
+  dims letters;
+  for (int k = 0; k < p.rank_of(s); ++k) {
+    int letter = k;
+    while (has(taken, letter)) ++letter;
+    if (tiled && sweeps_tile(s, k)) letter = letter_of_loop(p, s.nest, s.follows[k] - loops.first);
+    taken |= only(letter);
+    letters.push(letter);
+  }
+  return letters;
 }
 
 /// "i < 100 in tiles of 8", for loop `at` of nest `n`.

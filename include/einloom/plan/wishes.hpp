@@ -30,8 +30,7 @@ constexpr bool is_written_out(const graph& g, const named_value& value, const wi
   if (last != g.rank_of(value.node) || value.reduced != only(last) || own.sweep.reduced_block != 0 ||
       wanted.vector_axis == last)
     return false;
-  node reduction = g.nodes[value.reduction];
-  reduction.name = none;
+  const node& reduction = g.nodes[value.reduction];
   if (wanted.unrolled[last] == 0) return !has(wanted.listed(), last) && short_terms(g, reduction) != 0;
   return is_unrollable(g, reduction, reduction.axes) &&
          g.terms[value.domain[last]].value == wanted.unrolled[last];
