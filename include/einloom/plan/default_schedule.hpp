@@ -16,7 +16,7 @@ struct checked_schedule : resolved_schedule {
 
 class scheduler : placing {
  public:
-  constexpr scheduler(const graph& g, const list<request>* requests, recompute_limits limits)
+  constexpr scheduler(const graph& g, const list<request>& requests, recompute_limits limits)
       : placing(g, requests), limits_(limits), demands_(g.nodes.size()) {
     for (const id n : g.kept) demands_[n] = {true, true, false, reason::unused};
     for (const id n : g.results) demands_[n] = {true, true, false, reason::result};
@@ -80,7 +80,8 @@ class scheduler : placing {
 /// `g` must have been through the passes.
 constexpr resolved_schedule default_schedule(const graph& g, recompute_limits limits = {}) {
   resolved_schedule result;
-  scheduler(g, nullptr, limits).run(result);
+  const list<request> no_requests;
+  scheduler(g, no_requests, limits).run(result);
   return result;
 }
 
@@ -88,7 +89,7 @@ constexpr resolved_schedule default_schedule(const graph& g, recompute_limits li
 constexpr checked_schedule requested_schedule(const graph& g, const request_list& asked,
                                               recompute_limits limits = {}) {
   checked_schedule result;
-  result.refusals = scheduler(g, asked.requests.empty() ? nullptr : &asked.requests, limits).run(result);
+  result.refusals = scheduler(g, asked.requests, limits).run(result);
   return result;
 }
 

@@ -32,7 +32,7 @@ struct directive {
   const char* value = "";
   dims axes{};  ///< of the consumer, if there is one
   index_t factor = 0;
-  const char* consumer = nullptr;
+  const char* consumer = "";
 };
 
 /// Why a schedule is illegal. `refusal.hpp` has the message of each.

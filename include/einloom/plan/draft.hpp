@@ -43,10 +43,10 @@ struct open_nest {
 /// Stages and nests are made last to first, so here a higher number runs earlier.
 class draft {
  protected:
-  /// `requests` may be null, if no node has one.
-  constexpr draft(const graph& g, const request* requests)
+  constexpr draft(const graph& g, const list<request>& requests)
       : graph_(g),
         requests_(requests),
+        directed_(!requests.empty()),
         pool_(g),
         table_(g, pool_),
         work_(workloads(g)),
@@ -73,7 +73,7 @@ class draft {
   /// The level of the outermost reader of `n` in a nest.
   constexpr int readers_level(id n, id nest) const {
     int level = innermost;
-    for (id u = table_.first[n]; u != none && requests_ != nullptr; u = table_.uses[u].next) {
+    for (id u = table_.first[n]; u != none && directed_; u = table_.uses[u].next) {
       const open_stage& reader = stages_[table_.uses[u].stage];
       if (reader.nest == nest) level = smaller(level, reader.level);
     }
@@ -158,7 +158,7 @@ class draft {
     stage.all_whole = stage.all_whole && whole;
     stage.any_whole = stage.any_whole || whole;
     stage.closed = stage.closed || ++stage.writes == max_writes;
-    if (requests_ != nullptr && !whole) stage.retreating |= retreats(n, stage.nest);
+    if (directed_ && !whole) stage.retreating |= retreats(n, stage.nest);
     nodes_[n] = {s, whole, why};
     if (!value.uniform)
       table_.expand(table_.add(n, s, table_.member_index(domain_of(graph_, n), stage.domain)));
@@ -195,7 +195,8 @@ class draft {
   }
 
   const graph& graph_;
-  const request* requests_;
+  const list<request>& requests_;
+  bool directed_;  ///< whether there are any
   index_pool pool_;
   use_table table_;
   list<workload> work_;

@@ -104,8 +104,9 @@ struct name_scope {
   }
   /// Refuses a name that the call never gives.
   constexpr id require(const char* text) const {
-    const id found = text == nullptr ? none : find(text, first);
-    if (found == none) refusals.push({objection::unknown_name, text == nullptr ? "" : text});
+    const bool given = !same_address(text, nullptr);
+    const id found = given ? find(text, first) : none;
+    if (found == none) refusals.push({objection::unknown_name, given ? text : ""});
     return found;
   }
   /// `axis` counted from the first, or `none` once it is refused.

@@ -7,15 +7,14 @@ namespace einloom::detail {
 
 class placing : public sharing {
  protected:
-  constexpr placing(const graph& g, const list<request>* requests)
-      : sharing(g, requests == nullptr ? nullptr : requests->begin()) {
-    if (requests != nullptr) survey(requests->size());
+  constexpr placing(const graph& g, const list<request>& requests) : sharing(g, requests) {
+    if (directed_) survey();
   }
 
-  constexpr bool is_confined(id n) const { return requests_ != nullptr && confined_until_[n] > n; }
+  constexpr bool is_confined(id n) const { return directed_ && confined_until_[n] > n; }
 
   /// Whether a request inlines `n`. That takes in the unnamed work that only an inlined value needs.
-  constexpr bool must_inline(id n) const { return requests_ != nullptr && inlined_[n]; }
+  constexpr bool must_inline(id n) const { return directed_ && inlined_[n]; }
 
   /// Does what the request of `n` asks, and returns whether that has stored it.
   constexpr bool obey(id n, const need& needed, const demand& asked) {
@@ -41,9 +40,9 @@ class placing : public sharing {
   list<refusal> refusals_;
 
  private:
-  constexpr void survey(id request_count) {
+  constexpr void survey() {
     const id count = graph_.nodes.size();
-    node_of_ = list<id>(request_count, none);
+    node_of_ = list<id>(requests_.size(), none);
     confined_until_ = list<id>(count, none);
     inlined_ = list<bool>(count);
     const list<int> uses = graph_.use_counts();
@@ -92,11 +91,10 @@ class placing : public sharing {
     return s;
   }
 
-  /// The stage of the consumer in `loop`, if it is in `nest`.
-  constexpr const open_stage* host_of(const loop_name& loop, id nest) const {
-    const id n = node_of_[loop.consumer];
-    if (n == none || nodes_[n].stage == none || stages_[nodes_[n].stage].nest != nest) return nullptr;
-    return &stages_[nodes_[n].stage];
+  /// The stage of the consumer in `loop`, or `none` if that is not in `nest`.
+  constexpr id host_of(const loop_name& loop, id nest) const {
+    const id n = node_of_[loop.consumer], s = n == none ? none : nodes_[n].stage;
+    return s != none && stages_[s].nest == nest ? s : none;
   }
 
   /// The level just inside the loop that moves `axis` of a stage, which the nest then keeps. It is `none` if
@@ -117,13 +115,12 @@ class placing : public sharing {
   constexpr bool put_inside(id n, const need& needed, const request& own) {
     const id nest = needed.nest;
     const bool stored_apart = own.store_at.consumer != none;
-    const open_stage* const host = host_of(own.compute_at, nest);
-    const open_stage* const keeper = stored_apart ? host_of(own.store_at, nest) : host;
-    if (host == nullptr || keeper == nullptr || !needed.one_nest)
-      return refuse(objection::reader_outside, own);
-    const int level = level_inside(*host, own.compute_at.axis);
+    const id host = host_of(own.compute_at, nest);
+    const id keeper = stored_apart ? host_of(own.store_at, nest) : host;
+    if (host == none || keeper == none || !needed.one_nest) return refuse(objection::reader_outside, own);
+    const int level = level_inside(stages_[host], own.compute_at.axis);
     const int store_level = own.store_root ? 0
-                            : stored_apart ? level_inside(*keeper, own.store_at.axis)
+                            : stored_apart ? level_inside(stages_[keeper], own.store_at.axis)
                                            : level;
     if (level == none || store_level == none) return refuse(objection::no_such_loop, own);
     if (readers_level(n, nest) < level) return refuse(objection::reader_outside, own);
