@@ -280,11 +280,11 @@ void run_case(std::uint64_t seed, index_t longest, index_t most, aim wanted, cov
 
 /// Two results of two inputs, each of 4 MB, so that stores bypass the cache. One may subtract row sums.
 random_case streaming_case(random_source& random) {
-  const index_t dynamic[] = {-1, -1}, columns = random.pick({37, 64, 256, 1001});
+  const index_t unknown[] = {-1, -1}, columns = random.pick({37, 64, 256, 1001});
   builder b;
   dense_arguments given;
   for (int k = 0; k < 2; ++k) {
-    b.input(dtype::c128, 2, dynamic);
+    b.input(dtype::c128, 2, unknown);
     given.inputs.push_back(dense_values(dtype::c128, 2, {{{0, (1 << 18) / columns}, {0, columns - 1}}}));
     for (any_scalar& x : given.inputs[k].items) x.real = random.below(1000);
   }

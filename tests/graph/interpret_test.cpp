@@ -16,8 +16,8 @@ using doubles = std::vector<double>;
 
 /// x is [[3, 1, 4], [1, 5, 9]].
 struct matrix_graph : builder {
-  static constexpr index_t dynamic[] = {-1, -1};
-  id x = input(dtype::f64, 2, dynamic);
+  static constexpr index_t unknown[] = {-1, -1};
+  id x = input(dtype::f64, 2, unknown);
   doubles items{3, 1, 4, 1, 5, 9};
 
   doubles values_of(id n) {

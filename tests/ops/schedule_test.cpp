@@ -50,7 +50,7 @@ struct el::schedule_traits<sliding_strips, el::cpu> {
 template <>
 struct el::schedule_traits<blocked, el::cpu> {
   static constexpr el::schedule choose(const el::schedule_context& on) {
-    const bool known = on.extent("c", 0) != el::schedule_context::dynamic;
+    const bool known = on.extent("c", 0) != el::dynamic;
     return el::schedule()
         .tile("c", {known ? on.extent("c", 0) / 2 : 12, 2 * on.lanes("c"), 16})
         .reorder("c", {1, 0, 2})
@@ -167,6 +167,9 @@ TEST_CASE("traits choose the schedule of a matrix product by element type, vecto
           ContainsSubstring("(in order i k j, reduced in blocks of 16, i unrolled by 3, j vectorized and "
                             "unrolled by 2)") &&
           ContainsSubstring("b#2 is float32(37, " + columns + ") of scratch"));
+
+  const auto fifty_rows = el::with_extents(product, el::extents<50, el::dynamic>);
+  CHECK_THAT(el::explain(fifty_rows(a, b)), ContainsSubstring("for i < 50 in tiles of 25"));
 
   el::fixed<double, 6, 5> small_a;
   el::fixed<double, 5, 7> small_b;

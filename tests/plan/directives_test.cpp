@@ -16,10 +16,11 @@ namespace {
 
 std::string complaint_about(const plan& p) { return verify(p) ? verify(p).text : ""; }
 
-/// Whether each request has at most one node, which a name still shows.
+/// Whether the nodes that requests address have names, and none was copied but as the part of a result.
 bool keeps_requests_apart(const graph& g) {
-  for (const node& n : g.nodes) {
-    if (n.request == none) continue;
+  for (id k = 0; k < g.nodes.size(); ++k) {
+    const node& n = g.nodes[k];
+    if (n.request == none || std::count(g.results.begin(), g.results.end(), k) != 0) continue;
     const auto shares = [&](const node& other) { return other.request == n.request; };
     if (n.name == none || std::count_if(g.nodes.begin(), g.nodes.end(), shares) != 1) return false;
   }

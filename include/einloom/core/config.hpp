@@ -34,6 +34,9 @@ using index_t = std::int64_t;
 /// The most axes that a tensor, or a nest of `compute` and `sum_over`, may have.
 inline constexpr int max_rank = 12;
 
+/// An extent that is known only at run time.
+inline constexpr index_t dynamic = -1;
+
 /// Memory spaces.
 struct host {};
 struct device {};

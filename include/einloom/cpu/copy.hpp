@@ -80,8 +80,8 @@ class copier {
       if constexpr (Size == 4) {
         std::memcpy(&places, s.offsets + k * lanes, sizeof places);
       } else {
-        for (int word = 0; word < 2 * lanes; ++word)
-          places[word] = 2 * s.offsets[k * lanes + word / 2] + word % 2;
+        for (int part = 0; part < 2 * lanes; ++part)
+          places[part] = 2 * s.offsets[k * lanes + part / 2] + part % 2;
       }
       places -= s.windows[k] * (Size / 4);
       for (index_t row = 0; row < s.rows; ++row) {

@@ -10,9 +10,6 @@
 
 namespace einloom {
 
-/// An extent that is known only at run time.
-inline constexpr index_t dynamic = -1;
-
 namespace detail {
 
 template <index_t... Extents>

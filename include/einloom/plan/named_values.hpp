@@ -123,9 +123,6 @@ struct name_scope {
 /// What `schedule_traits::choose` may ask. A name that is given several times means its first value.
 class schedule_context {
  public:
-  /// What `extent` gives if it is known only at run time.
-  static constexpr index_t dynamic = -1;
-
   constexpr schedule_context(const detail::name_scope& names, const detail::processor& target)
       : names_(names), target_(target) {}
 
@@ -147,6 +144,7 @@ class schedule_context {
     const detail::id name = names_.require(value);
     return name == detail::none ? 0 : names_.values[name].domain.size;
   }
+  /// It is `dynamic` unless it is a constant.
   constexpr index_t extent(const char* value, int axis) const {
     const detail::id name = names_.require(value);
     const int along = name == detail::none ? detail::none : names_.require_axis(name, axis);
