@@ -164,6 +164,25 @@ TEST_CASE("register tiles read under guards, and fold several axes") {
   }
 }
 
+TEST_CASE("register tiles take a triangular sum, whatever lies above the diagonal") {
+  constexpr auto lower = el::fuse([](auto a, auto b) {
+    return el::compute({a.extent(0), b.extent(1)}, [&](auto i, auto j) {
+      return el::sum_over(i + 1, [&](auto k) { return a(i, k) * b(k, j); });
+    });
+  });
+  for (const index_t m : {1, 7, 330}) {
+    auto a = sample(1, m, m), zeroed = a;
+    const auto b = sample(2, m, 77);
+    for (index_t i = 0; i < m; ++i) {
+      for (index_t k = i + 1; k < m; ++k) {
+        a(i, k) = not_a_number;
+        zeroed(i, k) = 0;
+      }
+    }
+    CHECK(in_tiles<tile{1, 2, 0, 4, 32}>(lower(a, b)) == product_by_loops(zeroed, b).within(1e-7));
+  }
+}
+
 TEST_CASE("long folds in register tiles are accurate, and equal for any number of threads") {
   constexpr index_t length = 400000;
   auto a = sample(1, 3, length), b = sample(2, length, 10);

@@ -4,48 +4,14 @@
 
 #include <cstddef>
 #include <cstring>
+#include <utility>
 
 #include <einloom/cpu/drive_fold.hpp>
+#include <einloom/cpu/read_line.hpp>
 #include <einloom/cpu/register_sweep.hpp>
+#include <einloom/plan/interior.hpp>
 
 namespace einloom::detail {
-
-/// Copies `length` elements of a read that is no gather, from `point` on along `axis`, `step` bytes apart.
-inline void read_line(const job& j, const access& read, index_t* point, int axis, index_t length,
-                      std::byte* to, index_t step) {
-  static constexpr std::byte nothing[sizeof(any_scalar)]{};
-  const binding& b = *j.bound;
-  const dims& index = b.program->tuples[read.index];
-  const index_t size = size_of(read.type);
-  const auto copy = j.table->movers_for(static_cast<int>(size)).copy;
-  for (index_t run = 0; length > 0; length -= run, point[axis] += run, to += run * step) {
-    run = length;
-    if (follow(b.values, read.guard, point, axis, run).value == 0) {
-      copy({to, 0, step, nothing, 0, 0, 1, run});
-      continue;
-    }
-    slope place{0, 0};
-    for (int d = 0; d < index.size; ++d) {
-      const index_t stride = read.buffer == none ? 1 : b.buffers[read.buffer].place.strides[d];
-      const slope part = follow(b.values, index[d], point, axis, run);
-      place = {wrapping_add(place.value, wrapping_multiply(part.value, stride)),
-               wrapping_add(place.step, wrapping_multiply(part.step, stride))};
-    }
-    if (read.buffer != none) {
-      const buffer_base& base = j.bases[read.buffer];
-      copy({to, 0, step, base.data + (place.value - base.origin) * size, 0,
-            wrapping_multiply(place.step, size), 1, run});
-      continue;
-    }
-    for (index_t k = 0; k < run; ++k, place.value = wrapping_add(place.value, place.step)) {
-      if (read.type == dtype::boolean) {
-        to[k * step] = static_cast<std::byte>(place.value != 0);
-      } else {
-        std::memcpy(to + k * step, &place.value, sizeof place.value);
-      }
-    }
-  }
-}
 
 /// One thread's work on one box. Its areas are the last of the stage's.
 class register_fold {
@@ -78,14 +44,7 @@ class register_fold {
     for (; first < last; ++first) {
       move_to_terms(first);
       std::byte* area = areas_ + walk_.staging;
-      for (id a = 0; a < own_.read_count; ++a) {
-        if (walk_.is_staged(a, extent(walk_.column))) {
-          operands_[a] = stage_read(a, area);
-          area += walk_.staging_bytes(a);
-        } else {
-          operands_[a] = {address_of(a), walk_.step(a, walk_.row), walk_.step(a, walk_.depth)};
-        }
-      }
+      for (id a = 0; a < own_.read_count; ++a) operands_[a] = operand_for(a, area);
       job_.kernels->tile->body({extent(walk_.row), extent(walk_.column), extent(walk_.depth), operands_,
                                 job_.work.uniforms, top_, walk_.pitch, row_states_,
                                 position_[folds_columns() ? walk_.column : walk_.depth], walk_.rows_outside});
@@ -170,29 +129,68 @@ class register_fold {
     return job_.cursors[a].start + offset;
   }
 
-  /// Copies what the block needs of a read, padded to a vector with copies of its last column.
-  register_operand stage_read(id a, std::byte* area) const {
-    const auto count = [&](int axis) { return walk_.varies(a, axis) ? extent(axis) : 1; };
-    const index_t size = walk_.size(a), lanes = job_.kernels->lanes, rows = count(walk_.row),
-                  depth = count(walk_.depth), columns = count(walk_.column);
-    const index_t padded = walk_.varies(a, walk_.column) ? round_up(columns, lanes) : 1, line = padded * size;
-    const auto copy = job_.table->movers_for(static_cast<int>(size)).copy;
-    const index_t row_step = walk_.step(a, walk_.row), column_step = walk_.step(a, walk_.column);
-    if (walk_.is_irregular(a)) {
-      stage_irregular_read(a, area, rows, depth, columns, line);
-    } else if (depth == 1) {
-      copy({area, line, size, address_of(a), row_step, column_step, rows, columns});
-    } else {
-      for (index_t r = 0; r < rows; ++r) {
-        copy({area + r * depth * line, line, size, address_of(a) + r * row_step, walk_.step(a, walk_.depth),
-              column_step, depth, columns});
-      }
+  box block_box() const {
+    box part = job_.region;
+    for (int k = 0; k < walk_.rank; ++k) {
+      const index_t low = part[k].low + position_[k];
+      part[k] = {low, low + extent(k) - 1};
     }
-    if (columns < lanes && padded != 1) {
-      std::byte* const last = area + (columns - 1) * size;
+    return part;
+  }
+
+  /// A read with its step along the columns. It has no data if it is not a plain walk throughout the block.
+  struct walked_read : register_operand {
+    index_t column;
+  };
+
+  walked_read walk_of(id a) {
+    if (!walk_.is_irregular(a))
+      return {{address_of(a), walk_.step(a, walk_.row), walk_.step(a, walk_.depth)},
+              walk_.step(a, walk_.column)};
+    const box part = block_box();
+    affine_form form;
+    if (!is_plain_over(*job_.bound, own_.accesses.first + a, part, form)) return {};
+    const access& read = walk_.access_at(a);
+    if (read.buffer == none) {
+      // Every byte of a true bool is 1, whichever comes first.
+      constant_ = read.type != dtype::boolean ? form.offset : form.offset != 0 ? 0x0101010101010101 : 0;
+      return {{reinterpret_cast<const std::byte*>(&constant_), 0, 0}, 0};
+    }
+    const buffer_base& base = job_.bases[read.buffer];
+    const auto step = [&](int axis) { return extent(axis) == 1 ? 0 : form.steps[axis] * walk_.size(a); };
+    return {{base.data + (form.at(part, walk_.rank) - base.origin) * walk_.size(a), step(walk_.row),
+             step(walk_.depth)},
+            step(walk_.column)};
+  }
+
+  /// A read in place, or else copied to `area` and padded to a vector with copies of its last column.
+  register_operand operand_for(id a, std::byte*& area) {
+    const walked_read from = walk_of(a);
+    const index_t size = walk_.size(a), lanes = job_.kernels->lanes;
+    const bool wide = walk_.varies(a, walk_.column), walks = from.data != nullptr;
+    const index_t columns = wide ? extent(walk_.column) : 1;
+    if (walks && walk_.access_at(a).buffer != none && (!wide || (from.column == size && columns >= lanes)))
+      return from;
+
+    const index_t rows = (walks ? from.row != 0 : walk_.varies(a, walk_.row)) ? extent(walk_.row) : 1;
+    const index_t depth = (walks ? from.depth != 0 : walk_.varies(a, walk_.depth)) ? extent(walk_.depth) : 1;
+    const index_t line = (wide ? round_up(columns, lanes) : 1) * size;
+    const auto copy = job_.table->movers_for(static_cast<int>(size)).copy;
+    std::byte* const to = std::exchange(area, area + walk_.staging_bytes(a));
+    if (!walks) {
+      stage_irregular_read(a, to, rows, depth, columns, line);
+    } else if (depth == 1) {
+      copy({to, line, size, from.data, from.row, from.column, rows, columns});
+    } else {
+      for (index_t r = 0; r < rows; ++r)
+        copy({to + r * depth * line, line, size, from.data + r * from.row, from.depth, from.column, depth,
+              columns});
+    }
+    if (wide && columns < lanes) {
+      std::byte* const last = to + (columns - 1) * size;
       copy({last + size, line, size, last, line, 0, rows * depth, lanes - columns});
     }
-    return {area, rows == 1 ? 0 : depth * line, depth == 1 ? 0 : line};
+    return {to, rows == 1 ? 0 : depth * line, depth == 1 ? 0 : line};
   }
 
   /// Follows the index expressions along the columns, or else along the depth.
@@ -231,6 +229,7 @@ class register_fold {
   register_operand* operands_;
   term_blocks terms_;
   index_t counts_[max_rank]{}, ends_[max_rank]{}, position_[max_rank + 1]{}, row_states_ = 0, pushed_ = 0;
+  index_t constant_ = 0;
 };
 
 /// Threads share the reduced range, in parts of a power of two of blocks.
