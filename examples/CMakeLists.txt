@@ -1,9 +1,9 @@
 # One program for each file here, and the target `run`, which runs the main one.
-file(GLOB sources CONFIGURE_DEPENDS *.cpp)
-foreach(source IN LISTS sources)
+include("${PROJECT_SOURCE_DIR}/cmake/example_sources.cmake")
+foreach(source IN LISTS einloom_example_sources)
   cmake_path(GET source STEM name)
   add_executable(${name} "${source}")
-  target_link_libraries(${name} PRIVATE einloom_tuned)
+  target_link_libraries(${name} PRIVATE einloom_tuned $<$<STREQUAL:${name},image_filters>:einloom_stb>)
 endforeach()
 
 add_custom_target(run

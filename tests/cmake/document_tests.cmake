@@ -1,11 +1,12 @@
 # Builds and runs the code that users read: the examples, the README and the pages under docs/.
 include("${CMAKE_CURRENT_LIST_DIR}/extract_code.cmake")
 
-file(GLOB sources CONFIGURE_DEPENDS "${PROJECT_SOURCE_DIR}/examples/*.cpp")
-foreach(source IN LISTS sources)
+include("${PROJECT_SOURCE_DIR}/cmake/example_sources.cmake")
+foreach(source IN LISTS einloom_example_sources)
   cmake_path(GET source STEM name)
   if("examples/${name}" MATCHES "${EINLOOM_TEST_FILTER}")
     einloom_add_test_program(example_${name} "${source}")
+    target_link_libraries(example_${name} PRIVATE $<$<STREQUAL:${name},image_filters>:einloom_stb>)
     einloom_add_test(examples/${name} example_${name})
   endif()
 endforeach()

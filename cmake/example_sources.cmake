@@ -1,0 +1,15 @@
+# Sets einloom_example_sources to the examples that can be built here, and makes the target einloom_stb.
+file(GLOB einloom_example_sources CONFIGURE_DEPENDS "${PROJECT_SOURCE_DIR}/examples/*.cpp")
+
+if(NOT TARGET einloom_stb)
+  add_library(einloom_stb INTERFACE)
+endif()
+find_path(EINLOOM_STB_INCLUDE stb_image_write.h PATH_SUFFIXES stb)
+find_library(EINLOOM_STB_LIBRARY stb)
+if(EINLOOM_STB_INCLUDE AND EINLOOM_STB_LIBRARY)
+  target_include_directories(einloom_stb SYSTEM INTERFACE "${EINLOOM_STB_INCLUDE}")
+  target_link_libraries(einloom_stb INTERFACE "${EINLOOM_STB_LIBRARY}")
+else()
+  message(STATUS "einloom: the example image_filters is left out, as it needs stb (on Debian, libstb-dev)")
+  list(FILTER einloom_example_sources EXCLUDE REGEX "/image_filters[.]cpp$")
+endif()
