@@ -6,7 +6,18 @@ import re
 import sys
 from pathlib import Path
 
-from driver import chart, compile_time, memory_bound, passes, report, small, stencils, time_blocking
+from driver import (
+    chart,
+    compile_time,
+    ladder,
+    loops,
+    memory_bound,
+    passes,
+    report,
+    small,
+    stencils,
+    time_blocking,
+)
 from driver.build import CHECKOUT, Build
 from driver.settings import PEER_NAMES, Settings
 
@@ -15,6 +26,8 @@ SECTIONS = {
     "passes": passes.run,
     "stencils": stencils.run,
     "time_blocking": time_blocking.run,
+    "loops": loops.run,
+    "ladder": ladder.run,
     "small": small.run,
     "compile_time": compile_time.run,
 }

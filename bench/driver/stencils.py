@@ -3,13 +3,13 @@
 from driver import comparison, report
 from driver.build import Build
 from driver.native import Harness
-from driver.settings import EVERY_ROW, Settings
+from driver.settings import EVERY_ROW, PEER_NAMES, Settings
 
 SUBJECT = comparison.Subject(
     modules="stencils",
     files="stencils_",
     groups=("stencils_listed", "stencils_own"),
-    peers=("einloom", "halide", "halide_auto", "eigen", "numpy", "torch", "torch_compile"),
+    peers=tuple(PEER_NAMES),
     share=True,
 )
 

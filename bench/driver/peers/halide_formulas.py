@@ -104,18 +104,18 @@ def unsharp(p: Algorithm) -> None:
 def conjugate_gradient(p: Algorithm) -> None:
     """A dot product first sums the columns of each strip: that vectorises, and rounds little."""
     old_x, old_r, old_p, norm = p.inputs
-    strip = 32
+    strip = 128
 
     def total(name: str, term: hl.Func) -> hl.Func:
         row = hl.RDom([(0, strip)])
-        columns = p.stage(f"{name}_columns", hl.f32(0))
-        columns[x, y] += term[x, strip * y + row.x]
-        column = hl.RDom([(0, old_p.width())])
-        strips = p.stage(f"{name}_strips", hl.f32(0), [y])
-        strips[y] += columns[column.x, y]
+        strips = p.stage(f"{name}_strips", hl.f32(0))
+        strips[x, y] += term[x, strip * y + row.x]
         each = hl.RDom([(0, old_p.height() // strip)])
+        columns = p.stage(f"{name}_columns", hl.f32(0), [x])
+        columns[x] += strips[x, each.x]
+        column = hl.RDom([(0, old_p.width())])
         whole = p.stage(name, hl.f32(0), [])
-        whole[()] += strips[each.x]
+        whole[()] += columns[column.x]
         return whole
 
     u = hl.BoundaryConditions.constant_exterior(old_p, 0, [(hl.Expr(), hl.Expr()), (0, old_p.height())])
@@ -132,25 +132,25 @@ def conjugate_gradient(p: Algorithm) -> None:
 
 
 def lattice_boltzmann(p: Algorithm) -> None:
+    """The result is a tuple of nine planes."""
     (cells,) = p.inputs
     periodic = hl.BoundaryConditions.repeat_image(cells, [(0, cells.width())])
     moves = enumerate(zip(constants.STEP_X, constants.STEP_Y, strict=True))
-    f = [
-        p.stage(f"pulled_{q}", (periodic if dx else cells)[x - dx, (y - dy) % cells.height(), q])[x, y]
-        for q, (dx, dy) in moves
-    ]
-    density = p.stage("density", sum(f[1:], f[0]))[x, y]
-    ux = p.stage("ux", (f[1] + f[5] + f[8] - f[3] - f[6] - f[7]) / density)[x, y]
-    uy = p.stage("uy", (f[2] + f[5] + f[6] - f[4] - f[7] - f[8]) / density)[x, y]
-    rest = p.stage("rest", 1 - hl.f32(1.5) * (ux * ux + uy * uy))[x, y]
+    values = [(periodic if dx else cells)[x - dx, (y - dy) % cells.height(), q] for q, (dx, dy) in moves]
+    pulled = p.stage("pulled", tuple(values))
+    f = [pulled[x, y][q] for q in range(9)]
+    mass = sum(f[1:], f[0])
+    momenta = (f[1] + f[5] + f[8] - f[3] - f[6] - f[7], f[2] + f[5] + f[6] - f[4] - f[7] - f[8])
+    moments = p.stage("moments", (mass, momenta[0] / mass, momenta[1] / mass))
+    density, ux, uy = (moments[x, y][k] for k in range(3))
+    rest = 1 - hl.f32(1.5) * (ux * ux + uy * uy)
     speeds = (ux, uy, -ux, -uy, ux + uy, uy - ux, -(ux + uy), ux - uy)
     shapes = [rest, *(rest + along * (3 + hl.f32(4.5) * along) for along in speeds)]
     relaxed = [
         old + hl.f32(constants.RELAXATION) * (hl.f32(weight) * density * shape - old)
         for old, weight, shape in zip(f, constants.WEIGHTS, shapes, strict=True)
     ]
-    p.output(hl.mux(z, relaxed), (x, y, z))
-    p.outputs[0].bound(z, 0, 9)
+    p.output(tuple(relaxed))
 
 
 def jacobi(p: Algorithm) -> None:

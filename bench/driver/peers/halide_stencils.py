@@ -41,14 +41,14 @@ def tiles(width: int, height: int, *stored: str, vectors: int = 2) -> Step:
     return schedule
 
 
-def columns(width: int, height: int, *stored: str) -> Step:
+def columns(width: int, height: int, *stored: str, rows: int) -> Step:
     """Tiles, down which windows slide."""
 
     def schedule(p: Algorithm) -> None:
         out = p.outputs[0]
-        out.tile(x, y, xi, yi, width, height).parallel(y).vectorize(xi, 2 * LANES)
+        out.tile(x, y, xi, yi, width, height).parallel(y).split(yi, yo, yi, rows).vectorize(xi, 2 * LANES)
         for name in stored:
-            p.stages[name].store_at(out, x).compute_at(out, yi).vectorize(x, 2 * LANES)
+            p.stages[name].store_at(out, x).compute_at(out, yo).vectorize(x, 2 * LANES)
 
     return schedule
 
@@ -95,10 +95,10 @@ def gradient_passes(store_residual: bool) -> Step:
     def schedule(p: Algorithm) -> None:
         for name in ("curvature", "new_norm"):
             p.stages[name].compute_root()
-            totals, partial_sums = p.stages[f"{name}_strips"], p.stages[f"{name}_columns"]
-            totals.compute_root().update().parallel(y).atomic().vectorize(totals.rvars()[0], LANES)
-            partial_sums.compute_at(totals, y).vectorize(x, LANES)
-            partial_sums.update().reorder(x, partial_sums.rvars()[0]).vectorize(x, 2 * LANES)
+            for sums in (p.stages[f"{name}_strips"], p.stages[f"{name}_columns"]):
+                sums.compute_root().vectorize(x, LANES)
+                sums.update().reorder(x, sums.rvars()[0]).vectorize(x, 2 * LANES)
+            p.stages[f"{name}_strips"].update().parallel(y)
         first, *others = p.outputs[:3]
         if store_residual:
             p.stages["new_r"].compute_root().parallel(y, 32).vectorize(x, 2 * LANES)
@@ -112,15 +112,14 @@ def gradient_passes(store_residual: bool) -> Step:
     return schedule
 
 
-def lattice_rows(width: int, *stored: str) -> Step:
-    """For each piece of a row: the stored values, and then a plane at a time."""
+def lattice_pieces(width: int, *stored: str) -> Step:
+    """Whole cache lines at a time, as the planes are a power of two apart and evict each other."""
 
     def schedule(p: Algorithm) -> None:
         out = p.outputs[0]
-        out.split(x, x, xi, width).reorder(xi, z, x, y).unroll(z).vectorize(xi, min(width, 2 * LANES))
-        out.split(y, task, y, 32).parallel(task)
-        for name in (*stored, "density", "ux", "uy", "rest"):
-            p.stages[name].compute_at(out, x).vectorize(x, min(width, 2 * LANES))
+        out.split(x, x, xi, width).vectorize(xi, 2 * LANES).parallel(y, 32)
+        for name in stored:
+            p.stages[name].compute_at(out, x).vectorize(x, 2 * LANES)
 
     return schedule
 
@@ -145,7 +144,6 @@ def pyramid_strips(height: int, *stored: str) -> Step:
 
 GRADIENTS = ("dx", "dy")
 COLUMN_SUMS = ("down_xx", "down_yy", "down_xy")
-PULLED = [f"pulled_{q}" for q in range(9)]
 STEPS = [f"step_{step}" for step in range(1, constants.TIME_STEPS)]
 
 SCHEDULES: dict[str, list[Step]] = {
@@ -162,7 +160,7 @@ SCHEDULES: dict[str, list[Step]] = {
         strips(64, "down", "padded", vectors=4),
     ],
     "conjugate_gradient": [gradient_passes(store_residual=False), gradient_passes(store_residual=True)],
-    "lattice_boltzmann": [lattice_rows(2 * LANES, *PULLED), lattice_rows(4 * LANES, *PULLED)],
+    "lattice_boltzmann": [lattice_pieces(width, "pulled", "moments") for width in (16, 32)],
     "heat_edge": [bands(256, 8, vectors=1), bands(256, 32, planes=2, vectors=1)],
     "jacobi": [strips(64, vectors=1), strips(64, rows=2, vectors=1), strips(64, rows=4, vectors=1)],
     "pyramid": [pyramid_strips(128, "squat"), pyramid_strips(32, "squat")],
@@ -171,34 +169,23 @@ SCHEDULES: dict[str, list[Step]] = {
 # Each says whether the operand is mirrored once.
 TIME_BLOCKINGS: dict[str, list[tuple[bool, Step]]] = {
     "steps_2d": [
-        (False, strips(512, *STEPS)),
         (False, tiles(512, 64, *STEPS)),
-        (True, strips(512, "padded", *STEPS)),
-        (True, columns(512, 512, "padded", *STEPS)),
-        (True, tiles(512, 64, "padded", *STEPS)),
-        (True, columns(1024, 512, "padded", *STEPS)),
+        (True, strips(512, "padded", *STEPS, rows=2)),
+        (True, columns(512, 512, "padded", *STEPS, rows=4)),
     ],
-    "steps_3d": [
-        (False, bands(128, 256, *STEPS, vectors=1)),
-        (False, bands(64, 256, *STEPS, vectors=1)),
-        (True, bands(128, 256, "padded", *STEPS)),
-        (True, bands(64, 256, "padded", *STEPS)),
-        (True, bands(32, 256, "padded", *STEPS)),
-    ],
+    "steps_3d": [(True, bands(height, 256, "padded", *STEPS)) for height in (64, 128)],
 }
-compiled: dict[str, list[hl.Callable]] = {}
-
-
-def compile_with(formula: Step, schedule: Step, inputs: Sequence[Array]) -> hl.Callable:
-    algorithm = halide_jit.define(formula, inputs)
-    schedule(algorithm)
-    return hl.Pipeline(algorithm.outputs).compile_to_callable(algorithm.inputs, halide_jit.TARGET)
 
 
 def kernels(formula: str, arrays: Sequence[Array], threads: int) -> list[Kernel]:
-    if formula not in compiled:
-        ways: list[tuple[Step, Step]] = [(FORMULAS[formula], each) for each in SCHEDULES.get(formula, [])]
-        for mirrored, schedule in TIME_BLOCKINGS.get(formula, []):
-            ways.append((partial(halide_formulas.steps, mirrored=mirrored), schedule))
-        compiled[formula] = [compile_with(*way, halide_jit.inputs_of(formula, arrays)) for way in ways]
-    return [halide_jit.bind(each, arrays, threads) for each in compiled[formula]]
+    inputs, outputs = halide_jit.operands(formula, arrays)
+
+    def scheduled(definition: Step, schedule: Step) -> Kernel:
+        algorithm = halide_jit.define(definition, inputs)
+        schedule(algorithm)
+        return halide_jit.kernel(hl.Pipeline(algorithm.outputs), algorithm.inputs, inputs + outputs, threads)
+
+    if formula in TIME_BLOCKINGS:
+        ways = TIME_BLOCKINGS[formula]
+        return [scheduled(partial(halide_formulas.steps, mirrored=once), each) for once, each in ways]
+    return [scheduled(FORMULAS[formula], each) for each in SCHEDULES[formula]]

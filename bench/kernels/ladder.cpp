@@ -1,0 +1,73 @@
+// The matrix product of examples/matmul_ladder.cpp, under its four schedules.
+#include "kernels/spans.hpp"
+
+namespace el = einloom;
+
+// What to compute. The axes of "c" are its own two, and then the one that it sums over.
+constexpr int rows = 0, columns = 1, depth = 2;
+
+constexpr auto product = el::fuse([](auto a, auto given) {
+  auto b = el::named<"b">(given);
+  return el::named<"c">(el::compute({a.extent(0), b.extent(1)}, [&](auto i, auto j) {
+    return el::sum_over(a.extent(1), [&](auto k) { return a(i, k) * b(k, j); });
+  }));
+});
+
+// How to compute it.
+struct naive;
+struct tiled;
+struct vectorized;
+struct parallel;
+
+template <>
+struct el::schedule_traits<naive, el::cpu> {
+  static constexpr el::schedule value = el::schedule().reorder("c", {rows, columns, depth}).serial("c");
+};
+
+template <>
+struct el::schedule_traits<tiled, el::cpu> {
+  static constexpr el::schedule value =
+      el::schedule().tile("c", {32, 32}).reorder("c", {rows, columns, depth}).serial("c");
+};
+
+/// The sums of six rows of a few vectors stay in registers, and leave room for a row of b and an element of
+/// a. The columns of b that they need are copied once, and then serve every row.
+constexpr el::schedule in_registers(const el::schedule_context& on) {
+  const int vectors = on.vector_registers() / 8;
+  return el::schedule()
+      .split("c", columns, el::index_t{vectors} * on.lanes("c"))
+      .split("c", depth, 1024)
+      .cache_read("b", "c", columns)
+      .vectorize("c", columns)
+      .unroll("c", columns, vectors)
+      .unroll("c", rows, 6);
+}
+
+template <>
+struct el::schedule_traits<vectorized, el::cpu> {
+  static constexpr el::schedule choose(const el::schedule_context& on) {
+    return in_registers(on).serial("c");
+  }
+};
+
+template <>
+struct el::schedule_traits<parallel, el::cpu> {
+  static constexpr el::schedule choose(const el::schedule_context& on) {
+    return in_registers(on).parallel("c", columns);
+  }
+};
+
+namespace {
+
+template <class Tag>
+void multiply(const bench::arguments& a) {
+  el::assign(bench::output<2>(a, 2), product.with<Tag>()(bench::input<2>(a, 0), bench::input<2>(a, 1)),
+             bench::options(a));
+}
+
+const bench::registration kernels[] = {{"naive", {{"product", multiply<naive>}}},
+                                       {"tiled", {{"product", multiply<tiled>}}},
+                                       {"vectorized", {{"product", multiply<vectorized>}}},
+                                       {"parallel", {{"product", multiply<parallel>}}}};
+
+}  // namespace
