@@ -4,6 +4,12 @@
 
 #include "support/arrays.hpp"
 
+struct in_registers {};
+template <>
+struct einloom::schedule_traits<in_registers, einloom::cpu> {
+  static constexpr schedule value = schedule().vectorize("c", 1).unroll("c", 1, 2).unroll("c", 0, 3);
+};
+
 namespace {
 
 using namespace support;
@@ -11,7 +17,7 @@ using Catch::Matchers::ContainsSubstring;
 using vector = el::tensor<float, 1>;
 using matrix = el::tensor<float, 2>;
 
-constexpr index_t sizes[] = {0, 1, 2, 5, 17, 64, 131};
+constexpr index_t sizes[] = {0, 1, 2, 5, 17, 64, 301};
 
 template <class Term>
 double sum_of(index_t begin, index_t end, Term term) {
@@ -28,9 +34,9 @@ matrix lower_triangle(index_t n) {
 }
 
 constexpr auto triangular = el::fuse([](auto a, auto b) {
-  return el::compute({a.extent(0), b.extent(1)}, [&](auto i, auto j) {
+  return el::named<"c">(el::compute({a.extent(0), b.extent(1)}, [&](auto i, auto j) {
     return el::sum_over(i + 1, [&](auto k) { return a(i, k) * b(k, j); });
-  });
+  }));
 });
 
 TEST_CASE("a triangular product leaves the other triangle alone") {
@@ -42,6 +48,7 @@ TEST_CASE("a triangular product leaves the other triangle alone") {
                              return sum_of(0, i + 1, [&](auto k) { return a(i, k) * b(k, j); });
                            }).within(1e-9);
       CHECK(contents(triangular(a, b)) == wanted);
+      CHECK(contents(triangular.with<in_registers>()(a, b)) == wanted);
       CHECK(contents(triangular(el::transpose(turned), b)) == wanted);
     }
   }
@@ -120,6 +127,22 @@ TEST_CASE("reads are checked inside the range, and only there") {
   // With three rows, the last two diagonals are beyond the matrix.
   CHECK(contents(banded(el::ones<float>(3, 6), x, 3)) == line({7, 7, 7}));
   CHECK(contents(picked(x, el::tensor<int, 2>{{99, 99}, {2, 99}, {0, 1}})) == line({0, 4, 3}));
+}
+
+constexpr auto masked_twice = el::fuse([](auto x) {
+  return el::compute(x.shape(), [&](auto i) {
+    return el::sum_over(x.extent(0), [&](auto k) {
+      const auto before = k < i;
+      return el::where(before, x(k) + before, 0);
+    });
+  });
+});
+
+TEST_CASE("a mask that is written out is a range too, and may be used in the terms") {
+  const vector x = sample(1, 301);
+  CHECK_THAT(el::explain(masked_twice(x)), ContainsSubstring("up to i of"));
+  CHECK(contents(masked_twice(x)) ==
+        line_of(301, [&](auto i) { return sum_of(0, i, [&](auto k) { return x(k) + 1; }); }).within(1e-9));
 }
 
 constexpr auto small = el::fuse([](auto a) {

@@ -103,6 +103,7 @@ struct stage_kernels {
   const register_kernel* tile = nullptr;  ///< for a fold whose schedule asks for register tiles
   /// The bytes that its driver needs after the areas of the stage's sweep.
   index_t (*tile_bytes)(const binding&, int, const stage_kernels&) = nullptr;
+  const stage_kernels* unmasked = nullptr;  ///< for the blocks of a fold in which its mask holds
 };
 
 struct irregular_block;

@@ -18,10 +18,7 @@ class block_fold {
     for (int d = 0; d < walk_.dimensions; ++d) position_[d] = has(walk_.reduces, d) ? 0 : kept_position[d];
     kept_ = walk_.folds_across() ? column_dimension : row_dimension;
     count_ = walk_.flat ? 1 : block_extent(j, position_, kept_);
-    if (j.own->has_range()) {
-      terms_ = {j.bound->values, *j.own, kept_box(), walk_.block_size[1 - kept_],
-                kept_ == row_dimension ? j.kernels->lanes : rows_at_once};
-    }
+    if (j.own->has_range()) find_terms();
   }
 
   index_t reduced_blocks() const { return job_.own->has_range() ? terms_.count() : job_.reduced_blocks; }
@@ -29,19 +26,11 @@ class block_fold {
   /// Counts the reduced blocks from `first` up to `last`.
   void add_blocks(index_t first, index_t last) {
     job_.work.pitch = walk_.state_pitch;
-    if (job_.own->has_range()) {
-      for (; first < last; ++first) {
-        const interval terms = terms_[first];
-        position_[1 - kept_] = terms.low;
-        add_block(kept_ == row_dimension ? count_ : terms.size(),
-                  kept_ == row_dimension ? terms.size() : count_);
-      }
-      return;
-    }
+    if (job_.own->has_range()) return add_terms(first, last);
     block_counter blocks(job_, walk_.reduces, first, position_);
     for (; first < last; ++first, blocks.advance())
-      add_block(block_extent(job_, position_, row_dimension),
-                block_extent(job_, position_, column_dimension));
+      add_block(block_extent(job_, position_, row_dimension), block_extent(job_, position_, column_dimension),
+                *job_.kernels);
   }
 
   void add_states(const std::byte* states) {
@@ -83,22 +72,34 @@ class block_fold {
   }
 
  private:
-  /// A box that holds the block's results. Axes that are merged are taken whole.
-  box kept_box() const {
-    box part = job_.region;
+  /// Axes that are merged are taken whole.
+  void find_terms() {
+    for (int k = 0; k < job_.bound->program->rank_of(*job_.own); ++k) part_[k] = job_.region[k];
     for (int d = 0; d < walk_.dimensions; ++d) {
       if (has(walk_.reduces, d) || __builtin_popcount(walk_.members[d]) != 1) continue;
-      const index_t low = part[walk_.lead[d]].low + position_[d];
-      part[walk_.lead[d]] = {low, low + (d == kept_ ? count_ : 1) - 1};
+      const index_t low = part_[walk_.lead[d]].low + position_[d];
+      part_[walk_.lead[d]] = {low, low + (d == kept_ ? count_ : 1) - 1};
     }
-    return part;
+    terms_ = {job_.bound->values, *job_.own, part_, walk_.block_size[1 - kept_],
+              kept_ == row_dimension ? job_.kernels->lanes : rows_at_once};
   }
 
-  void add_block(index_t rows, index_t columns) {
+  void add_terms(index_t first, index_t last) {
+    for (; first < last; ++first) {
+      const interval terms = part_[__builtin_ctz(job_.own->reduced)] = terms_[first];
+      const bool inside = needs_no_mask(job_, part_);
+      position_[1 - kept_] = terms.low;
+      job_.ignored = inside ? job_.own->mask : none;
+      add_block(kept_ == row_dimension ? count_ : terms.size(),
+                kept_ == row_dimension ? terms.size() : count_,
+                inside ? *job_.kernels->unmasked : *job_.kernels);
+    }
+  }
+
+  void add_block(index_t rows, index_t columns, const stage_kernels& bodies) {
     job_.work.states = top_;
     job_.work.position = position_[1 - kept_];
-    run_block(job_, position_, rows, columns,
-              kept_ == column_dimension ? job_.kernels->across : job_.kernels->along);
+    run_block(job_, position_, rows, columns, kept_ == column_dimension ? bodies.across : bodies.along);
     push();
   }
 
@@ -122,6 +123,7 @@ class block_fold {
   int kept_;
   index_t count_, pushed_ = 0;
   term_blocks terms_;
+  box part_;  ///< holds the block, if the stage has a range of terms
 };
 
 inline void fold_blocks(job& j, index_t first, index_t last) {

@@ -43,11 +43,13 @@ class register_fold {
   void add_blocks(index_t first, index_t last) {
     for (; first < last; ++first) {
       move_to_terms(first);
+      const bool inside = own_.has_range() && needs_no_mask(job_, part_);
       std::byte* area = areas_ + walk_.staging;
       for (id a = 0; a < own_.read_count; ++a) operands_[a] = operand_for(a, area);
-      job_.kernels->tile->body({extent(walk_.row), extent(walk_.column), extent(walk_.depth), operands_,
-                                job_.work.uniforms, top_, walk_.pitch, row_states_,
-                                position_[folds_columns() ? walk_.column : walk_.depth], walk_.rows_outside});
+      (inside ? job_.kernels->unmasked : job_.kernels)
+          ->tile->body({extent(walk_.row), extent(walk_.column), extent(walk_.depth), operands_,
+                        job_.work.uniforms, top_, walk_.pitch, row_states_,
+                        position_[folds_columns() ? walk_.column : walk_.depth], walk_.rows_outside});
       push();
     }
   }
@@ -107,20 +109,20 @@ class register_fold {
 
   /// Narrows the reduced axis to what the results at hand need.
   void find_terms() {
-    box kept = job_.region;
     for (int k = 0; k < walk_.rank; ++k) {
-      const index_t low = kept[k].low + position_[k];
-      if (!has(own_.reduced, k)) kept[k] = {low, low + extent(k) - 1};
+      const index_t low = job_.region[k].low + position_[k];
+      part_[k] = has(own_.reduced, k) ? job_.region[k] : interval{low, low + extent(k) - 1};
     }
-    terms_ = {job_.bound->values, own_, kept, walk_.block[__builtin_ctz(own_.reduced)], 0};
+    terms_ = {job_.bound->values, own_, part_, walk_.block[__builtin_ctz(own_.reduced)], job_.kernels->lanes};
     reduced_blocks = terms_.count();
   }
 
   void move_to_terms(index_t number) {
     if (!own_.has_range()) return move_to(number, own_.reduced);
     const int axis = __builtin_ctz(own_.reduced);
-    position_[axis] = terms_[number].low;
-    ends_[axis] = terms_[number].high + 1;
+    part_[axis] = terms_[number];
+    position_[axis] = part_[axis].low;
+    ends_[axis] = part_[axis].high + 1;
   }
 
   std::byte* address_of(id a) const {
@@ -228,6 +230,7 @@ class register_fold {
   std::byte *areas_, *top_ = nullptr;
   register_operand* operands_;
   term_blocks terms_;
+  box part_;  ///< the block, if the stage has a range of terms
   index_t counts_[max_rank]{}, ends_[max_rank]{}, position_[max_rank + 1]{}, row_states_ = 0, pushed_ = 0;
   index_t constant_ = 0;
 };

@@ -36,6 +36,7 @@ struct job {
   index_t extents[max_dimensions];
   index_t counts[max_dimensions];  ///< blocks along each dimension
   index_t kept_blocks, reduced_blocks;
+  id ignored;        ///< a read that the next body does not use, or `none`
   bool fetched_for;  ///< the nest sets the lookahead, and not the sweep
 };
 
@@ -262,7 +263,7 @@ EINLOOM_NOINLINE inline void run_block(job& j, const index_t* position, index_t 
       operand = spread_rows(j, a, address_at(j, a, position), route.steps[row_dimension], rows);
     } else {
       operand = {j.areas + route.area, pitch * route.size, -1};
-      if (a < reads) stage_read(j, a, position, rows, columns, pitch, outside);
+      if (a < reads && a != j.ignored) stage_read(j, a, position, rows, columns, pitch, outside);
       if (a >= reads && route.way <= passage::staged) staged_writes |= only(a - reads);
     }
   }

@@ -88,6 +88,16 @@ constexpr bool has_irregular_reads(const plan& p, const stage& s) {
   return false;
 }
 
+template <class Code, register_shape Shape, class Target>
+constexpr stage_kernels compile_fold() {
+  stage_kernels kernels = compile_stage<Code, Target, reducer::nothing>();
+  if constexpr (Shape.rows != 0) use_register_tile(kernels, register_kernel_of<Code, Shape, Target>);
+  return kernels;
+}
+
+template <class Code, register_shape Shape, class Target>
+inline constexpr stage_kernels unmasked_kernels = compile_fold<unmasked_code<Code>, Shape, Target>();
+
 template <class Program, id Stage, class Target>
 constexpr stage_kernels kernels_for_stage() {
   using own_code = code_of<Program, Stage>;
@@ -106,6 +116,8 @@ constexpr stage_kernels kernels_for_stage() {
     kernels.drive = drive_bounded_map;
   if constexpr (constexpr register_shape shape = register_shape_of(Program::value, own); shape.rows != 0)
     use_register_tile(kernels, register_kernel_of<own_code, shape, Target>);
+  if constexpr (own.mask != none)
+    kernels.unmasked = &unmasked_kernels<own_code, register_shape_of(Program::value, own), Target>;
   return kernels;
 }
 

@@ -1,7 +1,7 @@
 // The blocks of a fold's reduced axis that some results need, when the stage has a range of terms.
 #pragma once
 
-#include <einloom/plan/binding.hpp>
+#include <einloom/cpu/job.hpp>
 
 namespace einloom::detail {
 
@@ -11,7 +11,7 @@ class term_blocks {
   term_blocks() = default;
 
   /// Blocks have at most `size` terms. The terms that every result of `kept` needs get blocks of their own,
-  /// in which the mask is constant, unless `shortest` is 0 or that would leave a block shorter than it.
+  /// in which the mask is constant, unless that would leave a block shorter than `shortest`.
   term_blocks(const index_values& values, const stage& own, const box& kept, index_t size, index_t shortest)
       : size_(size) {
     const index_t extent = kept[__builtin_ctz(own.reduced)].size();
@@ -21,7 +21,7 @@ class term_blocks {
     const index_t last = smaller(larger(end.high, first), extent);
     const index_t all_begun = begin.high <= first ? first : larger(begin.high, first + shortest);
     const index_t none_ended = end.low >= last ? last : smaller(end.low, last - shortest);
-    const bool splits = shortest != 0 && all_begun <= last && none_ended >= all_begun + 2 * shortest;
+    const bool splits = all_begun <= last && none_ended >= all_begun + 2 * shortest;
     cuts_[0] = first;
     cuts_[1] = splits ? all_begun : first;
     cuts_[2] = splits ? none_ended : first;
@@ -42,5 +42,13 @@ class term_blocks {
 
   index_t cuts_[4]{}, size_ = 1;
 };
+
+/// Whether a fold may leave out its mask throughout `part`.
+inline bool needs_no_mask(const job& j, const box& part) {
+  if (j.kernels->unmasked == nullptr) return false;
+  const plan& p = *j.bound->program;
+  return j.bound->values.over(p.tuples[p.accesses[j.own->accesses.first + j.own->mask].index][0], part).low >
+         0;
+}
 
 }  // namespace einloom::detail

@@ -80,6 +80,7 @@ class worker {
       j.bases = bases;
       j.cursors = cursors + own.accesses.first;
       j.areas = areas;
+      j.ignored = none;
       j.work = {0,     0, operands + 3 * own.accesses.first, run.uniforms + own.uniforms.first, nullptr, 0, 0,
                 false, {}};
 

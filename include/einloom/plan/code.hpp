@@ -101,6 +101,29 @@ struct code_source {
 template <class Program, id Stage>
 using code_of = typename code_source<Program, Stage>::type;
 
+/// Word `at` of code whose folds each take a `where`, with those choices settled for their first branches.
+constexpr word unmasked_word(const word* words, std::size_t size, std::size_t at) {
+  instruction own = decode(words[at]);
+  if (own.kind == code_kind::fold) {
+    own.arguments[0] = decode(words[own.arguments[0]]).arguments[1];
+    return encode(own, false);
+  }
+  for (std::size_t k = size; k-- != 0 && decode(words[k]).kind == code_kind::fold;) {
+    if (decode(words[k]).arguments[0] != static_cast<id>(at)) continue;
+    own.arguments[1] = own.arguments[2];
+    return encode(own, false);
+  }
+  return words[at];
+}
+
+template <class Customs, word... Words, std::size_t... K>
+code<Customs, unmasked_word(code<Customs, Words...>::words, sizeof...(Words), K)...> unmask(
+    code<Customs, Words...>, std::index_sequence<K...>);
+
+/// The code of a stage with a `mask`, for blocks in which that holds.
+template <class Code>
+using unmasked_code = decltype(unmask(Code{}, std::make_index_sequence<Code::size>{}));
+
 template <class Result, class... Operands>
 struct custom_call {
   template <class Program, id Slot>

@@ -39,7 +39,7 @@ class interior_finder {
     if (domain_.empty(p_.rank_of(stage_))) return;
     axis_set bounded = 0;
     for (id a = stage_.accesses.first; a < reads_end(); ++a) {
-      if (is_candidate(a)) bounded |= bounded_axes(p_, p_.accesses[a]);
+      if (is_candidate(a) && !is_unguarded(a)) bounded |= bounded_axes(p_, p_.accesses[a]);
     }
     for (int k = 0; k < p_.rank_of(stage_); ++k) {
       const index_t centre = domain_[k].high / 2, reach = domain_[k].size() >= 16 ? 2 : 0;
@@ -47,7 +47,8 @@ class interior_finder {
     }
     for (id a = stage_.accesses.first; a < reads_end(); ++a) {
       b_.accesses[a].has_interior = is_candidate(a) && is_plain_over(b_, a, interior_, form_);
-      if (b_.accesses[a].has_interior) b_.accesses[a].bounded = bounded_axes(p_, p_.accesses[a]);
+      if (b_.accesses[a].has_interior && !is_unguarded(a))
+        b_.accesses[a].bounded = bounded_axes(p_, p_.accesses[a]);
     }
     for (int k = 0; k < p_.rank_of(stage_); ++k) {
       grow(k, interior_[k].low, 0, 1);
@@ -65,6 +66,12 @@ class interior_finder {
   bool is_candidate(id a) const {
     const access& own = p_.accesses[a];
     return own.looked_up == 0 && (!b_.accesses[a].affine || own.guard != one);
+  }
+
+  /// Whether `a` is an affine read whose guard turns out to hold everywhere.
+  bool is_unguarded(id a) const {
+    return b_.accesses[a].affine && b_.values.over(p_.accesses[a].guard, domain_).low > 0 &&
+           p_.accesses[a].buffer != none;
   }
 
   /// Moves one end of the interior to `edge`, or to within a few of the first points inward that will do.

@@ -122,6 +122,7 @@ class lowering {
     for (id k = heads_[s]; k != none; k = links_[k].next) {
       if (links_[k].member) add_write(links_[k].use);
     }
+    if (stage_.has_range()) stage_.mask = mask_of_terms(plan_, stage_);
     plan_.stages.push(stage_);
   }
 

@@ -102,6 +102,9 @@ struct stage {
   axis_range
       terms{};  ///< outside this range of its one reduced axis a fold only adds zeros, and may skip them
 
+  id mask =
+      none;  ///< the read that does nothing but choose between each fold's term and 0, if it has a range
+
   constexpr bool has_range() const { return terms.begin != zero || terms.end != none; }
   bool fuses_products = true;  ///< a sum may take its products unrounded
 };
@@ -167,6 +170,29 @@ struct plan : tables {
     return a.buffer != none && a.guard == one && a.looked_up == 0;
   }
 };
+
+/// The read of a stage with a range of terms that only its folds' `where` use, or `none`.
+constexpr id mask_of_terms(const plan& p, const stage& s) {
+  const instruction* const code = &p.code[s.code.first];
+  const id first_write = s.code.count - (s.accesses.count - s.read_count);
+  const id mask = code[code[first_write].arguments[0]].arguments[0];
+  list<bool> folded(s.code.count);
+  for (id k = first_write; k < s.code.count; ++k) {
+    const instruction& term = code[code[k].arguments[0]];
+    if (term.kind != code_kind::apply || term.operation != op::where || term.arguments[0] != mask)
+      return none;
+    folded[code[k].arguments[0]] = true;
+  }
+  for (id k = 0; k < first_write; ++k) {
+    for (int a = 0; a < code[k].arity; ++a) {
+      const id used = code[k].arguments[a];
+      if (folded[used] || (used == mask && !(folded[k] && a == 0))) return none;
+    }
+  }
+  const bool of_indices =
+      code[mask].kind == code_kind::load && p.accesses[s.accesses.first + code[mask].slot].buffer == none;
+  return of_indices ? code[mask].slot : none;
+}
 
 /// Each back end specialises this for its memory space.
 template <class Space, class Target>

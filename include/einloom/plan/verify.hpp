@@ -163,6 +163,7 @@ constexpr const char* verify_stage(const plan& p, id s) {
     }
   }
   if (const char* const text = verify_code(p, own)) return text;
+  if (own.mask != none && own.mask != mask_of_terms(p, own)) return "a mask does more than mask the terms";
   for (id a = own.accesses.first; a < own.accesses.end(); ++a) {
     if (const char* const text = verify_access(p, s, a)) return text;
   }
