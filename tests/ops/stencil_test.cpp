@@ -186,4 +186,19 @@ TEST_CASE("a short sum is a stencil") {
   CHECK(plan_of(correlate<3>, small, small).stages[0].kind == detail::body::fold);
 }
 
+constexpr auto row_sums = el::fuse([](auto a) { return el::sum(a * a, el::axis<1>); });
+constexpr auto column_sums = el::fuse([](auto a) { return el::sum(a * a, el::axis<0>); });
+
+TEST_CASE("terms that are many, or lie side by side in memory, stay a fold") {
+  const matrix a;
+  const auto kind_for = [&](auto f, auto shape) {
+    return plan_of(el::with_extents(f, shape), a).stages[0].kind;
+  };
+  CHECK(kind_for(row_sums, el::extents<el::dynamic, 2>) == detail::body::map);
+  CHECK(kind_for(row_sums, el::extents<el::dynamic, 8>) == detail::body::fold);
+  CHECK(kind_for(column_sums, el::extents<8, el::dynamic>) == detail::body::map);
+  CHECK(kind_for(column_sums, el::extents<10, el::dynamic>) == detail::body::fold);
+  CHECK(count_of(plan_of(correlate<7>, a, a), detail::op::fma) == 42);
+}
+
 }  // namespace

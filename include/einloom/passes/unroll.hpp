@@ -160,7 +160,49 @@ constexpr bool has_short_reduction(const graph& g) {
   return false;
 }
 
+/// How a node's reads lie in row-major inputs: if some read walks the last axis of its input along axis k,
+/// then `across[k]` has the axes along which that read takes longer steps.
+struct read_order {
+  axis_set across[max_rank]{};
+};
+
+constexpr read_order read_order_of(const graph& g, const node& n, const list<read_order>& earlier) {
+  const int rank = g.tuples[n.shape].size;
+  read_order own;
+  if (n.kind == node_kind::input && rank != 0) own.across[rank - 1] = all_axes(rank - 1);
+  for (int a = 0; a < n.arity && (n.kind == node_kind::map || n.kind == node_kind::reindex); ++a) {
+    const read_order& from = earlier[n.arguments[a]];
+    const int from_rank = g.rank_of(n.arguments[a]);
+    for (int k = 0; k < from_rank; ++k) {
+      if (from.across[k] == 0) continue;
+      if (n.kind == node_kind::map) {
+        own.across[k + rank - from_rank] |= from.across[k] << (rank - from_rank);
+        continue;
+      }
+      const dims& index = g.tuples[n.index];
+      const axis_set along = g.terms[index[k]].axes;
+      for (int other = 0; other < from_rank && __builtin_popcount(along) == 1; ++other)
+        own.across[__builtin_ctz(along)] |= has(from.across[k], other) ? g.terms[index[other]].axes : 0;
+    }
+  }
+  return own;
+}
+
+/// Whether the terms of `n` lie side by side in memory, and are more than a few. Unrolled, each would be
+/// gathered by itself, where a fold turns them all at once.
+constexpr bool has_interleaved_terms(const graph& g, const node& n, const read_order& order) {
+  constexpr index_t few = 3;
+  const dims from = g.shape_of(n.arguments[0]);
+  const axis_set kept = long_axes(from) & ~n.axes;
+  for (int k = 0; k < from.size && kept != 0; ++k) {
+    if (has(n.axes, k) && g.terms[from[k]].value > few && has(order.across[k], 31 - __builtin_clz(kept)))
+      return true;
+  }
+  return false;
+}
+
 constexpr graph unroll_short_reductions(const graph& g) {
+  list<read_order> orders(g.nodes.size());
   list<axis_set> chosen(g.nodes.size());
   list<index_t> inner_terms(g.nodes.size(), 1);  // what one copy of each node would bring with it
   for (id k = 0; k < g.nodes.size(); ++k) {
@@ -168,7 +210,8 @@ constexpr graph unroll_short_reductions(const graph& g) {
     const index_t terms = short_terms(g, n);
     index_t inner = 1;
     for (int a = 0; a < n.arity; ++a) inner = larger(inner, inner_terms[n.arguments[a]]);
-    if (terms != 0 && terms * inner <= most_terms) {
+    orders[k] = read_order_of(g, n, orders);
+    if (terms != 0 && terms * inner <= most_terms && !has_interleaved_terms(g, n, orders[n.arguments[0]])) {
       chosen[k] = n.axes;
       inner_terms[k] = terms * inner;
     } else if (n.name == none && (n.kind == node_kind::map || is_rearrangement(g, n))) {
