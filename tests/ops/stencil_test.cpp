@@ -17,7 +17,8 @@ namespace detail = el::detail;
 
 template <class Function, class... Operands>
 constexpr const detail::plan& plan_of(Function, const Operands&...) {
-  return detail::plan_for<decltype(Function{}(std::declval<const Operands&>()...)), el::cpu>();
+  return detail::plan_for<decltype(Function{}(std::declval<const Operands&>()...)), el::cpu,
+                          el::detail::native>();
 }
 
 /// The stages, accesses and code of a plan, for any extents.

@@ -19,7 +19,7 @@ constexpr auto product = el::fuse([](auto a, auto b, auto scale) {
 constexpr auto of_points = el::with_extents(product, el::extents<el::dynamic, 3>, el::extents<3, 20>);
 
 template <class Expression>
-constexpr const el::detail::plan& plan_of = el::detail::plan_for<Expression, el::cpu>();
+constexpr const el::detail::plan& plan_of = el::detail::plan_for<Expression, el::cpu, el::detail::native>();
 
 TEST_CASE("known extents are constants of the graph, and strides stay free") {
   const matrix a = sample(1, 3, 41), b = sample(2, 3, 20);

@@ -147,7 +147,7 @@ struct backend<host, Target> {
   /// Broadcasts `from`, which has `rank` axes, into `to`.
   template <int Size>
   static void copy(const destination& to, const tensor_data& from, int rank) {
-    copy_out(to, from, rank, Size, {&copier<Size, Target>::copy, nullptr});
+    copy_out(to, from, rank, Size, {&copier<Size, Target>::copy, nullptr, nullptr});
   }
 
  private:

@@ -193,10 +193,11 @@ constexpr read_order read_order_of(const graph& g, const node& n, const list<rea
 constexpr bool has_interleaved_terms(const graph& g, const node& n, const read_order& order) {
   constexpr index_t few = 3;
   const dims from = g.shape_of(n.arguments[0]);
-  const axis_set kept = long_axes(from) & ~n.axes;
-  for (int k = 0; k < from.size && kept != 0; ++k) {
-    if (has(n.axes, k) && g.terms[from[k]].value > few && has(order.across[k], 31 - __builtin_clz(kept)))
-      return true;
+  // The vectors will lie along the last axis that is not short itself.
+  int last = from.size - 1;
+  while (last >= 0 && g.is_constant(from[last]) && g.terms[from[last]].value <= most_terms_along_axis) --last;
+  for (int k = 0; k < from.size && last >= 0; ++k) {
+    if (has(n.axes, k) && g.terms[from[k]].value > few && has(order.across[k], last)) return true;
   }
   return false;
 }
