@@ -82,11 +82,13 @@ class bound_evaluation<Target, Shaping, Expression, std::index_sequence<K...>, D
   destination places_[sizeof...(K)];
   cells_of<pending<K, Destinations>...> pending_;
 
+  /// It is static, as g++ folds equal members of different programs together, and then warns of their bounds.
   template <std::size_t Result, class Destination>
-  pending<Result, Destination> describe_result(Destination& x) {
+  static pending<Result, Destination> describe_result(Destination& x, const index_values& values,
+                                                      destination& place) {
     index_t shape[max_rank];
-    values_.extents(result_shape<own_program, Result>, shape);
-    return {x, shape, result_rank<own_program, Result>, places_[Result]};
+    values.extents(result_shape<own_program, Result>, shape);
+    return {x, shape, result_rank<own_program, Result>, place};
   }
 
  public:
@@ -94,7 +96,7 @@ class bound_evaluation<Target, Shaping, Expression, std::index_sequence<K...>, D
 
   bound_evaluation(const typename own_backend::options& options, const arguments& given, Destinations&... to)
       : values_(checked_values(own_program::value, given, storage_)),
-        pending_{{describe_result<K>(to)}...},
+        pending_{{describe_result<K>(to, values_, places_[K])}...},
         work(values_, given, places_, options) {}
 
   /// Hands new buffers to the tensors whose shapes change.
