@@ -38,10 +38,11 @@ struct map_machine : pack_machine<Form, Slots> {
   }
 };
 
-/// A stepper runs the code on `rows` rows at once, for one vector or for `vectors` of them.
+/// A stepper runs the code on `rows` rows at once: `step` on one vector of each, and `stride` on `vectors` of
+/// them. The stores of a stride may wait for the next one, or for `flush`.
 template <class Code, class Form>
 struct plain_stepper {
-  static constexpr index_t rows = 1, vectors = summary_of<Code>.cost <= most_unrolled_cost ? 4 : 1;
+  static constexpr index_t rows = 1, vectors = summary_of<Code>.cost <= most_unrolled_cost ? 4 : 0;
   registers<Code, Form> file;
 
   template <class Machine>
@@ -49,26 +50,70 @@ struct plain_stepper {
     file.start(machine);
   }
 
-  template <index_t Vectors, class Machine>
+  static EINLOOM_INLINE bool can_stride(const block&) { return true; }
+
+  template <class Machine>
   EINLOOM_INLINE void step(Machine& machine) {
-    EINLOOM_UNROLL
-    for (index_t k = 0; k < Vectors; ++k, machine.column += Form::lanes) file.run(machine);
+    file.run(machine);
   }
+
+  template <class Machine>
+  EINLOOM_INLINE void stride(Machine& machine, bool) {
+    EINLOOM_UNROLL
+    for (index_t k = 0; k < vectors; ++k, machine.column += Form::lanes) file.run(machine);
+  }
+
+  template <class Machine>
+  EINLOOM_INLINE void flush(Machine&) {}
 };
 
-/// The last rows overlap those before, as the last vector of a row does. Streaming starts with a partial
-/// vector, after which the stores are aligned.
+/// The last vector overlaps the one before. Streaming starts with a partial vector, after which the stores
+/// are aligned, and strides start on a cache line.
+template <class Code, class Stepper, class Machine, class Fetcher>
+EINLOOM_INLINE void map_row(Stepper& stepper, Machine& machine, Fetcher& ahead, index_t columns,
+                            bool strides) {
+  using first_store = decoded<Code::words[Code::size - Code::count(code_kind::store)]>;
+  constexpr index_t lanes = Machine::form::lanes, stride = Stepper::vectors * lanes,
+                    size = sizeof(typename first_store::type), line = larger(64 / size, lanes);
+  const auto address = reinterpret_cast<std::uintptr_t>(machine.data[first_store::slot]);
+  const index_t last = larger<index_t>(columns - lanes, 0),
+                aligned = machine.streams ? static_cast<index_t>(-address / size % line) : 0;
+  index_t column = -(-aligned & (lanes - 1));
+  do {
+    if constexpr (stride != 0) {
+      if (strides && column == aligned && column + stride <= columns) {
+        machine.first_lane = 0;
+        machine.last_lane = lanes;
+        bool first = true;
+        do {
+          machine.column = column;
+          ahead.count(Stepper::rows * Stepper::vectors);
+          stepper.stride(machine, first);
+          first = false;
+        } while ((column += stride) + stride <= columns);
+        stepper.flush(machine);
+        if (column == columns) break;
+      }
+    }
+    machine.column = larger<index_t>(smaller(column, last), 0);
+    machine.first_lane = larger<index_t>(column - last, 0);
+    machine.last_lane = lanes + smaller<index_t>(column, 0);
+    ahead.count(Stepper::rows);
+    stepper.step(machine);
+  } while ((column += lanes) < columns);
+}
+
+/// The last rows overlap those before.
 template <class Code, class Target, class Stepper>
 EINLOOM_INLINE void map_block(block& work) {
-  using form = form_for<Code, Target>;
-  using first_store = decoded<Code::words[Code::size - Code::count(code_kind::store)]>;
-  constexpr index_t lanes = form::lanes, stride = Stepper::vectors * lanes, slots = summary_of<Code>.slots;
-  map_machine<form, summary_of<Code>.slots> machine(work);
+  constexpr std::size_t slots = summary_of<Code>.slots;
+  map_machine<form_for<Code, Target>, slots> machine(work);
   machine.streams = work.streams;
   fetcher_for<Code> ahead(work);
   Stepper stepper;
   stepper.start(machine);
   const index_t rows = work.rows;
+  const bool strides = Stepper::can_stride(work);
   const int first_part = work.left == 0 ? 1 : 0, last_part = work.right == 0 ? 1 : 2;
   for (index_t row = 0; row < rows; row += Stepper::rows, ahead.skip(Stepper::rows)) {
     for (int part = first_part; part <= last_part; ++part) {
@@ -76,32 +121,11 @@ EINLOOM_INLINE void map_block(block& work) {
                                         : part == 0 ? slots
                                                     : 2 * slots),
                        smaller(row, rows - Stepper::rows));
-      const index_t columns = part == 1   ? work.columns
-                              : part == 0 ? work.left
-                                          : work.right,
-                    last = larger<index_t>(columns - lanes, 0);
-      const auto address = reinterpret_cast<std::uintptr_t>(machine.data[first_store::slot]);
-      index_t column =
-          machine.streams ? -static_cast<index_t>(address / sizeof(typename first_store::type) % lanes) : 0;
-      do {
-        if constexpr (Stepper::vectors > 1) {
-          machine.first_lane = 0;
-          machine.last_lane = lanes;
-          if (column >= 0) {
-            for (; column + stride <= columns; column += stride) {
-              machine.column = column;
-              ahead.count(Stepper::rows * Stepper::vectors);
-              stepper.template step<Stepper::vectors>(machine);
-            }
-            if (column == columns) break;
-          }
-        }
-        machine.column = larger<index_t>(smaller(column, last), 0);
-        machine.first_lane = larger<index_t>(column - last, 0);
-        machine.last_lane = lanes + smaller<index_t>(column, 0);
-        ahead.count(Stepper::rows);
-        stepper.template step<1>(machine);
-      } while ((column += lanes) < columns);
+      map_row<Code>(stepper, machine, ahead,
+                    part == 1   ? work.columns
+                    : part == 0 ? work.left
+                                : work.right,
+                    strides && part == 1);
     }
   }
   ahead.finish(work);

@@ -134,7 +134,9 @@ class sweep_planner {
     const auto holds = [&](id axis) { return d != none && axis != none && has(found_[d].members, axis); };
     int place = 0;
     for (int k = 0; k < asked.order.size; ++k) place = holds(asked.order[k]) ? k + 1 : place;
-    return holds(asked.vector_axis) ? max_rank + 2 : holds(asked.jam_axis) ? max_rank + 1 : place;
+    return holds(asked.vector_axis)                             ? max_rank + 2
+           : holds(asked.jam_axis) && asked.vector_axis != none ? max_rank + 1
+                                                                : place;
   }
 
   /// A price, above any in cycles, for each loop that the schedule puts inside those of a block.
@@ -230,6 +232,8 @@ class sweep_planner {
     }
     sweep_.jams = stage_.kind == body::map && kernels_.across != nullptr && !c.flat && !sweep_.splits &&
                   sweep_.lead[row_dimension] == stage_.sweep.jam_axis && request_.live == nullptr;
+    // Streams that are each less than a line at a time are very slow.
+    if (sweep_.jams && stage_.sweep.vectors < 2) sweep_.streams = false;
   }
 
   int kept_dimensions() const {

@@ -1,16 +1,31 @@
 // A map body's step over several rows and vectors at once. A stencil's rows read much the same elements,
-// which are then loaded, and worked on, only once.
+// which are then loaded, and worked on, only once. Its stores wait until the next step has loaded: a
+// processor that compares only the low bits of addresses would make a read of the left neighbour wait for
+// them.
 #pragma once
 
 #include <cstddef>
+#include <cstdint>
 #include <utility>
 
 #include <einloom/cpu/map_body.hpp>
 
 namespace einloom::detail {
 
-/// `NextRow` has, for each access, the read that takes in one row what it takes in the next, or `none`.
-template <class Code, class Form, index_t Rows, index_t Vectors, id... NextRow>
+/// A `neighbour` as a number, so that equal stages share one type.
+constexpr std::uint64_t encode(const neighbour& n) {
+  return static_cast<std::uint64_t>(n.base + 1) | std::uint64_t{static_cast<std::uint16_t>(n.rows)} << 32 |
+         std::uint64_t{static_cast<std::uint16_t>(n.columns)} << 48;
+}
+
+constexpr neighbour decode_neighbour(std::uint64_t bits) {
+  return {static_cast<id>(bits & 0xffffffff) - 1, static_cast<std::int16_t>(bits >> 32),
+          static_cast<std::int16_t>(bits >> 48)};
+}
+
+/// `Neighbours` has one for each access. A stride reaches each read from its base, so that the compiler sees
+/// which elements are the same, and needs few pointers.
+template <class Code, class Form, index_t Rows, index_t Vectors, std::uint64_t... Neighbours>
 class unrolled_stepper {
  public:
   static constexpr index_t rows = Rows, vectors = Vectors;
@@ -21,88 +36,132 @@ class unrolled_stepper {
     for (registers<Code, Form>& file : files_) file.start(machine);
   }
 
-  template <index_t Count, class Machine>
+  /// Whether the reads of a block lie as `Neighbours` says.
+  static EINLOOM_INLINE bool can_stride(const block& work) {
+    bool all = true;
+    [&]<std::size_t... K>(std::index_sequence<K...>) EINLOOM_LAMBDA_INLINE {
+      [[maybe_unused]] const bool in_order[] = {
+          (all = all && lies_beside<decoded<Code::words[K]>>(work.operands))...};
+    }
+    (std::make_index_sequence<Code::size>{});
+    return all;
+  }
+
+  template <class Machine>
   EINLOOM_INLINE void step(Machine& machine) {
-    machines<Machine> all{machine};
-    registers<Code, Form>::run_in_step(files_, all, std::make_index_sequence<Rows * Count>{});
+    machines<Machine, false> all{machine};
+    registers<Code, Form>::run_in_step(files_, all, std::make_index_sequence<Rows>{});
+  }
+
+  template <class Machine>
+  EINLOOM_INLINE void stride(Machine& machine, bool first) {
+    machines<Machine, true> all{machine};
+    registers<Code, Form>::run_in_step(files_, all, std::make_index_sequence<Rows * Vectors>{});
+    if (!first) store_waiting(machine, -Vectors, copies{}, stores{});
+    hold(copies{}, stores{});
+  }
+
+  template <class Machine>
+  EINLOOM_INLINE void flush(Machine& machine) {
+    store_waiting(machine, 0, copies{}, stores{});
   }
 
  private:
-  struct source {
-    std::size_t slot;
-    index_t row;
-  };
+  static constexpr std::size_t store_count = Code::count(code_kind::store);
+  using copies = std::make_index_sequence<Rows * Vectors>;
+  using stores = std::make_index_sequence<store_count>;
+  template <std::size_t Store>
+  using store_at = decoded<Code::words[Code::size - store_count + Store]>;
 
-  /// Equal elements get one address, which lets the compiler see that they are equal.
-  static constexpr source source_of(std::size_t slot, index_t row) {
-    constexpr id next[] = {NextRow...};
-    for (; row > 0 && next[slot] != none; --row) slot = static_cast<std::size_t>(next[slot]);
-    return {slot, row};
+  template <std::size_t... S>
+  static cells_of<typename Form::template value<typename store_at<S>::type>...> stored_values(
+      std::index_sequence<S...>);
+
+  template <std::size_t... C, std::size_t... S>
+  EINLOOM_INLINE void hold(std::index_sequence<C...>, std::index_sequence<S...>) {
+    const auto one_copy = [&](std::size_t copy) EINLOOM_LAMBDA_INLINE {
+      ((register_at<S>(waiting_[copy]) = register_at<store_at<S>::a>(files_[copy])), ...);
+    };
+    (one_copy(C), ...);
   }
 
-  template <class Machine, index_t Row, index_t Vector>
+  /// Each row of each result is stored in one go, `shift` vectors from the machine's column.
+  template <class Machine, std::size_t... C, std::size_t... S>
+  EINLOOM_INLINE void store_waiting(const Machine& machine, index_t shift, std::index_sequence<C...>,
+                                    std::index_sequence<S...>) {
+    const auto one_store = [&]<class Instruction, std::size_t Store>(
+                               Instruction, std::index_sequence<Store>) EINLOOM_LAMBDA_INLINE {
+      constexpr index_t bytes = Form::lanes * index_t{sizeof(typename Instruction::type)};
+      (machine.template write<Instruction>(register_at<Store>(waiting_[C % Vectors * Rows + C / Vectors]),
+                                           index_t{C} / Vectors * machine.row_step[Instruction::slot] +
+                                               (index_t{C} % Vectors + shift) * bytes),
+       ...);
+    };
+    (one_store(store_at<S>{}, std::index_sequence<S>{}), ...);
+  }
+
+  static constexpr neighbour neighbour_of(std::size_t slot, bool shares) {
+    constexpr std::uint64_t all[] = {Neighbours...};
+    const neighbour found = decode_neighbour(all[slot]);
+    return shares && found.base != none && (Rows > 1 || found.rows == 0) ? found
+                                                                         : neighbour{static_cast<id>(slot)};
+  }
+
+  template <class Instruction>
+  static EINLOOM_INLINE bool lies_beside([[maybe_unused]] const lane_operand* operands) {
+    if constexpr (Instruction::kind == code_kind::load) {
+      constexpr neighbour at = neighbour_of(Instruction::slot, true);
+      const lane_operand &own = operands[Instruction::slot], &base = operands[at.base];
+      return own.row == base.row &&
+             reinterpret_cast<std::intptr_t>(own.data) - reinterpret_cast<std::intptr_t>(base.data) ==
+                 at.rows * base.row + at.columns * index_t{sizeof(typename Instruction::type)};
+    }
+    return true;
+  }
+
+  template <class Machine, bool Waits, index_t Row, index_t Vector>
   struct machine_at {
+    static constexpr bool hoists = true;
     const Machine& base;
 
     template <class Instruction>
     EINLOOM_INLINE auto read() const {
       using T = typename Instruction::type;
-      constexpr source from = source_of(Instruction::slot, Row);
+      constexpr neighbour from = neighbour_of(Instruction::slot, Waits);
       const index_t column = base.column + Vector * Form::lanes;
+      const auto* const row =
+          reinterpret_cast<const T*>(base.data[from.base] + (from.rows + Row) * base.row_step[from.base]);
       return load<typename Form::template value<T>>(
-          reinterpret_cast<const T*>(base.data[from.slot] + from.row * base.row_step[from.slot]) +
-          (Instruction::repeats ? column & base.mask[from.slot] : column));
+          row + (Instruction::repeats ? column & base.mask[from.base] : column + from.columns));
     }
 
     template <class Instruction, class Value>
-    EINLOOM_INLINE void write(Value value) const {
-      base.template write<Instruction>(
-          value, Row * base.row_step[Instruction::slot] +
-                     Vector * Form::lanes * index_t{sizeof(typename Instruction::type)});
+    EINLOOM_INLINE void write([[maybe_unused]] Value value) const {
+      if constexpr (!Waits) base.template write<Instruction>(value, Row * base.row_step[Instruction::slot]);
     }
   };
 
-  template <class Machine>
+  template <class Machine, bool Waits>
   struct machines {
     const Machine& base;
 
     template <std::size_t Copy>
-    EINLOOM_INLINE machine_at<Machine, index_t{Copy} % Rows, index_t{Copy} / Rows> copy() const {
+    EINLOOM_INLINE machine_at<Machine, Waits, index_t{Copy} % Rows, index_t{Copy} / Rows> copy() const {
       return {base};
     }
   };
 
   registers<Code, Form> files_[Rows * Vectors];
+  decltype(stored_values(stores{})) waiting_[Rows * Vectors]{};
 };
-
-/// The read of stage `s` whose index and guard are those of read `a`, one step further along `axis`, or
-/// `none`.
-constexpr id read_in_next_row(const plan& p, id s, id a, id axis) {
-  const stage& own = p.stages[s];
-  const access& read = p.accesses[own.accesses.first + a];
-  if (axis == none || a >= own.read_count || read.looked_up != 0) return none;
-  index_pool pool = p;
-  dims moved;
-  for (int k = 0; k < p.rank_of(own); ++k) moved.push(k == axis ? pool.add(pool.axis(k), one) : pool.axis(k));
-  const dims index = pool.substitute(p.tuples[read.index], moved);
-  const ix guard = pool.substitute(read.guard, moved);
-  for (id other = 0; other < own.read_count; ++other) {
-    const access& next = p.accesses[own.accesses.first + other];
-    if (next.buffer == read.buffer && next.type == read.type && next.looked_up == 0 &&
-        next.repeats == read.repeats && next.guard == guard && p.tuples[next.index] == index)
-      return other;
-  }
-  return none;
-}
 
 template <class Program, id Stage, class Target, index_t Rows, id... A>
 constexpr auto unrolled_map_body(std::integer_sequence<id, A...>) {
   using own_code = code_of<Program, Stage>;
-  constexpr sweep_choice asked = Program::value.stages[Stage].sweep;
-  return map_body<
-      own_code, Target,
-      unrolled_stepper<own_code, form_for<own_code, Target>, Rows, larger(asked.vectors, 1),
-                       read_in_next_row(Program::value, Stage, A, Rows > 1 ? asked.jam_axis : none)...>>;
+  constexpr stage own = Program::value.stages[Stage];
+  return map_body<own_code, Target,
+                  unrolled_stepper<own_code, form_for<own_code, Target>, Rows, larger(own.sweep.vectors, 1),
+                                   encode(Program::value.accesses[own.accesses.first + A].beside)...>>;
 }
 
 }  // namespace einloom::detail

@@ -18,9 +18,18 @@ inline constexpr int max_code_size = 1 << 13;
 /// An instruction in 64 bits. The slot of anything but `apply` is kept as its third argument.
 using word = std::uint64_t;
 
-constexpr word encode(const instruction& i, bool repeats) {
+/// What a load's lanes are known to have in common.
+enum class sameness : std::uint8_t { unknown, repeats, constant };
+
+constexpr sameness sameness_of(const plan& p, const access& read) {
+  if (!read.repeats) return sameness::unknown;
+  return p.axes_of(p.tuples[read.index]) == 0 && p.is_regular(read) ? sameness::constant : sameness::repeats;
+}
+
+constexpr word encode(const instruction& i, sameness lanes) {
   const bool applies = i.kind == code_kind::apply;
-  const int variant = applies ? static_cast<int>(i.operation) : static_cast<int>(i.how) + (repeats ? 1 : 0);
+  const int variant =
+      applies ? static_cast<int>(i.operation) : static_cast<int>(i.how) + static_cast<int>(lanes);
   const auto field = [](auto value, int shift) { return static_cast<word>(value) << shift; };
   return field(i.kind, 0) | field(i.type, 3) | field(variant, 7) | field(i.arguments[0], 14) |
          field(i.arguments[1], 27) | field(applies ? i.arguments[2] : i.slot, 40) | field(i.arity, 53) |
@@ -50,6 +59,8 @@ struct decoded {
   static constexpr op operation = all.operation;
   static constexpr reducer how = all.how;
   static constexpr bool repeats = all.how != reducer::nothing;
+  static constexpr bool constant =
+      kind == code_kind::load && static_cast<int>(all.how) == static_cast<int>(sameness::constant);
   static constexpr int arity = all.arity;
   static constexpr std::size_t a = all.arguments[0], b = all.arguments[1], c = all.arguments[2],
                                slot = all.slot;
@@ -86,7 +97,9 @@ struct code_source {
     word_array all;
     for (std::size_t k = 0; k != size; ++k) {
       const bool loads = from[k].kind == code_kind::load;
-      all.at[k] = encode(from[k], loads && p.accesses[p.stages[Stage].accesses.first + from[k].slot].repeats);
+      all.at[k] =
+          encode(from[k], loads ? sameness_of(p, p.accesses[p.stages[Stage].accesses.first + from[k].slot])
+                                : sameness::unknown);
     }
     return all;
   }
@@ -106,12 +119,12 @@ constexpr word unmasked_word(const word* words, std::size_t size, std::size_t at
   instruction own = decode(words[at]);
   if (own.kind == code_kind::fold) {
     own.arguments[0] = decode(words[own.arguments[0]]).arguments[1];
-    return encode(own, false);
+    return encode(own, sameness::unknown);
   }
   for (std::size_t k = size; k-- != 0 && decode(words[k]).kind == code_kind::fold;) {
     if (decode(words[k]).arguments[0] != static_cast<id>(at)) continue;
     own.arguments[1] = own.arguments[2];
-    return encode(own, false);
+    return encode(own, sameness::unknown);
   }
   return words[at];
 }
@@ -175,6 +188,12 @@ struct register_for<Form, Word, code_kind::store> {
   using type = char;
 };
 
+/// A machine that `hoists` also takes a load of one element only once, so it must start at a real point.
+template <class Instruction, class Machine>
+inline constexpr bool is_read_once = Instruction::kind == code_kind::uniform ||
+                                     (Instruction::constant &&
+                                      requires { std::remove_cvref_t<Machine>::hoists; });
+
 template <class Code, class Form, class = std::make_index_sequence<Code::size>>
 struct registers;
 
@@ -231,7 +250,7 @@ struct registers<code<Customs, Words...>, Form, std::index_sequence<K...>>
   EINLOOM_HD_TEMPLATE
   template <std::size_t Position, word Word, class Machine>
   EINLOOM_HD EINLOOM_INLINE void start_one([[maybe_unused]] Machine& machine) {
-    if constexpr (decoded<Word>::kind == code_kind::uniform)
+    if constexpr (is_read_once<decoded<Word>, Machine>)
       register_at<Position>(*this) = machine.template read<decoded<Word>>();
   }
 
@@ -252,7 +271,7 @@ struct registers<code<Customs, Words...>, Form, std::index_sequence<K...>>
     } else if constexpr (op_code::kind == code_kind::apply) {
       register_at<Position>(*this) = compute<op_code>(
           register_at<op_code::a>(*this), register_at<op_code::b>(*this), register_at<op_code::c>(*this));
-    } else if constexpr (op_code::kind != code_kind::uniform) {
+    } else if constexpr (!is_read_once<op_code, Machine>) {
       register_at<Position>(*this) = machine.template read<op_code>();
     }
   }

@@ -4,6 +4,7 @@
 #include <einloom/plan/dependence.hpp>
 #include <einloom/plan/recompute.hpp>
 #include <einloom/plan/requests.hpp>
+#include <einloom/plan/unrolling.hpp>
 
 namespace einloom::detail {
 
@@ -167,6 +168,7 @@ class draft {
   /// Numbers everything in the order in which it runs.
   constexpr void finish(resolved_schedule& result) {
     const id last_stage = stages_.size() - 1, last_nest = nests_.size() - 1;
+    const list<sweep_choice> unrollings = default_unrollings();
     for (placement& p : nodes_) p.stage = p.stage == none ? none : last_stage - p.stage;
     result.nodes = static_cast<list<placement>&&>(nodes_);
     for (id k = last_nest; k >= 0; --k) {
@@ -183,7 +185,8 @@ class draft {
       if (((stage.aligned.tracked | stage.aligned.tangled) & around) != 0)
         result.nests[choice.nest].overlapping |= around & ~exact;
       if (stage.level != innermost) choice.depth = __builtin_popcount(around);
-      if (stage.request != none) choice.sweep = requests_[stage.request].sweep;
+      choice.sweep = stage.request != none && requests_[stage.request].swept ? requests_[stage.request].sweep
+                                                                             : unrollings[s];
       result.stages.push(choice);
     }
     for (id s = last_stage; s >= 0; --s) {
@@ -205,6 +208,30 @@ class draft {
   list<open_nest> nests_;
 
  private:
+  constexpr list<sweep_choice> default_unrollings() const {
+    list<sweep_choice> choices(stages_.size());
+    list<id> firsts(stages_.size(), none), nexts(table_.uses.size());
+    for (id u = 0; u < table_.uses.size(); ++u) {
+      nexts[u] = firsts[table_.uses[u].stage];
+      firsts[table_.uses[u].stage] = u;
+    }
+    for (id s = 0; s < stages_.size(); ++s) {
+      if (stages_[s].folds) continue;
+      list<stencil_read> reads;
+      int cost = 0;
+      for (id u = firsts[s]; u != none; u = nexts[u]) {
+        const use& at = table_.uses[u];
+        const node& value = graph_.nodes[at.node];
+        const bool loads =
+            value.kind == node_kind::input || (nodes_[at.node].stage != none && nodes_[at.node].stage != s);
+        if (loads) reads.push({at.node, at.index});
+        cost += loads ? 1 : value.kind == node_kind::map && !value.uniform ? row_of(value.operation).cost : 0;
+      }
+      choices[s] = default_unrolling(pool_, reads, stages_[s].domain, cost);
+    }
+    return choices;
+  }
+
   constexpr void shape_loops(const open_nest& nest, nest_choice& choice) const {
     const loop_request& asked = requests_[nest.request].loops;
     choice.parallel = asked.parallel & nest.loops;

@@ -56,7 +56,11 @@ class interior_finder {
     }
     for (id a = stage_.accesses.first; a < reads_end(); ++a) {
       bound_access& own = b_.accesses[a];
-      if (own.has_interior && !own.affine) own.has_interior = is_plain_over(b_, a, interior_, own.form);
+      if (!own.has_interior || own.affine) continue;
+      // Another read may have narrowed an axis along which this one holds throughout.
+      box region = domain_;
+      for (int k = 0; k < p_.rank_of(stage_); ++k) region[k] = has(own.bounded, k) ? interior_[k] : domain_[k];
+      own.has_interior = is_plain_over(b_, a, region, own.form);
     }
   }
 

@@ -3,6 +3,7 @@
 
 #include <einloom/graph/index_facts.hpp>
 #include <einloom/plan/plan.hpp>
+#include <einloom/plan/unrolling.hpp>
 #include <einloom/plan/uses.hpp>
 
 namespace einloom::detail {
@@ -119,11 +120,28 @@ class lowering {
     stage_.uniforms.first = plan_.stages.empty() ? 0 : plan_.uniform_count();
     for (id k = heads_[s]; k != none; k = links_[k].next) compute(links_[k].use, links_[k].member);
     stage_.read_count = stage_.accesses.count;
+    if (stage_.sweep.vectors != 0 || stage_.sweep.jam > 1) link_neighbours();
     for (id k = heads_[s]; k != none; k = links_[k].next) {
       if (links_[k].member) add_write(links_[k].use);
     }
     if (stage_.has_range()) stage_.mask = mask_of_terms(plan_, stage_);
     plan_.stages.push(stage_);
+  }
+
+  constexpr void link_neighbours() {
+    const axis_set axes = long_axes(plan_.tuples[stage_.domain]);
+    if (axes == 0) return;
+    list<stencil_read> reads;
+    for (id a = stage_.accesses.first; a < stage_.accesses.end(); ++a) {
+      const access& own = plan_.accesses[a];
+      reads.push(
+          {own.buffer != none && own.looked_up == 0 && !own.repeats ? own.buffer : none - a, own.index});
+    }
+    const sweep_choice& sweep = stage_.sweep;
+    const list<neighbour> found =
+        find_neighbours(plan_, reads, sweep.jam > 1 ? sweep.jam_axis : none,
+                        sweep.vector_axis != none ? sweep.vector_axis : last_axis(axes));
+    for (id k = 0; k < found.size(); ++k) plan_.accesses[stage_.accesses.first + k].beside = found[k];
   }
 
   constexpr id emit(const instruction& code) {

@@ -81,6 +81,7 @@ struct access {
   id lookups[max_arguments - 1]{};
   bool repeats = false;  ///< a read that is likely to give many lanes one value
   id domain = no_dims;   ///< for a write, the shape swept; `bind` runs writes apart if theirs differ
+  neighbour beside{};    ///< for a read of a map that is unrolled
 };
 
 enum class body : std::uint8_t { map, fold };

@@ -35,6 +35,13 @@ struct sweep_choice {
   index_t reduced_block = 0;  ///< the most elements that a fold takes in one run, or 0
 };
 
+/// Away from any boundary, a read is probably so many steps from its stage's read `base`, along the jammed
+/// axis and along the innermost one. A back end must check that before it relies on it.
+struct neighbour {
+  id base = none;
+  int rows = 0, columns = 0;
+};
+
 /// Stored nodes that are computed in one sweep. They have one rank, and reductions have the same axes.
 struct stage_choice {
   id nest = 0;

@@ -138,6 +138,13 @@ inline void choose_tiles(binding& b, id n, const cache_budget& budget) {
   const plan& p = *b.program;
   const nest& own = p.nests[n];
   bound_nest& bound = b.nests[n];
+  // Beside work on single numbers, one sweep has nothing to keep in the cache.
+  int sweeps = 0;
+  for (id s = own.stages.first; s < own.stages.end(); ++s)
+    sweeps += p.stages[s].running != reducer::nothing                          ? 2
+              : element_count(b.stages[s].extents, p.rank_of(p.stages[s])) > 1 ? 1
+                                                                               : 0;
+  if (sweeps <= 1 && own.stages.count > 1) return;
   index_t weights[max_rank]{}, axis_weights[max_rank];
   for (id s = own.stages.first; s < own.stages.end(); ++s) {
     weigh_axes(b, p.stages[s], false, axis_weights);

@@ -62,6 +62,9 @@ constexpr const char* verify_read(const plan& p, id s, id slot) {
       return "a lookup is not an earlier read of integers";
     }
   }
+  if (read.beside.base != none && (!is_within(read.beside.base, slot + 1) ||
+                                   p.accesses[own.accesses.first + read.beside.base].buffer != read.buffer))
+    return "a read's neighbour is not an earlier read of its buffer";
   if (read.buffer == none || p.buffers[read.buffer].kind == buffer_kind::input) return nullptr;
   const plan_buffer& source = p.buffers[read.buffer];
   if (source.stage >= s) return "a buffer is read before it is written";

@@ -68,9 +68,9 @@ EINLOOM_INLINE X load_bundle(const void* from) {
     using half = decltype(X::low);
     return {load_bundle<half>(from), load_bundle<half>(static_cast<const char*>(from) + sizeof(half))};
   } else {
-    X v;
-    __builtin_memcpy(&v, from, sizeof v);
-    return v;
+    // Through memcpy, g++ takes the load for integers, and spills it if it is used twice.
+    typedef X unaligned __attribute__((aligned(1), may_alias));
+    return *static_cast<const unaligned*>(from);
   }
 }
 
