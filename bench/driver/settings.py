@@ -8,7 +8,7 @@ from dataclasses import dataclass
 PEER_NAMES = {
     "einloom": "einloom",
     "halide": "Halide",
-    "halide_auto": "Halide, autoscheduled",
+    "halide_auto": "Halide (autoscheduled)",
     "eigen": "Eigen",
     "xtensor": "xtensor",
     "numpy": "NumPy",

@@ -31,15 +31,14 @@ struct el::schedule_traits<tiled, el::cpu> {
 };
 
 /// The sums of six rows of a few vectors stay in registers, and leave room for a row of b and an element of
-/// a. The columns of b that they need are copied once, and then serve every row.
+/// a. A strip of the columns of b is copied once, and then serves every row.
 constexpr el::schedule in_registers(const el::schedule_context& on) {
-  const int vectors = on.vector_registers() / 8;
   return el::schedule()
-      .split("c", columns, el::index_t{vectors} * on.lanes("c"))
+      .split("c", columns, el::index_t{4} * on.lanes("c"))
       .split("c", depth, 1024)
       .cache_read("b", "c", columns)
       .vectorize("c", columns)
-      .unroll("c", columns, vectors)
+      .unroll("c", columns, on.vector_registers() / 8)
       .unroll("c", rows, 6);
 }
 

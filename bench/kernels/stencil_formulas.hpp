@@ -118,7 +118,8 @@ inline constexpr auto lattice_boltzmann =
     el::fuse([](auto cells) { return el::stack(lattice_planes(cells), el::axis<0>); });
 
 inline constexpr auto jacobi = el::fuse([](auto u) {
-  const auto before = el::range(el::_, -2), middle = el::range(1, -1), after = el::range(2, el::_);
+  const auto before = el::range(0, -2), middle = el::range(1, -1);
+  const auto after = el::range(2, el::_);
   return 0.25 * (u.slice(before, middle) + u.slice(after, middle) + u.slice(middle, before) +
                  u.slice(middle, after));
 });

@@ -11,6 +11,17 @@ foreach(source IN LISTS einloom_example_sources)
   endif()
 endforeach()
 
+# image_filters reads a picture that it wrote, and refuses a file that is not one.
+if(TEST examples/image_filters)
+  einloom_add_test(examples/image_filters_png example_image_filters ../image_filters/made_up_sharpened.png)
+  einloom_add_test(examples/image_filters_text example_image_filters "${CMAKE_CURRENT_LIST_FILE}")
+endif()
+if(TEST examples/image_filters_png AND TEST examples/image_filters_text)
+  set_tests_properties(examples/image_filters PROPERTIES FIXTURES_SETUP picture)
+  set_tests_properties(examples/image_filters_png PROPERTIES FIXTURES_REQUIRED picture)
+  set_tests_properties(examples/image_filters_text PROPERTIES PASS_REGULAR_EXPRESSION "neither PNG nor JPEG")
+endif()
+
 file(GLOB pages CONFIGURE_DEPENDS "${PROJECT_SOURCE_DIR}/README.md" "${PROJECT_SOURCE_DIR}/docs/*.md")
 set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${pages})
 foreach(page IN LISTS pages)
