@@ -124,6 +124,9 @@ const example examples[] = {
                        false);
      },
      is_kind<node_kind::reduce>, 0, 1},
+    {"a roll of work", technique::unwrapping,
+     [](builder& b, id x, id) { return b.map(op::add, x, roll_node(b, b.map(op::exp, x), one, 0)); },
+     is_exp_of_view, 1, 0},
     {"a product and a difference", technique::form_fma,
      [](builder& b, id x, id y) { return b.map(op::subtract, y, b.map(op::multiply, x, y)); },
      is_operation<op::fma>, 1, 0},

@@ -122,7 +122,7 @@ class graph_generator {
 
   /// `n`, as a constant or as a run-time integer.
   ix number(index_t n) {
-    if (random_.one_in(2)) return b_.number(n);
+    if (periodic_ || random_.one_in(2)) return b_.number(n);
     given_.params.push_back({.whole = n});
     return b_.param(b_.nodes[b_.scalar_param(dtype::i64)].slot);
   }
@@ -353,7 +353,8 @@ class graph_generator {
     const bool alike = random_.one_in(2);
     boundaries outside;
     for (int k = 0; k < rank(x); ++k) {
-      const auto rule = static_cast<boundary>(smaller(random_.below(7), 4));
+      const auto rule = periodic_ && !random_.one_in(5) ? boundary::wrap
+                                                        : static_cast<boundary>(smaller(random_.below(7), 4));
       outside.rules[k] = shape(x)[k] == 0 ? boundary::constant : alike && k > 0 ? outside.rules[0] : rule;
       outside.fills[k] = alike && k > 0 ? outside.fills[0] : fills[random_.below(2)];
     }
@@ -525,6 +526,23 @@ class graph_generator {
     return {close_compute(b_, places, sizes, body.node), body.bound};
   }
 
+  /// A few stencils in a row, with other work between them, that wrap along most axes.
+  value periodic_pipeline(value x) {
+    for (int steps = random_.between(2, 3); steps > 0; --steps) {
+      x = random_.one_in(3) ? arithmetic(x, partner(x)) : unary(x);
+      if (random_.one_in(4)) values_.push_back(x);
+      if (random_.one_in(4)) {
+        const ix shift = b_.number(random_.between(-4, 4));
+        x = arithmetic(x, {roll_node(b_, x.node, shift, random_.below(rank(x))), x.bound});
+      } else {
+        periodic_ = true;
+        x = random_.one_in(4) ? stencil(pad(x)) : extended_stencil(x);
+        periodic_ = false;
+      }
+    }
+    return x;
+  }
+
   /// A bound that depends on the index `i`, within 0 and `n`.
   ix random_bound(ix i, ix n, bool is_end) {
     if (random_.one_in(4)) return is_end ? n : zero;
@@ -624,6 +642,7 @@ class graph_generator {
     if (kind < 10) return broadcast(x);
     if (kind < 15) return reduction(x);
     if (kind < 20) return rearranged(x);
+    if (kind < 22 && random_.one_in(4)) return periodic_pipeline(x);
     if (kind < 22) return random_.one_in(3) ? extended_stencil(x) : stencil(x);
     if (kind < 23) return random_.one_in(2) ? affine_domain(x) : running(x);
     if (kind < 24) return take(x);
@@ -633,7 +652,7 @@ class graph_generator {
 
   random_source& random_;
   index_t most_, palette_[3]{};
-  bool with_nan_ = false;
+  bool with_nan_ = false, periodic_ = false;
   builder b_;
   dense_arguments given_;
   checked_vector<value> values_;

@@ -21,6 +21,7 @@ enum class technique : std::uint8_t {
   dead_code,
   sinking,
   unrolling,
+  unwrapping,
   form_fma,
   vertical_fusion,
   sibling_fusion,

@@ -202,7 +202,8 @@ class slice_builder {
 constexpr id roll_node(builder& b, id x, ix shift, int along) {
   const dims shape = b.shape_of(x);
   dims index = b.identity(shape);
-  index[along] = b.modulo(b.subtract(index[along], b.modulo(shift, shape[along])), shape[along]);
+  if (!b.is_small(shift)) shift = b.modulo(shift, shape[along]);
+  index[along] = b.modulo(b.subtract(index[along], shift), shape[along]);
   return b.reindex(x, shape, index);
 }
 

@@ -182,6 +182,7 @@ constexpr const char* name_of(technique t) {
     case technique::dead_code: return "dead_code";
     case technique::sinking: return "sinking";
     case technique::unrolling: return "unrolling";
+    case technique::unwrapping: return "unwrapping";
     case technique::form_fma: return "form_fma";
     case technique::vertical_fusion: return "vertical_fusion";
     case technique::sibling_fusion: return "sibling_fusion";

@@ -19,6 +19,7 @@ struct default_fusion_traits {
   static constexpr bool dead_code = true;
   static constexpr bool sinking = true;
   static constexpr bool unrolling = true;
+  static constexpr bool unwrapping = true;
   static constexpr bool form_fma = true;
   static constexpr bool vertical_fusion = true;
   static constexpr bool sibling_fusion = true;
@@ -89,6 +90,7 @@ constexpr technique_set techniques_of() {
                            Traits::dead_code,
                            Traits::sinking,
                            Traits::unrolling,
+                           Traits::unwrapping,
                            Traits::form_fma,
                            Traits::vertical_fusion,
                            Traits::sibling_fusion,

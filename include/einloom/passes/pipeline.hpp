@@ -9,6 +9,7 @@
 #include <einloom/passes/split_joins.hpp>
 #include <einloom/passes/split_reductions.hpp>
 #include <einloom/passes/unroll.hpp>
+#include <einloom/passes/unwrap.hpp>
 
 namespace einloom::detail {
 
@@ -46,6 +47,7 @@ inline constexpr pass pipeline[] = {
     {"combine", combine, always},
     {"remove dead code", remove_dead_code, has_unused_nodes},
     {"split reductions", split_reductions, has_splittable_reduction},
+    {"unwrap", unwrap, wraps_computed_value},
     {"own results", own_results, always},
 };
 inline constexpr int pass_count = sizeof(pipeline) / sizeof(pass);
