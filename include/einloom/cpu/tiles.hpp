@@ -58,15 +58,20 @@ class tile_runner {
         const index_t size = size_of(p_.accesses[a].type), step = run_.bound.accesses[a].form.steps[k] * size;
         const tensor_data& place = run_.bound.buffers[buffer].place;
         // The axes outside the sliding one divide the scratch into runs.
-        index_t run = run_.bound.buffers[buffer].bytes, end = 1;
-        for (int d = 0; d < run_.bound.rank_of(buffer); ++d) {
-          if (place.shape[d] <= 1 || place.strides[d] * size <= step) continue;
-          run = smaller(run, place.strides[d] * size);
-          end = larger(end, place.strides[d] * size * place.shape[d]);
-        }
-        for (index_t at = 0; at < end; at += run) {
-          std::byte* const start = self_.bases[buffer].data + at;
+        index_t position[max_rank]{};
+        std::byte* start = self_.bases[buffer].data;
+        for (int d = 0, rank = run_.bound.rank_of(buffer); d < rank;) {
           std::memmove(start, start + window.shift[k] * step, static_cast<std::size_t>(kept * step));
+          for (d = 0; d < rank; ++d) {
+            const index_t stride = place.strides[d] * size;
+            if (stride <= step) continue;
+            if (++position[d] < place.shape[d]) {
+              start += stride;
+              break;
+            }
+            start -= (position[d] - 1) * stride;
+            position[d] = 0;
+          }
         }
       }
     }
