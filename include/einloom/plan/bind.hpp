@@ -109,6 +109,7 @@ inline bool bind_stage(binding& b, id s) {
       if (step != 0) bound.tile[k] = smaller(bound.tile[k], step);
     }
     choose_tiles(b, n, budget);
+    cut_parallel_loops(b, n);
     for (int k = 0; k < own.loops.count; ++k)
       bound.tile_count *= larger<index_t>(divide_up(bound.extents[k], bound.tile[k]), 1);
     survey_tiles(b, n);

@@ -179,4 +179,23 @@ inline void choose_tiles(binding& b, id n, const cache_budget& budget) {
   }
 }
 
+/// Parallel loops that the schedule does not split are cut until threads have enough tiles to share.
+inline void cut_parallel_loops(binding& b, id n) {
+  constexpr index_t least_shares = 16, vector_multiple = 16;
+  const loop* const loops = b.program->loops.begin() + b.program->nests[n].loops.first;
+  const int count = b.program->nests[n].loops.count;
+  bound_nest& bound = b.nests[n];
+  for (int k = 0; k < count; ++k) {
+    const int at = bound.order[k];
+    if (!loops[at].parallel || loops[at].step != 0) continue;
+    index_t others = 1;
+    for (int other = 0; other < count; ++other) {
+      if (other != at && loops[other].parallel)
+        others *= larger<index_t>(divide_up(bound.extents[other], bound.tile[other]), 1);
+    }
+    const index_t tile = larger<index_t>(divide_up(bound.extents[at], divide_up(least_shares, others)), 1);
+    bound.tile[at] = smaller(bound.tile[at], tile > vector_multiple ? round_up(tile, vector_multiple) : tile);
+  }
+}
+
 }  // namespace einloom::detail
