@@ -6,164 +6,41 @@
 
 #include "support/interpreted_kernels.hpp"
 #include "support/random_graph.hpp"
+#include "support/random_memory.hpp"
 #include "support/random_plan.hpp"
 #include "support/random_schedule.hpp"
+#include "support/random_stencil.hpp"
 
 namespace einloom::detail::testing {
 namespace {
-
-using bytes = checked_vector<std::byte>;
-constexpr std::byte filler{0xa5};
-
-/// Where a tensor lies in one of several allocations.
-struct site {
-  dtype type = dtype::boolean;
-  index_t allocation = 0, offset = 0;  ///< in bytes
-  destination view{};
-
-  box whole() const {
-    box all{};
-    for (int k = 0; k < view.rank; ++k) all[k] = {0, view.shape[k] - 1};
-    return all;
-  }
-
-  /// The bytes that it touches, from its first element.
-  interval reach() const {
-    interval span{0, size_of(type) - 1};
-    for (int k = 0; k < view.rank; ++k) {
-      const index_t far = larger<index_t>(view.shape[k] - 1, 0) * view.strides[k] * size_of(type);
-      (far < 0 ? span.low : span.high) += far;
-    }
-    return span;
-  }
-
-  /// Calls `visit(point, offset in the allocation)` for each element.
-  template <class Visit>
-  void for_each(Visit visit) const {
-    for_each_point(whole(), view.rank, [&](const index_t* point) {
-      index_t at = offset;
-      for (int k = 0; k < view.rank; ++k) at += point[k] * view.strides[k] * size_of(type);
-      visit(point, at);
-    });
-  }
-};
-
-enum class layouts { any, contiguous, contiguous_and_apart };
-
-/// Inputs and destinations with random strides, which may share memory.
-class operand_memory {
- public:
-  checked_vector<bytes> allocations;
-  checked_vector<site> inputs, results;
-
-  /// An input with a stride of 0 has fewer values than it was given, so `given` is read back.
-  operand_memory(random_source& random, layouts allowed, dense_arguments& given, const plan& p,
-                 const index_values& values)
-      : random_(random), allowed_(allowed) {
-    for (const dense_values& input : given.inputs) {
-      inputs.push_back(apart(strided(input.type, input.rank, input.region, true)));
-      write(allocations, inputs.back(), input);
-    }
-    for (const plan_buffer& own : p.buffers) {
-      if (own.kind != buffer_kind::result || p.destination_of(own.slot) < results.count()) continue;
-      const id shape = p.shape_for(p.destination_of(own.slot));
-      results.push_back(result_site(own.type, p.tuples[shape].size, values.whole(shape)));
-    }
-    for (index_t k = 0; k < inputs.count(); ++k) {
-      dense_values& input = given.inputs[k];
-      inputs[k].for_each([&](const index_t* point, index_t at) {
-        input.items[input.position(point)] = load_element(input.type, &allocations[inputs[k].allocation][at]);
-      });
-    }
-  }
-
-  static void write(checked_vector<bytes>& memory, const site& to, const dense_values& from) {
-    to.for_each([&](const index_t* point, index_t at) {
-      store_element(to.type, &memory[to.allocation][at], from.broadcast_to(point, to.view.rank));
-    });
-  }
-
-  /// Whether `found` is this memory with `wanted` written in order, and no other byte changed.
-  bool holds(const checked_vector<bytes>& found, const checked_vector<dense_values>& wanted) const {
-    checked_vector<bytes> expected = allocations;
-    for (index_t r = 0; r < results.count(); ++r) write(expected, results[r], wanted[r]);
-    for (const site& result : results) {
-      result.for_each([&](const index_t*, index_t at) {
-        std::byte* const own = &expected[result.allocation][at];
-        const std::byte* const other = &found[result.allocation][at];
-        if (same_value(load_element(result.type, own), load_element(result.type, other)))
-          std::memcpy(own, other, static_cast<std::size_t>(size_of(result.type)));
-      });
-    }
-    return expected == found;
-  }
-
- private:
-  site strided(dtype type, int rank, const box& region, bool may_repeat) {
-    site made{type};
-    made.view.rank = rank;
-    const bool plain = allowed_ != layouts::any || random_.one_in(2), turned = !plain && random_.one_in(2);
-    const dims order = random_.permutation(rank);
-    index_t stride = 1;
-    for (int k = rank; k-- > 0;) {
-      const int axis = turned ? order[k] : k;
-      made.view.shape[axis] = region[axis].size();
-      if (!plain && random_.one_in(4)) stride = random_.pick({2 * stride, 3 * stride, stride + 1});
-      if (!plain && may_repeat && random_.one_in(8)) continue;
-      made.view.strides[axis] = !plain && random_.one_in(4) ? -stride : stride;
-      stride *= larger<index_t>(region[axis].size(), 1);
-    }
-    return made;
-  }
-
-  /// With no margin, a sanitizer sees a read past either end.
-  site apart(site made) {
-    const index_t margin = random_.pick({0, 0, 1, 40}) * size_of(made.type);
-    made.allocation = allocations.count();
-    made.offset = margin - made.reach().low;
-    allocations.push_back(bytes::filled(made.reach().size() + 2 * margin, filler));
-    return made;
-  }
-
-  site over(site made, const site& other, index_t shift) {
-    const index_t size = size_of(made.type), start = (other.offset + other.reach().low) / size + shift;
-    made.allocation = other.allocation;
-    made.offset = larger<index_t>(start, 0) * size - made.reach().low;
-    bytes& memory = allocations[made.allocation];
-    memory.resize(larger(memory.size(), static_cast<std::size_t>(made.offset + made.reach().high + 1)),
-                  filler);
-    return made;
-  }
-
-  site result_site(dtype type, int rank, box region) {
-    if (random_.one_in(10)) {
-      for (int k = rank++; k > 0; --k) region[k] = region[k - 1];
-      region[0] = {0, 0};
-      for (int k = 0; k < rank; ++k) region[k].high += region[k].size() == 1 ? random_.between(0, 2) : 0;
-    }
-    site made = strided(type, rank, region, false);
-    if (allowed_ == layouts::contiguous_and_apart || random_.one_in(2)) return apart(made);
-    const bool on_result = !results.empty() && random_.one_in(8);
-    const site& other =
-        on_result ? results.back() : inputs[random_.one_in(2) ? 0 : random_.below(inputs.count())];
-    for (const site& earlier : results) {
-      if (earlier.allocation == other.allocation && earlier.type != type) return apart(made);
-    }
-    const bool alike = other.view.rank == rank &&
-                       std::equal(made.view.shape, made.view.shape + rank, other.view.shape) &&
-                       std::count(other.view.strides, other.view.strides + rank, 0) == 0;
-    if (alike && !random_.one_in(5)) made.view = other.view;
-    return over(made, other, random_.pick({0, 0, 0, 0, 1, -1, 7}));
-  }
-
-  random_source& random_;
-  layouts allowed_;
-};
 
 /// Which ways through the driver the random cases took.
 struct coverage {
   int tiled = 0, many_tiles = 0, ragged = 0, threaded = 0, in_place = 0, diverted = 0, flat = 0, across = 0;
   int streamed = 0, in_registers = 0, in_windows = 0, ways[6]{};
+  int margins = 0, jams = 0, patterns = 0, shuffles = 0, slides = 0, runs = 0, strips = 0;
+
+  void count_walk(const binding& b, id n) {
+    const nest& own = b.program->nests[n];
+    const bound_nest& bound = b.nests[n];
+    tile_walk walk(b, n, b.spare_boxes, b.spare_windows, true);
+    for (index_t number = 0; number < smaller<index_t>(bound.tile_count, 6); ++number) {
+      runs += walk.enter(number, bound.tile_count) > 0 ? 1 : 0;
+      for (id s = own.stages.first; s < own.stages.end(); ++s) {
+        const stage_window& window = b.spare_windows[s];
+        for (int k = 0; k < b.program->rank_of(b.program->stages[s]) && !window.idle; ++k)
+          slides += window.fresh[k] != window.held[k] ? 1 : 0;
+      }
+    }
+    // Strips put the loop over an operand's columns outside that over its rows.
+    const int outer = bound.order[0];
+    const bool chosen = !own.ordered && b.program->loops[own.loops.first + outer].step == 0;
+    if (chosen && has_windows(*b.program, own) && bound.tile[outer] >= 256 &&
+        bound.tile[outer] < bound.extents[outer] &&
+        bound.tile[bound.order[own.loops.count - 1]] < bound.extents[bound.order[own.loops.count - 1]] &&
+        own.loops.count > 1)
+      ++strips;
+  }
 
   void count(const execution& run) {
     const plan& p = *run.bound.program;
@@ -173,6 +50,7 @@ struct coverage {
       tiled += run.bound.nests[n].tile_count > 1 && p.nests[n].stages.count > 1 ? 1 : 0;
       many_tiles += run.bound.nests[n].tile_count > 20 ? 1 : 0;
       ragged += run.bound.nests[n].ragged ? 1 : 0;
+      if (run.bound.nests[n].tile_count > 1) count_walk(run.bound, n);
     }
     for (id k = 0; k < p.buffers.size(); ++k) {
       in_place += run.bound.buffers[k].in_place ? 1 : 0;
@@ -234,6 +112,10 @@ checked_vector<bytes> run_driver(const plan& p, interpreted_kernels& kernels, co
   seen.count(run);
   guarded_bytes scratch(static_cast<index_t>(run.scratch_bytes()));
   execute(run, scratch.data());
+  seen.margins += kernels.margins;
+  seen.jams += kernels.jams;
+  seen.patterns += kernels.patterns;
+  seen.shuffles += kernels.shuffles;
   const char* const breach = kernels.breach;
   if (breach != nullptr) FAIL(breach);
   REQUIRE((storage.intact() && scratch.intact()));
@@ -278,6 +160,15 @@ void run_case(std::uint64_t seed, index_t longest, index_t most, aim wanted, cov
            wanted, seen);
 }
 
+void run_stencils(std::uint64_t seed, index_t longest, index_t most, aim wanted, coverage& seen) {
+  CAPTURE(seed, longest, most);
+  random_source random(seed);
+  const layouts allowed = seed % 4 == 0   ? layouts::contiguous
+                          : seed % 4 == 1 ? layouts::contiguous_and_apart
+                                          : layouts::any;
+  run_case(random, random_stencils(random, longest, most), allowed, wanted, seen);
+}
+
 /// Two results of two inputs, each of 4 MB, so that stores bypass the cache. One may subtract row sums.
 random_case streaming_case(random_source& random) {
   const index_t unknown[] = {-1, -1}, columns = random.pick({37, 64, 256, 1001});
@@ -309,6 +200,20 @@ TEST_CASE("the driver gives the graph's values beyond one block and one cache") 
       60, [&](std::uint64_t seed) { run_case(seed, seed % 2 == 0 ? 300 : 6000, 20000, aim::values, seen); });
 }
 
+TEST_CASE("the driver gives the values of pipelines of stencils") {
+  coverage seen;
+  for_each_seed(400, [&](std::uint64_t seed) { run_stencils(seed, 24, 200, aim::values, seen); });
+  for_each_seed(200, [&](std::uint64_t seed) { run_stencils(seed, 300, 3000, aim::values, seen); });
+  for_each_seed(30, [&](std::uint64_t seed) { run_stencils(seed, 6000, 40000, aim::values, seen); });
+  CHECK(seen.margins > 0);
+  CHECK(seen.jams > 0);
+  CHECK(seen.patterns > 0);
+  CHECK(seen.shuffles > 0);
+  CHECK(seen.slides > 0);
+  CHECK(seen.runs > 0);
+  CHECK(seen.strips > 0);
+}
+
 TEST_CASE("the driver gives the graph's values when it streams") {
   coverage seen;
   for_each_seed(4, [&](std::uint64_t seed) {
@@ -325,6 +230,7 @@ TEST_CASE("the number of threads changes no bit") {
   for_each_seed(150, [&](std::uint64_t seed) {
     run_case(seed, seed % 2 == 0 ? 70 : 900, 2500, aim::equal_bits, seen);
   });
+  for_each_seed(60, [&](std::uint64_t seed) { run_stencils(seed, 120, 2000, aim::equal_bits, seen); });
   CHECK(seen.threaded > 0);
 }
 

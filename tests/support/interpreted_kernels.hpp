@@ -161,6 +161,10 @@ class interpreted_kernels {
     const driver_needs needs = needs_of(p);
     table = make_kernel_table<31, true, true, native>(stages_.data());
     table.run_team = start_team;
+    table.by_size[2].pick = [](const selection& columns) {
+      ++(columns.windows == nullptr ? current_->patterns : current_->shuffles);
+      copier<4, native>::pick(columns);
+    };
     if (!needs.irregular) table.read_irregular = nullptr;
     // Small caches make tiles, strips and windows of operands that are quick to interpret.
     budget_ =
@@ -173,6 +177,9 @@ class interpreted_kernels {
 
   kernel_table table{};
   std::atomic<const char*> breach = nullptr;  ///< of the contract, by the driver
+  /// Counts of blocks with margins and of jammed ones, and of patterns of 4-byte elements and of shuffled
+  /// ones.
+  std::atomic<int> margins = 0, jams = 0, patterns = 0, shuffles = 0;
 
  private:
   struct entry {
@@ -234,8 +241,9 @@ class interpreted_kernels {
     for (std::thread& other : others) other.join();
   }
 
-  void check_contract(const stage& own, const block& work, index_t lanes, bool jams) {
-    if (work.rows < (jams ? own.sweep.jam : 1) || work.columns < 1) breach = "a block is too small";
+  void check_contract(const stage& own, const block& work, index_t lanes, bool jammed) {
+    jams += jammed ? 1 : 0;
+    if (work.rows < (jammed ? own.sweep.jam : 1) || work.columns < 1) breach = "a block is too small";
     for (id a = 0; a < own.accesses.count; ++a) {
       const lane_operand& operand = work.operands[a];
       if (operand.mask != -1 && (operand.mask != 0 || !p_.accesses[own.accesses.first + a].repeats))
@@ -249,7 +257,7 @@ class interpreted_kernels {
         return address / size % static_cast<std::uintptr_t>(lanes);
       };
       for (index_t row = 0; row < work.rows; ++row) {
-        if (lane_of(a, row) != lane_of(own.read_count, jams ? 0 : row) || work.columns < lanes)
+        if (lane_of(a, row) != lane_of(own.read_count, jammed ? 0 : row) || work.columns < lanes)
           breach = "streaming stores are not aligned alike";
       }
     }
@@ -279,6 +287,7 @@ class interpreted_kernels {
     if (p_.stages[s].kind != body::map || (work.left | work.right) % stages_[s].lanes != 0 ||
         work.columns < stages_[s].lanes)
       breach = "a block cannot have these margins";
+    ++margins;
     block part = work;
     part.left = part.right = 0;
     for (const index_t columns : {work.columns, work.left, work.right}) {

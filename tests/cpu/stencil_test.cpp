@@ -1,0 +1,203 @@
+// Compiled stencils against float64 loops, at the sizes, strides and alignments where their sweeps change.
+#include <cstdint>
+#include <utility>
+
+#include <catch2/catch_test_macros.hpp>
+
+#include "support/planes.hpp"
+
+namespace {
+
+using namespace support;
+
+// Each formula is written once, for einloom's elements and for doubles.
+constexpr auto star(auto u, auto i, auto j) {
+  return u(i - 1, j) + 2 * u(i + 1, j) - u(i, j - 1) + 3 * u(i, j + 1) - 4 * u(i, j);
+}
+constexpr auto square(auto u, auto i, auto j) {
+  const auto row = [&](auto r) { return u(r, j - 1) + 3 * u(r, j) - u(r, j + 1); };
+  return row(i - 1) + 3 * row(i) - 5 * row(i + 1);
+}
+constexpr auto across(auto u, auto i, auto j) { return u(i, j - 3) - u(i, j) + 3 * u(i, j + 2); }
+constexpr auto down(auto u, auto i, auto j) { return u(i - 2, j) + 3 * u(i, j) - u(i + 1, j); }
+
+constexpr auto edge_star = el::fuse([](auto x) {
+  return el::compute(x.shape(), [&](auto i, auto j) { return star(el::extend(x, el::edge), i, j); });
+});
+constexpr auto reflected_square = el::fuse([](auto x) {
+  return el::compute(x.shape(), [&](auto i, auto j) { return square(el::extend(x, el::reflect), i, j); });
+});
+constexpr auto separable = el::fuse([](auto x) {
+  auto rows = el::compute(x.shape(), [&](auto i, auto j) { return across(el::extend(x, el::wrap), i, j); });
+  return el::compute(x.shape(),
+                     [&](auto i, auto j) { return down(el::extend(rows, el::constant(2)), i, j); });
+});
+
+field edge_star_of(const field& x) {
+  return field_of(x.rows, x.columns, [&](index_t i, index_t j) { return star(x.clamped(), i, j); });
+}
+field reflected_square_of(const field& x) {
+  return field_of(x.rows, x.columns, [&](index_t i, index_t j) { return square(x.reflected(), i, j); });
+}
+field separable_of(const field& x) {
+  const field rows =
+      field_of(x.rows, x.columns, [&](index_t i, index_t j) { return across(x.wrapped(), i, j); });
+  return field_of(x.rows, x.columns, [&](index_t i, index_t j) { return down(rows.filled(2), i, j); });
+}
+
+/// `formula` from one layout to another, which must change nothing around its destination.
+template <class T = float>
+bool agrees(auto formula, const field& x, const field& wanted, layout from = {}, layout to = {},
+            int threads = 1) {
+  const plane<T> operand(x, from);
+  plane<T> result(wanted.rows, wanted.columns, to);
+  el::assign(result.elements(), formula(operand.elements()), el::cpu{.threads = threads});
+  return result.holds(wanted);
+}
+
+void check_formulas(index_t rows, index_t columns, layout from, layout to, int threads = 1) {
+  CAPTURE(rows, columns, from, to, threads);
+  const field x = noise(rows, columns);
+  CHECK(agrees(edge_star, x, edge_star_of(x), from, to, threads));
+  CHECK(agrees(reflected_square, x, reflected_square_of(x), from, to, threads));
+  CHECK(agrees(separable, x, separable_of(x), from, to, threads));
+}
+
+TEST_CASE("stencils are right at every width, and on images smaller than a halo") {
+  for (const index_t rows : {0, 1, 2, 3, 4, 7}) {
+    for (index_t columns = 0; columns < 200; ++columns)
+      check_formulas(rows, columns, {.shift = columns % 3}, {.shift = columns % 5});
+  }
+  for (const index_t columns : {255, 256, 257, 1023, 1025, 16383, 16385, 70001})
+    check_formulas(5, columns, {}, {});
+}
+
+TEST_CASE("stencils are right for any strides") {
+  const layout layouts[] = {{},
+                            {.shift = 3, .gap = 5},
+                            {.transposed = true},
+                            {.row_step = -1},
+                            {.column_step = -1},
+                            {.row_step = 2, .column_step = 2},
+                            {.gap = 1, .row_step = -3, .column_step = 3, .transposed = true}};
+  for (const auto& [rows, columns] : {std::pair{2, 3}, {9, 67}, {70, 5}, {131, 150}}) {
+    for (const layout& from : layouts) {
+      for (const layout& to : layouts) check_formulas(rows, columns, from, to);
+    }
+  }
+}
+
+TEST_CASE("stencils are right over many tiles, strips and threads") {
+  for (const int threads : {1, 2, 3}) {
+    check_formulas(601, 523, {}, {.gap = 1}, threads);
+    check_formulas(523, 601, {.transposed = true}, {.transposed = true}, threads);
+    check_formulas(21, 50001, {}, {}, threads);
+  }
+}
+
+TEST_CASE("stores that bypass the cache are right at any alignment") {
+  for (const auto& [rows, columns] : {std::pair{2051, 1024}, {2101, 1001}, {20001, 107}}) {
+    CAPTURE(rows, columns);
+    const field x = noise(rows, columns), starred = edge_star_of(x), smoothed = separable_of(x);
+    for (const layout to : {layout{}, {.shift = 5}, {.shift = 1, .gap = 9}}) {
+      CAPTURE(to);
+      CHECK(agrees(edge_star, x, starred, {}, to, to.gap == 0 ? 1 : 3));
+      CHECK(agrees(separable, x, smoothed, {}, to, to.shift == 0 ? 1 : 2));
+    }
+  }
+}
+
+constexpr auto slopes = el::fuse([](auto x) {
+  auto u = el::extend(x, el::edge);
+  auto slope = el::compute(x.shape(), [&](auto i, auto j) { return u(i, j + 1) - u(i - 1, j); });
+  return el::tuple(el::cast<std::int8_t>(slope), el::cast<double>(slope + x));
+});
+
+TEST_CASE("two results of 1 and 8 bytes bypass the cache, whether or not they are aligned alike") {
+  for (const index_t columns : {2112, 2131}) {
+    const field x = noise(2001, columns);
+    const auto u = x.clamped();
+    const field slope =
+        field_of(x.rows, columns, [&](index_t i, index_t j) { return u(i, j + 1) - u(i - 1, j); });
+    const field sum = field_of(x.rows, columns, [&](index_t i, index_t j) { return slope(i, j) + x(i, j); });
+    const plane<float> operand(x, {});
+    for (const auto& [first, second] : {std::pair{0, 0}, {7, 7}, {3, 4}}) {
+      CAPTURE(columns, first, second);
+      plane<std::int8_t> narrow(x.rows, columns, {.shift = first});
+      plane<double> wide(x.rows, columns, {.shift = second});
+      el::tie(narrow.elements(), wide.elements()) = slopes(operand.elements());
+      CHECK(narrow.holds(slope));
+      CHECK(wide.holds(sum));
+    }
+  }
+}
+
+constexpr auto wave = el::fuse([](auto now, auto before) { return edge_star(now) - before; });
+
+TEST_CASE("a stencil may overwrite its operands") {
+  for (const auto& [rows, columns] : {std::pair{1, 1}, {3, 15}, {6, 67}, {7, 130}, {400, 1001}}) {
+    CAPTURE(rows, columns);
+    const field x = noise(rows, columns), earlier = reflected_square_of(x), starred = edge_star_of(x);
+    plane<float> u(x, {.shift = 1}), before(earlier, {.gap = 2});
+    el::assign(before.elements(), wave(u.elements(), before.elements()));
+    CHECK(before.holds(
+        field_of(rows, columns, [&](index_t i, index_t j) { return starred(i, j) - earlier(i, j); })));
+    el::assign(u.elements(), edge_star(u.elements()));
+    el::assign(u.elements(), separable(u.elements()));
+    CHECK(u.holds(separable_of(starred)));
+  }
+}
+
+TEST_CASE("neither threads nor alignment change a bit of a stencil") {
+  for (const auto& [rows, columns] : {std::pair{603, 517}, {23, 40003}, {2101, 1001}}) {
+    const field whole = noise(rows, columns);
+    const plane<float> x(field_of(rows, columns, [&](index_t i, index_t j) { return whole(i, j) / 7 + 0.1; }),
+                         {});
+    const auto check_bits = [&](auto formula) {
+      plane<float> serial(whole.rows, whole.columns, {});
+      el::assign(serial.elements(), formula(x.elements()), el::cpu{.threads = 1});
+      const field wanted = serial.values();
+      for (const int threads : {2, 3}) {
+        CAPTURE(whole.rows, threads);
+        plane<float> shared(whole.rows, whole.columns, {.shift = threads});
+        el::assign(shared.elements(), formula(x.elements()), el::cpu{.threads = threads});
+        CHECK(shared.holds(wanted));
+      }
+    };
+    check_bits(edge_star);
+    check_bits(reflected_square);
+    check_bits(separable);
+  }
+}
+
+TEST_CASE("a pipeline's workspace does not grow with the image") {
+  const auto bytes_for = [](index_t rows) {
+    const plane<float> x(rows, 2000, {});
+    plane<float> y(rows, 2000, {});
+    return el::workspace_bytes(y.elements(), separable(x.elements()), el::cpu{.threads = 1});
+  };
+  CHECK(bytes_for(4000) < 4000 * 2000 * sizeof(float) / 30);
+  CHECK(bytes_for(4000) <= bytes_for(1000) * 5 / 4);
+}
+
+constexpr auto displaced = el::fuse([](auto x, auto by) {
+  auto rows =
+      el::compute({x.extent(0), x.extent(1) - 2}, [&](auto i, auto j) { return x(i, j) + x(i, j + 2); });
+  return el::compute({x.extent(0) - 2, rows.extent(1)},
+                     [&](auto i, auto j) { return rows(i, j) - rows(i + by, j); });
+});
+
+TEST_CASE("a read outside an operand leaves the destination untouched") {
+  const field x = noise(900, 500), before = noise(898, 498);
+  const plane<float> operand(x, {});
+  plane<float> y(before, {});
+  for (const int by : {-1, 3})
+    CHECK_THROWS_AS(el::assign(y.elements(), displaced(operand.elements(), by)), el::index_error);
+  CHECK(y.holds(before));
+  el::assign(y.elements(), displaced(operand.elements(), 2));
+  CHECK(y.holds(field_of(898, 498, [&](index_t i, index_t j) {
+    return x(i, j) + x(i, j + 2) - x(i + 2, j) - x(i + 2, j + 2);
+  })));
+}
+
+}  // namespace
