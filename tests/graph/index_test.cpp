@@ -7,7 +7,7 @@
 #include <einloom/core/slice.hpp>
 #include <einloom/graph/interpret.hpp>
 #include <einloom/graph/movement.hpp>
-#include <einloom/plan/affine.hpp>
+#include <einloom/plan/tile_walk.hpp>
 
 #include "support/random.hpp"
 
@@ -158,6 +158,33 @@ TEST_CASE("a slope holds for the length that it claims") {
     }));
   });
   CHECK(cut_short > 100);
+}
+
+TEST_CASE("a shift that is found holds for every move within a box") {
+  int moved = 0, refused = 0;
+  for_each_seed(20000, [&](std::uint64_t seed) {
+    CAPTURE(seed);
+    sample s(seed);
+    box part{}, starts{};
+    index_t shift[max_rank]{}, found = 0;
+    for (int k = 0; k < rank; ++k) {
+      part[k].low = s.random.below(s.extents[k]);
+      part[k].high = s.random.between(part[k].low, s.extents[k] - 1);
+      shift[k] = s.random.between(1 - part[k].size(), part[k].size() - 1);
+      starts[k] = {part[k].low - std::min<index_t>(shift[k], 0),
+                   part[k].high - std::max<index_t>(shift[k], 0)};
+    }
+    const bool affine = s.pool.terms[s.root].affine,
+               steady = find_shift(s.values(), s.root, part, shift, found);
+    moved += steady && !affine && found != 0 ? 1 : 0;
+    refused += steady ? 0 : 1;
+    CHECK((!steady ? !affine : s.throughout(starts, [&](const index_t* point) {
+      const index_t next[rank] = {point[0] + shift[0], point[1] + shift[1], point[2] + shift[2]};
+      return s.at(next) - s.at(point) == found;
+    })));
+  });
+  CHECK(moved > 100);
+  CHECK(refused > 100);
 }
 
 TEST_CASE("a sum that settles is its affine form") {
