@@ -134,7 +134,7 @@ class interpreted_kernels {
                       : own.running == reducer::nothing ? drive_map
                                                         : drive_scan;
       kernels.along = bodies.along;
-      if (is_plain_map(own) && has_irregular_reads(p, own)) kernels.drive = drive_bounded_map;
+      if (takes_margins(p, own)) use_margins(kernels, own);
       if (is_plain_map(own) && own.sweep.jam > 1) kernels.across = bodies.across;
       kernels.lanes = random.pick({4, 8, 16, 32});
       if (own.running != reducer::nothing) kernels.scan = bodies.scan;
@@ -284,20 +284,22 @@ class interpreted_kernels {
   }
 
   void run_parts(id s, const block& work, bool across) {
-    if (p_.stages[s].kind != body::map || (work.left | work.right) % stages_[s].lanes != 0 ||
-        work.columns < stages_[s].lanes)
+    if (!takes_margins(p_, p_.stages[s]) || (across && p_.stages[s].kind == body::fold) ||
+        (work.left | work.right) % stages_[s].lanes != 0 || work.columns < stages_[s].lanes)
       breach = "a block cannot have these margins";
     ++margins;
     block part = work;
     part.left = part.right = 0;
+    index_t counted = 0;
     for (const index_t columns : {work.columns, work.left, work.right}) {
       part.columns = columns;
-      if (columns != 0) run_body(s, part, across);
+      if (columns != 0) run_body(s, part, across, counted);
+      counted += columns;
       part.operands += p_.stages[s].accesses.count;
     }
   }
 
-  EINLOOM_NOINLINE void run_body(id s, const block& work, bool across) {
+  EINLOOM_NOINLINE void run_body(id s, const block& work, bool across, index_t counted = 0) {
     const stage& own = p_.stages[s];
     const index_t lanes = stages_[s].lanes;
     if (work.left != 0 || work.right != 0) return run_parts(s, work, across);
@@ -317,7 +319,7 @@ class interpreted_kernels {
             const index_t at = start + lane;
             if (across) how.step(states, work.pitch, column + lane, x, row, work.position);
             if (!across && at >= column && at < work.columns)
-              how.step(states, work.pitch, row, x, at, work.position);
+              how.step(states, work.pitch, row, x, counted + at, work.position);
           }
           for (index_t lane = 1; !across && lane < lanes; ++lane)
             how.copy(states, work.pitch, row + lane, row);

@@ -39,7 +39,7 @@ struct block {
   index_t position;  ///< of the block's first element along the reduced axis
   bool streams;      ///< stores may bypass the cache; in each row, all are equally many lanes from alignment
   lookahead ahead[lookahead_count + 1];  ///< up to the first whose step is 0
-  /// Each row of a map may have whole vectors before and after its `columns`. Their operands follow the
+  /// Each row may have whole vectors before and after its `columns`. Their operands follow the
   /// others, first all those of the left margin and then those of the right.
   index_t left = 0, right = 0;
 };
@@ -56,6 +56,8 @@ struct transfer {
   index_t rows, columns;
   /// Whether a side is a staging area, with spare rows up to the next multiple of `spare_rows`.
   bool roomy_to = false, roomy_from = false;
+  bool streams = false;      ///< contiguous rows may bypass the cache
+  std::uintptr_t ahead = 0;  ///< if they do, as many bytes from here on are fetched meanwhile
 };
 inline constexpr index_t spare_rows = 16;
 
@@ -104,6 +106,8 @@ struct stage_kernels {
   /// The bytes that its driver needs after the areas of the stage's sweep.
   index_t (*tile_bytes)(const binding&, int, const stage_kernels&) = nullptr;
   const stage_kernels* unmasked = nullptr;  ///< for the blocks of a fold in which its mask holds
+  /// If `along` takes margins: runs a block with them, or returns false if its middle is not one piece.
+  bool (*run_with_margins)(job&, const index_t* position, index_t rows, index_t columns) = nullptr;
 };
 
 struct irregular_block;

@@ -76,6 +76,23 @@ inline lane_operand read_irregular(const irregular_block& request) {
   return operand;
 }
 
+/// The operand of a read in a margin of a block, at `position`.
+inline lane_operand read_margin(job& j, id a, const index_t* position, index_t rows, index_t columns,
+                                int side, axis_set outside) {
+  const sweep& walk = *j.walk;
+  const operand_route& route = walk.routes[a];
+  std::byte* const to =
+      j.areas + route.area + (walk.staging_pitch + side * rows * walk.margin_pitch) * route.size;
+  const irregular_block request{j, a, position, rows, columns, to, walk.margin_pitch * route.size, outside};
+  lane_operand operand{to, request.row_bytes, -1};
+  if (pattern_reader listed(j, a); listed.prepare())
+    return route.way == passage::direct && (route.bounded & outside) == only(walk.lead[column_dimension])
+               ? listed.read_margin(request, side)
+               : listed.read(request, true);
+  if (!read_piece(request, false, operand)) irregular_reader(request).read();
+  return operand;
+}
+
 /// Runs a block with operands of their own for the margins, or returns false if its middle is not one piece.
 inline bool run_with_margins(job& j, const index_t* position, index_t rows, index_t columns) {
   const sweep& walk = *j.walk;
@@ -93,32 +110,23 @@ inline bool run_with_margins(job& j, const index_t* position, index_t rows, inde
   const id count = j.own->accesses.count;
   for (id a = 0; a < count; ++a) {
     const operand_route& route = walk.routes[a];
-    std::byte* const area = j.areas + route.area;
+    lane_operand whole{j.areas + route.area, walk.staging_pitch * route.size, -1};
+    if (route.way == passage::direct) whole = {address_at(j, a, position), route.steps[row_dimension], -1};
+    if (route.way == passage::repeated)
+      whole = spread_rows(j, a, address_at(j, a, position), route.steps[row_dimension], rows);
+    if (route.way == passage::folded) whole = {whole.data, 0, 0};
     for (int part = 0; part < 3; ++part) {
-      if (widths[part] == 0) continue;
       lane_operand& operand = j.work.operands[part * count + a];
       const axis_set outside = part == 0 ? middle : middle | column;
+      operand = {whole.data + (starts[part] & whole.mask) * route.size, whole.row,
+                 route.way == passage::repeated ? 0 : -1};
+      if (widths[part] == 0 || (route.way != passage::irregular && (route.bounded & outside) == 0)) continue;
       at[column_dimension] = start + starts[part];
-      if (route.way == passage::repeated) {
-        operand = part == 0 ? spread_rows(j, a, address_at(j, a, at), route.steps[row_dimension], rows)
-                            : j.work.operands[a];
-      } else if (route.way == passage::direct && (route.bounded & outside) == 0) {
-        operand = {address_at(j, a, at), route.steps[row_dimension], -1};
-      } else if (part == 0) {
-        j.cursors[a].staged_from = nullptr;
-        if (!read_piece({j, a, at, rows, widths[0], area, 0, outside}, false, operand)) return false;
-      } else {
-        std::byte* const to =
-            area + (walk.staging_pitch + (part - 1) * rows * walk.margin_pitch) * route.size;
-        const irregular_block request{j,      a, at, rows, widths[part], to, walk.margin_pitch * route.size,
-                                      outside};
-        operand = {to, request.row_bytes, -1};
-        if (pattern_reader listed(j, a); listed.prepare()) {
-          operand = listed.read(request, true);
-        } else if (!read_piece(request, false, operand)) {
-          irregular_reader(request).read();
-        }
-      }
+      j.cursors[a].staged_from = nullptr;
+      if (part != 0) operand = read_margin(j, a, at, rows, widths[part], part - 1, outside);
+      if (part == 0 &&
+          !read_piece({j, a, at, rows, widths[0], j.areas + route.area, 0, outside}, false, operand))
+        return false;
     }
   }
   j.work.rows = rows;
@@ -126,6 +134,10 @@ inline bool run_with_margins(job& j, const index_t* position, index_t rows, inde
   j.work.left = left;
   j.work.right = right;
   call_body(j, position, j.kernels->along);
+  for (id a = j.own->read_count; a < count; ++a) {
+    if (walk.routes[a].way == passage::staged)
+      unstage_write(j, a, position, rows, columns, walk.staging_pitch);
+  }
   return true;
 }
 

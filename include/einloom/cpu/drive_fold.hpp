@@ -99,7 +99,8 @@ class block_fold {
   void add_block(index_t rows, index_t columns, const stage_kernels& bodies) {
     job_.work.states = top_;
     job_.work.position = position_[1 - kept_];
-    run_block(job_, position_, rows, columns, kept_ == column_dimension ? bodies.across : bodies.along);
+    if (!walk_.has_margins || !bodies.run_with_margins(job_, position_, rows, columns))
+      run_block(job_, position_, rows, columns, kept_ == column_dimension ? bodies.across : bodies.along);
     push();
   }
 

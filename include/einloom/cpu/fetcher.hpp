@@ -16,6 +16,8 @@ EINLOOM_INLINE void fetch(std::uintptr_t address) {
 /// the registers to the operands.
 class burst_fetcher {
  public:
+  static constexpr index_t period = rows_at_once;
+
   EINLOOM_INLINE explicit burst_fetcher(block& work)
       : ahead_(work.ahead),
         owed_(work.ahead[0].step == 0 ? index_min : -period / 2),
@@ -40,7 +42,6 @@ class burst_fetcher {
   EINLOOM_INLINE void finish(block&) const {}
 
  private:
-  static constexpr index_t period = rows_at_once;
   lookahead* ahead_;
   index_t owed_;
   bool skips_;

@@ -105,7 +105,8 @@ inline constexpr int accumulators = summary_of<Code>.cost > most_unrolled_cost |
                                         ? 1
                                         : 4;
 
-template <class Code, class Target>
+/// With `Margins`, the order of the elements must not matter.
+template <class Code, class Target, bool Margins = false>
 EINLOOM_INLINE void fold_along(block& work) {
   using form = form_for<Code, Target>;
   constexpr index_t lanes = form::lanes, stride = lanes * accumulators<Code>;
@@ -174,6 +175,14 @@ EINLOOM_INLINE void fold_along(block& work) {
                      second, third, fourth);
     }
 
+    if constexpr (Margins) {
+      for (std::size_t side = 1; side <= 2; ++side) {
+        const index_t margin = side == 1 ? work.left : work.right;
+        if (margin != 0) machine.point_at(work.operands + side * summary_of<Code>.slots, row);
+        for (column = 0; column < margin; column += lanes) step(file, column);
+      }
+      machine.point_at(work.operands, row);
+    }
     // A whole vector is stored, and the next row's overwrites all but its first lane.
     std::byte* states = work.states;
     file.each_fold([&]<class How>(auto, How, auto& state) EINLOOM_LAMBDA_INLINE {

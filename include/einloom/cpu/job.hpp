@@ -190,9 +190,16 @@ EINLOOM_NOINLINE inline void stage_read(job& j, id a, const index_t* position, i
 EINLOOM_NOINLINE inline void unstage_write(job& j, id a, const index_t* position, index_t rows,
                                            index_t columns, index_t pitch) {
   const operand_route& route = j.walk->routes[a];
+  // While results leave in turn, the operands of the next block arrive in turn.
+  std::uintptr_t ahead = reinterpret_cast<std::uintptr_t>(j.areas);
+  if (const id read = a - j.own->read_count;
+      j.walk->streams_staged && read < j.own->read_count && j.walk->routes[read].way == passage::direct)
+    ahead = reinterpret_cast<std::uintptr_t>(address_at(j, read, position)) +
+            static_cast<std::uintptr_t>(columns * j.walk->routes[read].size + cache_line);
   j.table->movers_for(route.size)
       .copy({address_at(j, a, position), route.steps[row_dimension], route.steps[column_dimension],
-             j.areas + route.area, pitch * route.size, route.size, rows, columns, false, true});
+             j.areas + route.area, pitch * route.size, route.size, rows, columns, false, true,
+             j.walk->streams_staged, ahead});
 }
 
 /// Whether the block's stores are equally many lanes from alignment, in any `rows` rows that one step takes.

@@ -43,14 +43,14 @@ struct reduction_table {
 template <class Code, class Target>
 inline constexpr reduction_table<Code, Target> reductions_of;
 
-template <class Code, class Target, reducer Running>
+template <class Code, class Target, reducer Running, bool Margins = false>
 constexpr stage_kernels compile_stage() {
   constexpr int lanes = form_for<Code, Target>::lanes;
   if constexpr (Code::count(code_kind::fold) != 0) {
     // A lane's error grows with its steps, and a deviation's also with the distance from its shift.
     constexpr int steps = summary_of<Code>.deviates ? 32 : 128;
     return {drive_fold,
-            entry_point<Code, &fold_along<Code, Target>>(),
+            entry_point<Code, &fold_along<Code, Target, Margins>>(),
             entry_point<Code, &fold_across<Code, Target>>(),
             reductions_of<Code, Target>.at,
             nullptr,
@@ -81,11 +81,19 @@ constexpr void use_register_tile(stage_kernels& kernels, const register_kernel& 
 
 constexpr bool is_plain_map(const stage& s) { return s.kind == body::map && s.running == reducer::nothing; }
 
-constexpr bool has_irregular_reads(const plan& p, const stage& s) {
+/// Whether a stage may have reads with boundary rules, and may take the columns of a row out of order.
+constexpr bool takes_margins(const plan& p, const stage& s) {
+  bool irregular = false;
   for (id a = s.accesses.first; a < s.accesses.end(); ++a) {
-    if (!p.is_regular(p.accesses[a])) return true;
+    if (a >= s.accesses.first + s.read_count && p.writer_of(s, a).how > reducer::max) return false;
+    irregular = irregular || !p.is_regular(p.accesses[a]);
   }
-  return false;
+  return irregular && s.running == reducer::nothing && !s.has_range();
+}
+
+constexpr void use_margins(stage_kernels& kernels, const stage& s) {
+  kernels.run_with_margins = run_with_margins;
+  if (s.kind == body::map) kernels.drive = drive_bounded_map;
 }
 
 template <class Code, register_shape Shape, class Target>
@@ -108,12 +116,12 @@ constexpr stage_kernels kernels_for_stage() {
   if constexpr (is_plain_map(own) && own.sweep.vectors != 0) {
     kernels.along = unrolled_map_body<Program, Stage, Target, 1>(accesses);
   } else {
-    kernels = compile_stage<own_code, Target, own.running>();
+    kernels = compile_stage < own_code, Target, own.running,
+    own.kind == body::fold && takes_margins(Program::value, own) > ();
   }
   if constexpr (is_plain_map(own) && own.sweep.jam > 1)
     kernels.across = unrolled_map_body<Program, Stage, Target, own.sweep.jam>(accesses);
-  if constexpr (is_plain_map(own) && has_irregular_reads(Program::value, own))
-    kernels.drive = drive_bounded_map;
+  if constexpr (takes_margins(Program::value, own)) use_margins(kernels, own);
   if constexpr (constexpr register_shape shape = register_shape_of(Program::value, own); shape.rows != 0)
     use_register_tile(kernels, register_kernel_of<own_code, shape, Target>);
   if constexpr (own.mask != none)

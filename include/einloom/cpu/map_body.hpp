@@ -42,6 +42,7 @@ struct map_machine : pack_machine<Form, Slots> {
 /// them. The stores of a stride may wait for the next one, or for `flush`.
 template <class Code, class Form>
 struct plain_stepper {
+  using fetcher = fetcher_for<Code>;
   static constexpr index_t rows = 1, vectors = summary_of<Code>.cost <= most_unrolled_cost ? 4 : 0;
   registers<Code, Form> file;
 
@@ -109,7 +110,7 @@ EINLOOM_INLINE void map_block(block& work) {
   constexpr std::size_t slots = summary_of<Code>.slots;
   map_machine<form_for<Code, Target>, slots> machine(work);
   machine.streams = work.streams;
-  fetcher_for<Code> ahead(work);
+  typename Stepper::fetcher ahead(work);
   Stepper stepper;
   stepper.start(machine);
   const index_t rows = work.rows;

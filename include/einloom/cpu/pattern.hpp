@@ -81,6 +81,19 @@ class pattern_reader {
     return {request.to, request.row_bytes, -1};
   }
 
+  /// The same, for all of one margin of a read whose other coordinates are interior.
+  lane_operand read_margin(const irregular_block& request, int side) const {
+    const index_t size = route_.size, row = route_.steps[row_dimension],
+                  entry = side == 0 ? 0 : pattern_.left;
+    const index_t column = pattern_.columns.low + request.position[column_dimension];
+    std::byte* const from = address_at(job_, slot_, request.position) - (pattern_.bias + column) * size;
+    if (pattern_.straight[side]) return {from + offsets_[entry] * size, row, -1};
+    job_.table->movers_for(route_.size)
+        .pick({request.to, request.row_bytes, from, row, request.rows, request.columns, offsets_ + entry,
+               windows_from(entry)});
+    return {request.to, request.row_bytes, -1};
+  }
+
  private:
   bool is_mask() const { return access_.buffer == none; }
   ix condition() const { return is_mask() ? p_.tuples[access_.index][0] : access_.guard; }
@@ -88,7 +101,9 @@ class pattern_reader {
   index_t entry_of(index_t column) const {
     return column < pattern_.left ? column : column - (width() - pattern_.left - pattern_.right);
   }
-  index_t register_lanes() const { return job_.table->register_bytes / route_.size; }
+  index_t register_lanes() const {
+    return job_.table->register_bytes >> __builtin_ctz(static_cast<unsigned>(route_.size));
+  }
 
   std::byte* address_of(index_t position) const {
     static constexpr std::byte truth{1};
@@ -143,13 +158,18 @@ class pattern_reader {
       }
       const index_t entry = entry_of(cuts[part]);
       s.offsets = offsets_ + entry;
-      if (pattern_.windowed && (entry & (register_lanes() - 1)) == 0)
-        s.windows = windows() + entry / register_lanes();
+      s.windows = windows_from(entry);
       move.pick(s);
     }
   }
 
   std::int32_t* windows() const { return offsets_ + route_.pattern_room; }
+
+  const std::int32_t* windows_from(index_t entry) const {
+    const int shift = __builtin_ctz(static_cast<unsigned>(register_lanes()));
+    return pattern_.windowed && (entry & (register_lanes() - 1)) == 0 ? windows() + (entry >> shift)
+                                                                      : nullptr;
+  }
 
   bool is_separable() const {
     const dims& index = p_.tuples[access_.index];

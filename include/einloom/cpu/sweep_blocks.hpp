@@ -2,6 +2,7 @@
 #pragma once
 
 #include <einloom/cpu/sweep.hpp>
+#include <einloom/plan/interior.hpp>
 
 namespace einloom::detail {
 
@@ -42,13 +43,14 @@ class block_planner {
   void choose_margins() {
     const interval outside = columns_outside();
     sweep_.margin_pitch = round_up(smaller(larger(outside.low, outside.high), widest_margin), kernels_.lanes);
-    sweep_.has_margins = sweep_.bounded != 0 && stage_.kind == body::map &&
-                         stage_.running == reducer::nothing && !sweep_.flat && !sweep_.splits &&
+    sweep_.has_margins = sweep_.bounded != 0 && kernels_.run_with_margins != nullptr &&
+                         !sweep_.folds_across() && !sweep_.flat && !sweep_.splits &&
                          larger(outside.low, outside.high) <= widest_margin &&
                          extents_[column_dimension] >= outside.low + outside.high + 3 * kernels_.lanes;
     for (id a = 0; a < stage_.accesses.count; ++a) {
       const passage way = sweep_.routes[a].way;
-      sweep_.has_margins = sweep_.has_margins && (way <= passage::repeated ||
+      sweep_.has_margins = sweep_.has_margins && (way <= passage::repeated || way == passage::folded ||
+                                                  (way == passage::staged && is_write(a)) ||
                                                   (way == passage::irregular && bound_[a].has_interior));
     }
   }
@@ -56,7 +58,10 @@ class block_planner {
   /// Whether whole blocks of an access may have to be copied.
   bool is_copied(const operand_route& route) const {
     if (route.way == passage::folded || route.way == passage::repeated) return false;
-    return !sweep_.has_margins && (route.way != passage::direct || route.bounded != 0);
+    // A map can fall back on single rows.
+    if (route.way == passage::staged) return true;
+    return (!sweep_.has_margins || stage_.kind == body::fold) &&
+           (route.way != passage::direct || route.bounded != 0);
   }
 
   /// Whether another access of the same buffer is further on, and so has met its lines before.
@@ -73,7 +78,9 @@ class block_planner {
   /// few at a time.
   void choose_followed() {
     sweep_.followed_count = 0;
-    const id candidates = sweep_.streams ? stage_.read_count : stage_.accesses.count;
+    const id candidates = sweep_.streams_staged ? 0
+                          : sweep_.streams      ? stage_.read_count
+                                                : stage_.accesses.count;
     for (id a = 0; a < candidates && request_.far && sweep_.followed_count < lookahead_count; ++a) {
       const operand_route& route = sweep_.routes[a];
       const index_t column = route.steps[column_dimension], row = route.steps[row_dimension];
@@ -103,16 +110,28 @@ class block_planner {
     if (stage_.cost <= 4 && sweep_.followed_count > 1 && !sweep_.folds_across()) sweep_.followed_count = 0;
   }
 
+  /// Whether each long row of an irregular read is probably contiguous, and so needs no copy if it is taken
+  /// alone.
+  bool has_plain_rows(id a) const {
+    constexpr index_t long_row = 1024;
+    const int axis = sweep_.lead[column_dimension];
+    if (sweep_.routes[a].way != passage::irregular || bound_[a].has_interior || accesses_[a].buffer == none ||
+        axis == none || sweep_.flat || accesses_[a].looked_up != 0 || stage_.kind != body::map)
+      return false;
+    return extents_[column_dimension] >= long_row && !has(bounded_axes(p_, accesses_[a]), axis);
+  }
+
   void size_blocks() {
     constexpr index_t staging_bytes = 16 << 10, transposing_bytes = 128 << 10, most_rows = 128,
                       most_elements = 16384;
     index_t staged = 0;
-    bool transposes = false, interleaved = false, patterned = false;
+    bool transposes = false, interleaved = false, patterned = false, by_rows = false;
     for (id a = 0; a < stage_.accesses.count; ++a) {
       const operand_route& route = sweep_.routes[a];
       if (!is_copied(route)) continue;
       patterned = patterned || route.way == passage::irregular || route.bounded != 0;
       staged += route.size;
+      by_rows = by_rows || has_plain_rows(a);
       interleaved = interleaved || (magnitude(route.steps[row_dimension]) == route.size &&
                                     route.steps[column_dimension] != 0);
       transposes = transposes || (magnitude(route.steps[column_dimension]) >= cache_line &&
@@ -131,7 +150,9 @@ class block_planner {
         !interleaved && !patterned)
       room /= 4;
     // An irregular read has much to find out for each block.
-    if (patterned) room = larger<index_t>(room, 2048);
+    if (patterned) room = larger<index_t>(room, 4096);
+    if (sweep_.streams_staged) room = 512;
+    if (by_rows) room = smaller(room, round_up(width, cache_line));
     if (staged == 0 && stage_.kind == body::map && (sweep_.has_margins || sweep_.jams)) room *= 4;
     const index_t reduced_block = stage_.sweep.reduced_block == 0 ? index_max : stage_.sweep.reduced_block;
     if (sweep_.flat) {
@@ -175,7 +196,7 @@ class block_planner {
     if (axis == none || sweep_.members[column_dimension] != only(axis) || sweep_.flat ||
         accesses_[a].looked_up != 0)
       return 0;
-    if (route.way != passage::irregular && !has(route.bounded, axis)) return 0;
+    if ((route.way != passage::irregular && !has(route.bounded, axis)) || has_plain_rows(a)) return 0;
     const interval outside = columns_outside();
     const index_t listed =
         bound_[a].has_interior ? outside.low + outside.high + 2 * (widest_margin + kernels_.lanes) : most + 1;

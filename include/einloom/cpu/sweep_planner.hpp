@@ -230,10 +230,33 @@ class sweep_planner {
       sweep_.splits = sweep_.splits || (bound_[a].aliased && route.way == passage::direct);
       sweep_.fold_count += is_folded(a) ? 1 : 0;
     }
+    const bool crowded = sweep_.streams && !c.flat && crowds_one_set();
+    // In place, one copy of the results is cheaper than one of each read that has a boundary rule.
+    if (crowded || (sweep_.splits && sweep_.bounded != 0 && stage_.kind == body::map)) {
+      for (id a = stage_.read_count; a < stage_.accesses.count; ++a) {
+        if (sweep_.routes[a].way == passage::direct) sweep_.routes[a].way = passage::staged;
+      }
+      sweep_.splits = sweep_.streams = false;
+    }
+    sweep_.streams_staged = crowded;
     sweep_.jams = stage_.kind == body::map && kernels_.across != nullptr && !c.flat && !sweep_.splits &&
                   sweep_.lead[row_dimension] == stage_.sweep.jam_axis && request_.live == nullptr;
     // Streams that are each less than a line at a time are very slow.
     if (sweep_.jams && stage_.sweep.vectors < 2) sweep_.streams = false;
+  }
+
+  /// Whether many results fall in one set of the cache, as planes of a power of two do. Streaming them side
+  /// by side is slow, so they take turns.
+  bool crowds_one_set() const {
+    constexpr int most = 4;
+    constexpr std::uintptr_t page = 4096;
+    int crowd = 0;
+    for (id a = stage_.read_count; a < stage_.accesses.count; ++a) {
+      const std::uintptr_t gap = first_address(b_, stage_.accesses.first + a) -
+                                 first_address(b_, stage_.accesses.first + stage_.read_count);
+      crowd += (gap + 2 * cache_line) % page < 4 * cache_line && sweep_.routes[a].size >= 4 ? 1 : 0;
+    }
+    return crowd > most;
   }
 
   int kept_dimensions() const {
@@ -252,7 +275,8 @@ class sweep_planner {
     const index_t row_bytes = extents_[column_dimension] * route.size;
     const bool joined =
         route.steps[row_dimension] == row_bytes && (route.size >= 4 || row_bytes % cache_line == 0);
-    return request_.far && stage_.cost <= larger(most_cost, 4 * stage_.accesses.count) &&
+    return request_.far &&
+           stage_.cost <= most_cost * (stage_.accesses.count - stage_.read_count) + stage_.read_count - 1 &&
            !p_.is_scratch(accesses_[a]) &&
            (sweep_.flat || row_bytes >= least_row_bytes || (joined && row_bytes >= 4 * cache_line)) &&
            route.way == passage::direct && !b_.buffers[target].in_place &&

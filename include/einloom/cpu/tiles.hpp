@@ -98,7 +98,7 @@ class tile_runner {
     for (int pass = 0; pass < 2; ++pass) {
       for (id s = stages_.first; s < stages_.end(); ++s) {
         const job& j = self_.jobs[s];
-        if (self_.windows[s].idle || (pass == 1 && j.walk->streams)) continue;
+        if (self_.windows[s].idle || (pass == 1 && (j.walk->streams || j.walk->streams_staged))) continue;
         const index_t points = points_of(j);
         total += pass == 0 ? static_cast<double>(points) * j.own->cost : 0;
         for (id a = pass == 0 ? 0 : j.own->read_count;

@@ -28,6 +28,8 @@ constexpr neighbour decode_neighbour(std::uint64_t bits) {
 template <class Code, class Form, index_t Rows, index_t Vectors, std::uint64_t... Neighbours>
 class unrolled_stepper {
  public:
+  using fetcher =
+      std::conditional_t<(Rows * Vectors <= burst_fetcher::period), burst_fetcher, steady_fetcher>;
   static constexpr index_t rows = Rows, vectors = Vectors;
 
   template <class Machine>
@@ -107,6 +109,39 @@ class unrolled_stepper {
                                                                          : neighbour{static_cast<id>(slot)};
   }
 
+  /// The columns that are loaded on either side of a read, or its own twice. Of the reads in one row, the
+  /// first is loaded, and then each time the farthest within `gap`.
+  static constexpr interval columns_loaded(const neighbour& read, int gap) {
+    const auto farthest = [&](interval within, bool greatest) {
+      index_t found = greatest ? within.low : within.high;
+      for (std::size_t slot = 0; slot != sizeof...(Neighbours); ++slot) {
+        const neighbour other = neighbour_of(slot, true);
+        if (other.base != read.base || other.rows != read.rows || other.columns < within.low ||
+            other.columns > within.high)
+          continue;
+        found = greatest ? larger<index_t>(found, other.columns) : smaller<index_t>(found, other.columns);
+      }
+      return found;
+    };
+    for (index_t low = farthest({index_min, read.columns}, false); low != read.columns;) {
+      const index_t high = farthest({low, low + gap}, true);
+      if (high > read.columns) return {low, high};
+      low = high != low ? high : farthest({low + 1, read.columns}, false);
+    }
+    return {read.columns, read.columns};
+  }
+
+  static constexpr int uses_of_load(std::size_t slot) {
+    int uses = 0;
+    id load = none;
+    for (std::size_t k = 0; k != Code::size; ++k) {
+      const instruction i = decode(Code::words[k]);
+      if (i.kind == code_kind::load && i.slot == static_cast<id>(slot)) load = static_cast<id>(k);
+      for (int a = 0; a < i.arity; ++a) uses += i.arguments[a] == load ? 1 : 0;
+    }
+    return uses;
+  }
+
   template <class Instruction>
   static EINLOOM_INLINE bool lies_beside([[maybe_unused]] const lane_operand* operands) {
     if constexpr (Instruction::kind == code_kind::load) {
@@ -131,8 +166,16 @@ class unrolled_stepper {
       const index_t column = base.column + Vector * Form::lanes;
       const auto* const row =
           reinterpret_cast<const T*>(base.data[from.base] + (from.rows + Row) * base.row_step[from.base]);
-      return load<typename Form::template value<T>>(
-          row + (Instruction::repeats ? column & base.mask[from.base] : column + from.columns));
+      using value = typename Form::template value<T>;
+      constexpr interval loaded = Waits ? columns_loaded(from, widest_gap<T>) : interval{0, 0};
+      if constexpr (loaded.low != loaded.high) {
+        return load_between<loaded.high - loaded.low, from.columns - loaded.low>(
+            load<value>(row + column + loaded.low), load<value>(row + column + loaded.high));
+      } else {
+        const auto found =
+            load<value>(row + (Instruction::repeats ? column & base.mask[from.base] : column + from.columns));
+        return uses_of_load(Instruction::slot) > 1 ? in_registers(found) : found;
+      }
     }
 
     template <class Instruction, class Value>

@@ -41,9 +41,12 @@ class interior_finder {
     for (id a = stage_.accesses.first; a < reads_end(); ++a) {
       if (is_candidate(a) && !is_unguarded(a)) bounded |= bounded_axes(p_, p_.accesses[a]);
     }
-    for (int k = 0; k < p_.rank_of(stage_); ++k) {
-      const index_t centre = domain_[k].high / 2, reach = domain_[k].size() >= 16 ? 2 : 0;
-      if (has(bounded & ~stage_.reduced, k)) interior_[k] = {centre - reach, centre + reach};
+    // A window's own axis is best kept whole, but a total over the image must leave out its edges too.
+    if (stage_.has_range() || (bounded & stage_.reduced) == 0 ||
+        start_along(bounded) <= start_along(bounded & ~stage_.reduced)) {
+      start_along(bounded & ~stage_.reduced);
+    } else {
+      start_along(bounded);
     }
     for (id a = stage_.accesses.first; a < reads_end(); ++a) {
       b_.accesses[a].has_interior = is_candidate(a) && is_plain_over(b_, a, interior_, form_);
@@ -59,7 +62,8 @@ class interior_finder {
       if (!own.has_interior || own.affine) continue;
       // Another read may have narrowed an axis along which this one holds throughout.
       box region = domain_;
-      for (int k = 0; k < p_.rank_of(stage_); ++k) region[k] = has(own.bounded, k) ? interior_[k] : domain_[k];
+      for (int k = 0; k < p_.rank_of(stage_); ++k)
+        region[k] = has(own.bounded, k) ? interior_[k] : domain_[k];
       own.has_interior = is_plain_over(b_, a, region, own.form);
     }
   }
@@ -76,6 +80,18 @@ class interior_finder {
   bool is_unguarded(id a) const {
     return b_.accesses[a].affine && b_.values.over(p_.accesses[a].guard, domain_).low > 0 &&
            p_.accesses[a].buffer != none;
+  }
+
+  /// Narrows the interior to the centre of `axes`, and counts the reads that are plain there.
+  int start_along(axis_set axes) {
+    for (int k = 0; k < p_.rank_of(stage_); ++k) {
+      const index_t centre = domain_[k].high / 2, reach = domain_[k].size() >= 16 ? 2 : 0;
+      interior_[k] = has(axes, k) ? interval{centre - reach, centre + reach} : domain_[k];
+    }
+    int count = 0;
+    for (id a = stage_.accesses.first; a < reads_end() && stage_.reduced != 0; ++a)
+      count += is_candidate(a) && is_plain_over(b_, a, interior_, form_) ? 1 : 0;
+    return count;
   }
 
   /// Moves one end of the interior to `edge`, or to within a few of the first points inward that will do.

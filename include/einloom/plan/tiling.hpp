@@ -135,6 +135,7 @@ inline void choose_tiles(binding& b, id n, const cache_budget& budget) {
   // The least tile that makes up for repeated work; the least that is a long walk in memory; and the
   // walk to take when not even that fits the cache.
   constexpr index_t least_overlapping = 16, least_contiguous = 256, least_crossed = 32, long_walk = 4096;
+  constexpr index_t least_rows = 8;  // of a stencil, which has margins to find for each block
   const plan& p = *b.program;
   const nest& own = p.nests[n];
   bound_nest& bound = b.nests[n];
@@ -167,10 +168,11 @@ inline void choose_tiles(binding& b, id n, const cache_budget& budget) {
       return choose_strips(b, n, k, weights, budget);
     bound.tile[at] = 1;
     const index_t each = larger<index_t>((full - tile_footprint(b, n)) / (bound.extents[at] - 1), 1);
-    const index_t least = contiguous                                 ? least_contiguous
-                          : is_crossed(b, own, own.loops.first + at) ? least_crossed
-                          : current.overlapping                      ? least_overlapping
-                                                                     : 1;
+    const index_t least = contiguous                                     ? least_contiguous
+                          : is_crossed(b, own, own.loops.first + at)     ? least_crossed
+                          : current.overlapping                          ? least_overlapping
+                          : overlaps(p, own) && k + 2 == own.loops.count ? least_rows
+                                                                         : 1;
     const bool fits = budget.far / each >= least;
     index_t tile = larger(budget.near / each, least);
     if (contiguous && tile == least) tile = fits ? budget.far / each : long_walk;

@@ -64,7 +64,7 @@ constexpr int count_stacked(const list<neighbour>& reads) {
 /// `cost` is that of its code.
 constexpr sweep_choice default_unrolling(const index_pool& pool, const list<stencil_read>& reads, id domain,
                                          int cost) {
-  constexpr int least_stacked = 5, light_cost = 16, most_cost = 400;
+  constexpr int least_stacked = 5, light_cost = 32, most_cost = 400;
   sweep_choice choice;
   axis_set axes = long_axes(pool.tuples[domain]);
   if (axes == 0 || reads.size() < 2 || 2 * cost > most_cost) return choice;
@@ -82,7 +82,7 @@ constexpr sweep_choice default_unrolling(const index_pool& pool, const list<sten
     return choice;
   choice.jam_axis = last_axis(axes);
   choice.jam = 2;
-  choice.vectors = 1;
+  choice.vectors = cost <= light_cost ? 2 : 1;
   return choice;
 }
 

@@ -205,6 +205,29 @@ EINLOOM_INLINE void store_streaming(T* to, pack<T, Lanes, Target> value) {
   simd::store_pack<true>(to, value);
 }
 
+/// `value`, which is then kept in registers. g++ would rather load it again for each use.
+template <class T, int Lanes, class Target>
+EINLOOM_INLINE pack<T, Lanes, Target> in_registers(pack<T, Lanes, Target> value) {
+  if constexpr (std::is_floating_point_v<T>)
+    return {simd::each([](auto part) EINLOOM_LAMBDA_INLINE { return simd::rounded(part); }, value.data)};
+  return value;
+}
+
+/// How far apart, at most, two loads may be for `load_between`.
+template <class T>
+inline constexpr int widest_gap = std::is_floating_point_v<T> ? 16 / int{sizeof(T)} : 0;
+
+/// What a load `Offset` elements after that of `a` would give, where `b` was loaded `Gap` after it. One quick
+/// shuffle makes it, where the load would straddle two cache banks or lines.
+template <int Gap, int Offset, class T, int Lanes, class Target>
+EINLOOM_INLINE pack<T, Lanes, Target> load_between(pack<T, Lanes, Target> a, pack<T, Lanes, Target> b) {
+  return {simd::each(
+      []<class V>(V x, V y) EINLOOM_LAMBDA_INLINE {
+        return simd::shuffle<simd::between<simd::lane_count<V>, widest_gap<T>, Gap, Offset>>(x, y);
+      },
+      a.data, b.data)};
+}
+
 /// Streams the lanes from `first` up to `last`, so that a line that two rows share need not be read either.
 template <class T, int Lanes, class Target>
 EINLOOM_INLINE void store_streaming(T* to, pack<T, Lanes, Target> value, index_t first, index_t last) {

@@ -143,6 +143,13 @@ template <int Count, int First>
 constexpr int alternating(int lane) {
   return First + lane / 2 + lane % 2 * Count;
 }
+/// Within each group of `Group` lanes, takes the first from `a` and the rest from `b`, by halves where it
+/// can.
+template <int Count, int Group, int Gap, int Offset>
+constexpr int between(int lane) {
+  const int split = Offset <= Group / 2 && Offset + Group / 2 >= Gap ? Group / 2 : Group - Offset;
+  return lane + Offset + (lane % Group < split ? 0 : Count - Gap);
+}
 template <int Distance>
 constexpr int across(int lane) {
   return lane ^ Distance;
