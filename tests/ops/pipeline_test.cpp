@@ -106,4 +106,96 @@ TEST_CASE("roll and pad wrap computed values, whose operands may be broadcast") 
   }
 }
 
+constexpr auto last_two = el::fuse([](auto a) {
+  auto second = swept(swept(a, drift, el::wrap), drift, el::wrap);
+  return el::tuple(swept(second, drift, el::wrap, el::edge), second);
+});
+
+TEST_CASE("a result that a later step reads is written by the same kernel") {
+  STATIC_CHECK(is_one_kernel<decltype(last_two(matrix{}))>);
+  for (const auto& [rows, columns] : image_shapes) {
+    CAPTURE(rows, columns);
+    const matrix a = sample(5, rows, columns);
+    const array wanted = looped(looped(contents(a), wrapped, wrapped, drift), wrapped, wrapped, drift);
+    const auto [third, second] = el::eval(last_two(a));
+    CHECK(contents(second) == wanted);
+    CHECK(contents(third) == looped(wanted, wrapped, clamped, drift));
+  }
+}
+
+constexpr auto through_stack = el::fuse([](auto a) {
+  auto planes = el::stack(el::tuple(swept(a, drift, el::wrap), 2 * a), el::axis<0>);
+  auto at = el::extend(planes, el::wrap);
+  return el::compute(a.shape(), [&](auto i, auto j) { return at(0, i + 1, j) - at(1, i, j - 1); });
+});
+
+TEST_CASE("a plane of a stack is read without the others") {
+  STATIC_CHECK(is_one_kernel<decltype(through_stack(matrix{}))>);
+  const matrix a = sample(6, 19, 70);
+  CHECK(el::explain(through_stack(a)).find("where") == std::string::npos);
+  CHECK(contents(through_stack(a)) ==
+        looped(contents(a), wrapped, wrapped,
+               [](auto at, index_t i, index_t j) { return drift(at, i + 1, j) - 2 * at(i, j - 1); }));
+}
+
+/// The most elements that a temporary of the plan for `source` has.
+template <class Source>
+index_t largest_temporary(const Source& source) {
+  using namespace el::detail;
+  const plan& p = plan_for<const Source&, el::cpu, native>();
+  index_t most = 0;
+  inspected<native>(source, [&](const auto& values, const auto&) {
+    for (const plan_buffer& buffer : p.buffers) {
+      index_t size = buffer.kind == buffer_kind::temporary ? 1 : 0;
+      for (int k = 0; k < p.tuples[buffer.shape].size; ++k) size *= values.uniform[p.tuples[buffer.shape][k]];
+      most = std::max(most, size);
+    }
+    return std::string();
+  });
+  return most;
+}
+
+constexpr auto residual = el::fuse([](auto a) {
+  auto first = swept(a, drift, el::edge);
+  return el::sum(el::abs(swept(first, drift, el::edge) - first));
+});
+
+TEST_CASE("the total of a pipeline stores one number for each row") {
+  for (const auto& [rows, columns] : image_shapes) {
+    CAPTURE(rows, columns);
+    const matrix a = sample(7, rows, columns);
+    const array first = looped(contents(a), clamped, clamped, drift),
+                second = looped(first, clamped, clamped, drift);
+    double total = 0;
+    for (std::size_t k = 0; k < first.values.size(); ++k)
+      total += std::abs(second.values[k] - first.values[k]);
+    CHECK(contents(residual(a)) == scalar(total).within(1e-5));
+    CHECK(largest_temporary(residual(a)) <= std::max<index_t>(rows, 1));
+  }
+}
+
+constexpr auto signal_totals = el::fuse([](auto x) {
+  for (int k = 0; k < 4; ++k) x = el::roll(x, 1, el::axis<0>) + 2 * x - el::roll(x, -1, el::axis<0>);
+  return el::tuple(el::sum(el::abs(x)), el::max(x));
+});
+
+TEST_CASE("the totals of a filtered signal store a small part of it") {
+  for (const index_t n : lengths) {
+    CAPTURE(n);
+    const el::tensor<float, 1> x = sample(8, n);
+    array wanted = grid(1, n, contents(x).values);
+    for (int k = 0; k < 4; ++k) {
+      wanted = looped(wanted, wrapped, wrapped, [](auto at, index_t i, index_t j) {
+        return at(i, j - 1) + 2 * at(i, j) - at(i, j + 1);
+      });
+    }
+    double total = 0;
+    for (const double value : wanted.values) total += std::abs(value);
+    const auto [sum, highest] = el::eval(signal_totals(x));
+    CHECK(contents(sum) == scalar(total).within(1e-5));
+    CHECK(contents(highest) == scalar(std::ranges::max(wanted.values)));
+    CHECK(largest_temporary(signal_totals(x)) <= n / 1000 + 1);
+  }
+}
+
 }  // namespace

@@ -271,10 +271,11 @@ class graph_generator {
     return bounded(n, finds_position(how) ? terms : how == reducer::sum ? from.bound * terms : from.bound);
   }
 
-  value reduction(value x) {
+  value reduction(value x, bool total = false) {
     auto how = random_.one_in(3) ? reducer::sum : static_cast<reducer>(random_.between(1, 7));
     axis_set axes = random_.one_in(2) ? only(rank(x) - 1) : only(random_.below(rank(x)));
     if (!finds_position(how) && random_.one_in(3)) axes = random_.below(only(rank(x)));
+    if (total && !finds_position(how)) axes = all_axes(rank(x));
     const extents own = shape(x);
     index_t count = 1;
     for (int k = 0; k < rank(x); ++k) count *= has(axes, k) ? own[k] : 1;
@@ -530,7 +531,7 @@ class graph_generator {
   value periodic_pipeline(value x) {
     for (int steps = random_.between(2, 3); steps > 0; --steps) {
       x = random_.one_in(3) ? arithmetic(x, partner(x)) : unary(x);
-      if (random_.one_in(4)) values_.push_back(x);
+      if (random_.one_in(2)) values_.push_back(x);
       if (random_.one_in(4)) {
         const ix shift = b_.number(random_.between(-4, 4));
         x = arithmetic(x, {roll_node(b_, x.node, shift, random_.below(rank(x))), x.bound});
@@ -540,7 +541,7 @@ class graph_generator {
         periodic_ = false;
       }
     }
-    return x;
+    return random_.one_in(3) ? reduction(x, true) : x;
   }
 
   /// A bound that depends on the index `i`, within 0 and `n`.

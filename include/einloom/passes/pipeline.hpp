@@ -2,6 +2,7 @@
 #pragma once
 
 #include <einloom/passes/combine.hpp>
+#include <einloom/passes/copy_results.hpp>
 #include <einloom/passes/dead_code.hpp>
 #include <einloom/passes/own_results.hpp>
 #include <einloom/passes/simplify.hpp>
@@ -47,6 +48,7 @@ inline constexpr pass pipeline[] = {
     {"combine", combine, always},
     {"remove dead code", remove_dead_code, has_unused_nodes},
     {"split reductions", split_reductions, has_splittable_reduction},
+    {"copy results", copy_results, has_several_results},
     {"unwrap", unwrap, wraps_computed_value},
     {"own results", own_results, always},
 };

@@ -17,9 +17,11 @@ class sinker : public rewriter {
     id better = none;
     if (n.allows(technique::sinking) && n.kind == node_kind::map) better = after_work(n);
     if (n.allows(technique::sinking) && n.kind == node_kind::reindex) {
-      better = is_slice(n) && can_enter(source.nodes[old].arguments[0])
-                   ? before_work(source.nodes[old].arguments[0], n, max_depth)
-                   : composed(n);
+      better = picked(n);
+      if (better == none)
+        better = is_slice(n) && can_enter(source.nodes[old].arguments[0])
+                     ? before_work(source.nodes[old].arguments[0], n, max_depth)
+                     : composed(n);
     }
     return better == none ? nodes.push(n) : credit(technique::sinking, better);
   }
@@ -59,6 +61,26 @@ class sinker : public rewriter {
                index = tightened(*this, substitute(tuples[inner.index], at), shape);
     const ix guard = multiply(outer.guard, tightened(*this, substitute(inner.guard, at), shape));
     return reindex(inner.arguments[0], shape, index, guard);
+  }
+
+  /// A read that lies in one part of a concatenation, such as a plane of a stack, goes to that part.
+  constexpr id picked(node read) {
+    const id whole = read.arguments[0];
+    for (;;) {
+      const node choice = nodes[read.arguments[0]];
+      if (!choice.is(op::where) || choice.name != none || !choice.allows(technique::sinking)) break;
+      const node mask = nodes[choice.arguments[0]];
+      if (mask.kind != node_kind::iota) break;
+      const dims at = tuples[read.index], shape = tuples[choice.shape];
+      const ix truth =
+          substitute(tuples[mask.index][0], broadcast_index(at, shape, dims(tuples[mask.shape])));
+      const id part = choice.arguments[truth == zero ? 2 : 1];
+      if (!is_constant(truth) || nodes[part].shape != choice.shape) break;
+      read.arguments[0] = part;
+    }
+    if (read.arguments[0] == whole) return none;
+    const id joined = composed(read);
+    return joined != none ? joined : nodes.push(read);
   }
 
   /// Whether `n` is a guarded read, with one value wherever the guard fails.

@@ -131,6 +131,29 @@ inline void choose_strips(binding& b, id n, int first, const index_t* weights, c
   bound.order[own.loops.count - 1] = sliding;
 }
 
+/// Whether a step of a loop moves the first stage of a nest by whole rows. The totals of rows do not show it,
+/// as they are contiguous. Operands with no strides yet, such as wrapped ones, are taken to be row-major.
+inline bool steps_across_rows(const binding& b, id n, int at) {
+  const plan& p = *b.program;
+  const nest& own = p.nests[n];
+  const stage& first = p.stages[own.stages.first];
+  box tile = tile_at(b.nests[n], own.loops.count, 0);
+  tile[at] = {0, 0};
+  infer_boxes(b, n, tile, {}, b.spare_boxes);
+  const box before = b.spare_boxes[own.stages.first];
+  tile[at] = {0, b.nests[n].extents[at] / 2};
+  infer_boxes(b, n, tile, {}, b.spare_boxes);
+  index_t weights[max_rank];
+  weigh_axes(b, first, false, weights);
+  const int last = p.rank_of(first) - 1;
+  for (int k = 0; k <= last; ++k) {
+    const index_t growth = b.spare_boxes[own.stages.first][k].size() - before[k].size();
+    if (growth > 0 && (growth > 16 * tile[at].size() || weights[k] > 8 || (weights[k] == 0 && k != last)))
+      return true;
+  }
+  return false;
+}
+
 inline void choose_tiles(binding& b, id n, const cache_budget& budget) {
   // The least tile that makes up for repeated work; the least that is a long walk in memory; and the
   // walk to take when not even that fits the cache.
@@ -163,7 +186,9 @@ inline void choose_tiles(binding& b, id n, const cache_budget& budget) {
     if (current.step != 0 || bound.extents[at] <= 1) continue;
     const index_t full = tile_footprint(b, n);
     if (full <= budget.near) break;
-    const bool contiguous = weights[at] != 0 && weights[at] <= 8;
+    const bool totals_rows =
+        current.overlapping && p.stages[own.stages.end() - 1].reduced != 0 && steps_across_rows(b, n, at);
+    const bool contiguous = weights[at] != 0 && weights[at] <= 8 && !totals_rows;
     if (current.overlapping && !contiguous && !own.ordered && has_windows(p, own))
       return choose_strips(b, n, k, weights, budget);
     bound.tile[at] = 1;
