@@ -174,6 +174,11 @@ TEST_CASE("the total of a pipeline stores one number for each row") {
   }
 }
 
+TEST_CASE("the scratch of a pipeline that ends in a reduction is cut into tiles") {
+  const matrix a = el::empty<float>(2048, 2048);
+  CHECK(el::explain(residual(a)).find("overlapping tiles") != std::string::npos);
+}
+
 constexpr auto signal_totals = el::fuse([](auto x) {
   for (int k = 0; k < 4; ++k) x = el::roll(x, 1, el::axis<0>) + 2 * x - el::roll(x, -1, el::axis<0>);
   return el::tuple(el::sum(el::abs(x)), el::max(x));
