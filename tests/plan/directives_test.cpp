@@ -187,10 +187,10 @@ TEST_CASE_METHOD(pipeline_fixture, "a name reaches its reduction through views a
 }
 
 TEST_CASE_METHOD(pipeline_fixture, "unrolling all of a reduced axis leaves no fold") {
-  const dims shape{2, {b.shape_of(x)[0], b.number(4)}};
+  const dims shape{2, {b.shape_of(x)[0], b.number(3)}};
   const graph g =
       ending_in(name("s", b.reduce(reducer::sum, b.reindex(x, shape, b.identity(shape)), only(1), false)));
-  CHECK(accepted(g, nothing.unroll("s", 1, 4)).stages[0].kind == body::map);
+  CHECK(accepted(g, nothing.unroll("s", 1, 3)).stages[0].kind == body::map);
   CHECK(accepted(g, nothing.split("s", 0, 4)).stages[0].kind == body::map);
   CHECK(accepted(g, nothing.vectorize("s", 1)).stages[0].kind == body::fold);
   CHECK(refuses(g, nothing.vectorize("s", 0).unroll("s", 1, 2), objection::unrolled_reduction, "s"));
