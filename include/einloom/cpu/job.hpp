@@ -202,14 +202,14 @@ EINLOOM_NOINLINE inline void unstage_write(job& j, id a, const index_t* position
              j.walk->streams_staged, ahead});
 }
 
-/// Whether the block's stores are equally many lanes from alignment, in any `rows` rows that one step takes.
-inline bool can_stream(const job& j, index_t rows) {
+/// Whether the block's stores are equally many lanes from alignment, in each row.
+inline bool can_stream(const job& j) {
   const lane_operand* const to = j.work.operands;
   const id first = j.own->read_count;
   const auto lanes_of = [&](id a, auto bytes) {
     return static_cast<std::uintptr_t>(bytes) >> __builtin_ctz(static_cast<unsigned>(j.walk->routes[a].size));
   };
-  std::uintptr_t differences = rows > 1 ? lanes_of(first, to[first].row) : 0;
+  std::uintptr_t differences = 0;
   for (id a = first; a < j.own->accesses.count; ++a) {
     const auto address = reinterpret_cast<std::uintptr_t>(to[a].data);
     if ((address & static_cast<std::uintptr_t>(j.walk->routes[a].size - 1)) != 0) return false;
@@ -223,8 +223,8 @@ inline bool can_stream(const job& j, index_t rows) {
 inline void call_body(job& j, const index_t* position, void (*body)(block&)) {
   const sweep& walk = *j.walk;
   block& work = j.work;
-  work.streams = walk.streams && work.columns >= j.kernels->lanes && can_stream(j, 1);
-  if (walk.jams && work.rows >= j.own->sweep.jam && (!work.streams || can_stream(j, work.rows)))
+  work.streams = walk.streams && work.columns >= j.kernels->lanes && can_stream(j);
+  if (walk.jams && work.rows >= j.own->sweep.jam )
     body = j.kernels->across;
   for (int k = 0; k < walk.followed_count && !j.fetched_for; ++k) {
     const followed_access& walked = walk.followed[k];

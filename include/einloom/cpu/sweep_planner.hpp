@@ -241,8 +241,9 @@ class sweep_planner {
     sweep_.streams_staged = crowded;
     sweep_.jams = stage_.kind == body::map && kernels_.across != nullptr && !c.flat && !sweep_.splits &&
                   sweep_.lead[row_dimension] == stage_.sweep.jam_axis && request_.live == nullptr;
-    // Streams that are each less than a line at a time are very slow.
-    if (sweep_.jams && stage_.sweep.vectors < 2) sweep_.streams = false;
+    // Rows that stream side by side are very slow. Light code gains more from streaming than from sharing loads.
+    const bool prefers_streams = stage_.sweep.vector_axis == none && stage_.sweep.vectors > 1;
+    if (sweep_.jams && sweep_.streams) (prefers_streams ? sweep_.jams : sweep_.streams) = false;
   }
 
   /// Whether many results fall in one set of the cache, as planes of a power of two do. Streaming them side

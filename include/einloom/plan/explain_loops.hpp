@@ -57,7 +57,7 @@ inline std::string sweep_text(const sweep_choice& sweep, const dims& letters) {
   if (sweep.reduced_block != 0) append_item(text, {"reduced in blocks of ", sweep.reduced_block});
   if (sweep.jam != 0) append_item(text, {axis_letter(letters[sweep.jam_axis]), " unrolled by ", sweep.jam});
   if (sweep.vector_axis != none) append_item(text, {axis_letter(letters[sweep.vector_axis]), " vectorized"});
-  if (sweep.vectors != 0) append(text, {" and unrolled by ", sweep.vectors});
+  if (sweep.vectors > 1) append_item(text, {sweep.vectors, " vectors a step"});
   return text;
 }
 
