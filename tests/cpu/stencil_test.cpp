@@ -132,6 +132,44 @@ TEST_CASE("two results of 1 and 8 bytes bypass the cache, whether or not they ar
   }
 }
 
+constexpr auto five_planes = el::fuse([](auto x) {
+  auto y = edge_star(x);
+  return el::tuple(y, y + 1, y + 2, y + 3, y + 4);
+});
+
+TEST_CASE("results that are whole pages apart bypass the cache in turn") {
+  const index_t rows = 1024, columns = 1027;
+  const field x = noise(rows, columns), starred = edge_star_of(x);
+  const plane<float> operand(x, {});
+  plane<float> all(5 * rows, columns, {.shift = 3});
+  const auto part = [&](index_t k) {
+    return all.elements().slice(el::range(k * rows, (k + 1) * rows), el::_);
+  };
+  el::tie(part(0), part(1), part(2), part(3), part(4)) = five_planes(operand.elements());
+  CHECK(all.holds(field_of(5 * rows, columns, [&](index_t i, index_t j) {
+    return starred(i % rows, j) + static_cast<double>(i / rows);
+  })));
+}
+
+constexpr auto row_totals =
+    el::fuse([](auto x) { return el::sum(edge_star(x) * x, el::axis<1>, el::keepdims); });
+
+TEST_CASE("a stencil may end in a sum") {
+  for (const index_t rows : {1, 2, 7, 140}) {
+    for (index_t columns = 1; columns < (rows == 7 ? 30000 : 300); columns += 1 + columns / 50) {
+      CAPTURE(rows, columns);
+      const field whole = noise(rows, columns);
+      const field x = field_of(rows, columns, [&](index_t i, index_t j) { return whole(i, j) < 20; });
+      const field starred = edge_star_of(x);
+      CHECK(agrees(row_totals, x, field_of(rows, 1, [&](index_t i, index_t) {
+                     double total = 0;
+                     for (index_t j = 0; j < columns; ++j) total += starred(i, j) * x(i, j);
+                     return total;
+                   })));
+    }
+  }
+}
+
 constexpr auto wave = el::fuse([](auto now, auto before) { return edge_star(now) - before; });
 
 TEST_CASE("a stencil may overwrite its operands") {

@@ -135,11 +135,17 @@ class stencil_generator {
     return close_reduction(b_, reducer::sum, place, read_extended_element(b_, x, {index}, outside));
   }
 
+  /// A reduction, which one more stencil may follow.
   id fold(id x) {
-    const axis_set axes = random_.between<axis_set>(1, all_axes(rank_));
-    if (type_ != dtype::c128 && std::count(shape_, shape_ + rank_, 0) == 0 && random_.one_in(2))
-      return b_.reduce(reducer::max, x, axes, false);
-    return b_.reduce(reducer::sum, type_ == dtype::f32 ? b_.cast(x, dtype::f64) : x, axes, false);
+    const axis_set axes = random_.one_in(2) ? only(rank_ - 1) : random_.between<axis_set>(1, all_axes(rank_));
+    const bool ordered = type_ != dtype::c128 && std::count(shape_, shape_ + rank_, 0) == 0;
+    x = ordered && random_.one_in(3)
+            ? b_.reduce(reducer::max, x, axes, false)
+            : b_.reduce(reducer::sum, type_ == dtype::f32 ? b_.cast(x, dtype::f64) : x, axes, false);
+    type_ = b_.nodes[x].type;
+    rank_ = b_.rank_of(x);
+    for (int k = 0; k < rank_; ++k) shape_[k] = given_.uniform_values(b_)[b_.shape_of(x)[k]];
+    return rank_ != 0 && random_.one_in(2) ? stage(x, true) : x;
   }
 
   random_source& random_;
