@@ -39,12 +39,20 @@ class block_planner {
     return {own.interior[axis].low, own.extents[axis] - 1 - own.interior[axis].high};
   }
 
+  /// A fold takes its terms in another order in a block that has rows outside the interior. Which rows of
+  /// scratch share a block depends on where a thread starts, and its rounding must not.
+  bool regroups_rows() const {
+    const int axis = sweep_.lead[row_dimension];
+    return stage_.kind == body::fold && request_.tiled && axis != none && has(sweep_.bounded, axis) &&
+           !stores_whole(p_, stage_);
+  }
+
   /// Thin margins get operands of their own, so that the middle of a row needs no staging.
   void choose_margins() {
     const interval outside = columns_outside();
     sweep_.margin_pitch = round_up(smaller(larger(outside.low, outside.high), widest_margin), kernels_.lanes);
     sweep_.has_margins = sweep_.bounded != 0 && kernels_.run_with_margins != nullptr &&
-                         !sweep_.folds_across() && !sweep_.flat && !sweep_.splits &&
+                         !sweep_.folds_across() && !regroups_rows() && !sweep_.flat && !sweep_.splits &&
                          larger(outside.low, outside.high) <= widest_margin &&
                          extents_[column_dimension] >= outside.low + outside.high + 3 * kernels_.lanes;
     for (id a = 0; a < stage_.accesses.count; ++a) {
