@@ -18,7 +18,8 @@ namespace {
 struct coverage {
   int tiled = 0, many_tiles = 0, ragged = 0, threaded = 0, in_place = 0, diverted = 0, flat = 0, across = 0;
   int streamed = 0, in_registers = 0, in_windows = 0, ways[6]{};
-  int margins = 0, jams = 0, patterns = 0, shuffles = 0, slides = 0, runs = 0, strips = 0;
+  int margins = 0, margins_in_folds = 0, jams = 0, patterns = 0, shuffles = 0, slides = 0, runs = 0,
+      strips = 0;
 
   void count_walk(const binding& b, id n) {
     const nest& own = b.program->nests[n];
@@ -59,6 +60,7 @@ struct coverage {
     for (id s = 0; s < p.stages.size(); ++s) {
       streamed += run.sweeps[s].streams ? 1 : 0;
       in_registers += run.table->stages[s].tile != nullptr ? 1 : 0;
+      margins_in_folds += run.sweeps[s].has_margins && p.stages[s].kind == body::fold ? 1 : 0;
       flat += run.sweeps[s].flat ? 1 : 0;
       across += run.sweeps[s].folds_across() ? 1 : 0;
       for (id a = 0; a < p.stages[s].accesses.count; ++a) {
@@ -212,6 +214,7 @@ TEST_CASE("the driver gives the values of pipelines of stencils") {
   CHECK(seen.slides > 0);
   CHECK(seen.runs > 0);
   CHECK(seen.strips > 0);
+  CHECK(seen.margins_in_folds > 0);
 }
 
 TEST_CASE("the driver gives the graph's values when it streams") {

@@ -321,7 +321,8 @@ class interpreted_kernels {
             if (!across && at >= column && at < work.columns)
               how.step(states, work.pitch, row, x, counted + at, work.position);
           }
-          for (index_t lane = 1; !across && lane < lanes; ++lane)
+          // A margin goes on from the states of all the rows.
+          for (index_t lane = 1; !across && counted == 0 && lane < lanes; ++lane)
             how.copy(states, work.pitch, row + lane, row);
         }
       }
