@@ -145,7 +145,8 @@ class register_sweep {
     results = round_up(carver::bytes_for<register_operand>(stage_.read_count), cache_line);
     states = results + pitch;
     parts = states + (65 - __builtin_clzll(static_cast<std::uint64_t>(blocks[1]))) * state_bytes;
-    staging = parts + (in_parts ? smaller(blocks[1], most_parts) : 0) * state_bytes;
+    // A range of terms is cut in three, which may make two more blocks.
+    staging = parts + (in_parts ? smaller(blocks[1] + 2, most_parts) : 0) * state_bytes;
     bytes = staging + all_staging_bytes();
   }
 
