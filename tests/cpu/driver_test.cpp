@@ -206,7 +206,14 @@ TEST_CASE("the driver gives the values of pipelines of stencils") {
   coverage seen;
   for_each_seed(400, [&](std::uint64_t seed) { run_stencils(seed, 24, 200, aim::values, seen); });
   for_each_seed(200, [&](std::uint64_t seed) { run_stencils(seed, 300, 3000, aim::values, seen); });
-  for_each_seed(30, [&](std::uint64_t seed) { run_stencils(seed, 6000, 40000, aim::values, seen); });
+  for_each_seed(10, [&](std::uint64_t seed) { run_stencils(seed, 6000, 40000, aim::values, seen); });
+  // Only long rows are cut into strips.
+  for_each_seed(40, [&](std::uint64_t seed) {
+    CAPTURE(seed);
+    random_source random(seed);
+    run_case(random, stencil_generator(random, 24, 200).with_shape(9, 2200).generate(),
+             layouts::contiguous_and_apart, aim::values, seen);
+  });
   CHECK(seen.margins > 0);
   CHECK(seen.jams > 0);
   CHECK(seen.patterns > 0);

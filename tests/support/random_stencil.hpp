@@ -24,6 +24,14 @@ class stencil_generator {
     }
   }
 
+  /// The inputs are matrices of this shape.
+  stencil_generator& with_shape(index_t rows, index_t columns) {
+    rank_ = 2;
+    shape_[0] = rows;
+    shape_[1] = columns;
+    return *this;
+  }
+
   random_case generate() {
     const id first = input();
     checked_vector<id> alike{first};  // the values that have the latest shape
