@@ -211,7 +211,7 @@ TEST_CASE("the driver gives the values of pipelines of stencils") {
   for_each_seed(40, [&](std::uint64_t seed) {
     CAPTURE(seed);
     random_source random(seed);
-    run_case(random, stencil_generator(random, 24, 200).with_shape(9, 2200).generate(),
+    run_case(random, stencil_generator(random, 24, 200).with_inputs(dtype::c128, 9, 2200).generate(),
              layouts::contiguous_and_apart, aim::values, seen);
   });
   CHECK(seen.margins > 0);

@@ -24,8 +24,9 @@ class stencil_generator {
     }
   }
 
-  /// The inputs are matrices of this shape.
-  stencil_generator& with_shape(index_t rows, index_t columns) {
+  /// The inputs are matrices of this type and shape.
+  stencil_generator& with_inputs(dtype type, index_t rows, index_t columns) {
+    type_ = type;
     rank_ = 2;
     shape_[0] = rows;
     shape_[1] = columns;
