@@ -9,6 +9,7 @@
 #include <utility>
 
 #include <einloom/cpu/map_body.hpp>
+#include <einloom/plan/regions.hpp>
 
 namespace einloom::detail {
 
@@ -24,8 +25,8 @@ constexpr neighbour decode_neighbour(std::uint64_t bits) {
 }
 
 /// `Neighbours` has one for each access. A stride reaches each read from its base, so that the compiler sees
-/// which elements are the same, and needs few pointers.
-template <class Code, class Form, index_t Rows, index_t Vectors, std::uint64_t... Neighbours>
+/// which elements are the same, and needs few pointers. Stores to scratch, whose rows are padded, need not wait.
+template <class Code, class Form, index_t Rows, index_t Vectors, bool Waits, std::uint64_t... Neighbours>
 class unrolled_stepper {
  public:
   using fetcher =
@@ -59,13 +60,13 @@ class unrolled_stepper {
   EINLOOM_INLINE void stride(Machine& machine, bool first) {
     machines<Machine, true> all{machine};
     registers<Code, Form>::run_in_step(files_, all, std::make_index_sequence<Rows * Vectors>{});
-    if (!first) store_waiting(machine, -Vectors, copies{}, stores{});
+    if (Waits && !first) store_waiting(machine, -Vectors, copies{}, stores{});
     hold(copies{}, stores{});
+    if (!Waits) store_waiting(machine, 0, copies{}, stores{});
   }
 
   template <class Machine>
-  EINLOOM_INLINE void flush(Machine& machine) {
-    store_waiting(machine, 0, copies{}, stores{});
+  EINLOOM_INLINE void flush(Machine& machine) { if (Waits) store_waiting(machine, 0, copies{}, stores{});
   }
 
  private:
@@ -131,6 +132,17 @@ class unrolled_stepper {
     return {read.columns, read.columns};
   }
 
+  /// Whether another read is made from this one.
+  static constexpr bool is_shuffled(const neighbour& read, int gap) {
+    for (std::size_t slot = 0; slot != sizeof...(Neighbours); ++slot) {
+      const neighbour other = neighbour_of(slot, true);
+      if (other.base != read.base || other.rows != read.rows || other.columns == read.columns) continue;
+      const interval loaded = columns_loaded(other, gap);
+      if (loaded.low == read.columns || loaded.high == read.columns) return true;
+    }
+    return false;
+  }
+
   static constexpr int uses_of_load(std::size_t slot) {
     int uses = 0;
     id load = none;
@@ -154,7 +166,7 @@ class unrolled_stepper {
     return true;
   }
 
-  template <class Machine, bool Waits, index_t Row, index_t Vector>
+  template <class Machine, bool Strides, index_t Row, index_t Vector>
   struct machine_at {
     static constexpr bool hoists = true;
     const Machine& base;
@@ -162,34 +174,34 @@ class unrolled_stepper {
     template <class Instruction>
     EINLOOM_INLINE auto read() const {
       using T = typename Instruction::type;
-      constexpr neighbour from = neighbour_of(Instruction::slot, Waits);
+      constexpr neighbour from = neighbour_of(Instruction::slot, Strides);
       const index_t column = base.column + Vector * Form::lanes;
       const auto* const row =
           reinterpret_cast<const T*>(base.data[from.base] + (from.rows + Row) * base.row_step[from.base]);
       using value = typename Form::template value<T>;
-      constexpr interval loaded = Waits ? columns_loaded(from, widest_gap<T>) : interval{0, 0};
+      constexpr interval loaded = Strides ? columns_loaded(from, widest_gap<T>) : interval{0, 0};
       if constexpr (loaded.low != loaded.high) {
         return load_between<loaded.high - loaded.low, from.columns - loaded.low>(
-            load<value>(row + column + loaded.low), load<value>(row + column + loaded.high));
+            in_registers(load<value>(row + column + loaded.low)), in_registers(load<value>(row + column + loaded.high)));
       } else {
         const auto found =
             load<value>(row + (Instruction::repeats ? column & base.mask[from.base] : column + from.columns));
-        return uses_of_load(Instruction::slot) > 1 ? in_registers(found) : found;
+        return uses_of_load(Instruction::slot) > 1 || (Strides && is_shuffled(from, widest_gap<T>)) ? in_registers(found) : found;
       }
     }
 
     template <class Instruction, class Value>
     EINLOOM_INLINE void write([[maybe_unused]] Value value) const {
-      if constexpr (!Waits) base.template write<Instruction>(value, Row * base.row_step[Instruction::slot]);
+      if constexpr (!Strides) base.template write<Instruction>(value, Row * base.row_step[Instruction::slot]);
     }
   };
 
-  template <class Machine, bool Waits>
+  template <class Machine, bool Strides>
   struct machines {
     const Machine& base;
 
     template <std::size_t Copy>
-    EINLOOM_INLINE machine_at<Machine, Waits, index_t{Copy} % Rows, index_t{Copy} / Rows> copy() const {
+    EINLOOM_INLINE machine_at<Machine, Strides, index_t{Copy} % Rows, index_t{Copy} / Rows> copy() const {
       return {base};
     }
   };
@@ -203,7 +215,7 @@ constexpr auto unrolled_map_body(std::integer_sequence<id, A...>) {
   using own_code = code_of<Program, Stage>;
   constexpr stage own = Program::value.stages[Stage];
   return map_body<own_code, Target,
-                  unrolled_stepper<own_code, form_for<own_code, Target>, Rows, larger(own.sweep.vectors, 1),
+                  unrolled_stepper<own_code, form_for<own_code, Target>, Rows, larger(own.sweep.vectors, 1), stores_whole(Program::value, own),
                                    encode(Program::value.accesses[own.accesses.first + A].beside)...>>;
 }
 

@@ -227,7 +227,7 @@ class draft {
         if (loads) reads.push({at.node, at.index});
         cost += loads ? 1 : value.kind == node_kind::map && !value.uniform ? row_of(value.operation).cost : 0;
       }
-      choices[s] = default_unrolling(pool_, reads, stages_[s].domain, cost);
+      choices[s] = default_unrolling(pool_, reads, stages_[s].domain, cost, stages_[s].writes);
     }
     return choices;
   }

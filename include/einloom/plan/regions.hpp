@@ -30,7 +30,7 @@ inline void require_inputs(const binding& b, const stage& s, const box& region, 
   }
 }
 
-inline bool stores_whole(const plan& p, const stage& s) {
+constexpr bool stores_whole(const plan& p, const stage& s) {
   for (id k = s.accesses.first + s.read_count; k < s.accesses.end(); ++k) {
     if (!p.is_scratch(p.accesses[k])) return true;
   }

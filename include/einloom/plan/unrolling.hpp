@@ -62,8 +62,7 @@ constexpr int count_stacked(const list<neighbour>& reads) {
 
 /// A stage that reads neighbours takes several vectors at a time, and several rows if they share many loads.
 /// `cost` is that of its code.
-constexpr sweep_choice default_unrolling(const index_pool& pool, const list<stencil_read>& reads, id domain,
-                                         int cost) {
+constexpr sweep_choice default_unrolling(const index_pool& pool, const list<stencil_read>& reads, id domain, int cost, int writes) {
   constexpr int least_stacked = 5, light_cost = 32, most_cost = 400;
   sweep_choice choice;
   axis_set axes = long_axes(pool.tuples[domain]);
@@ -75,14 +74,15 @@ constexpr sweep_choice default_unrolling(const index_pool& pool, const list<sten
       shifts = shifts || (pool.terms[index[d]].axes != 0 && interior_form(pool, index[d]).offset != 0);
   }
   if (!shifts) return choice;
-  choice.vectors = cost <= light_cost ? 4 : 2;
+  const bool light = cost <= light_cost && writes == 1;
+ choice.vectors = light ? 4 : 2;
   const int columns = last_axis(axes);
   axes &= ~only(columns);
   if (axes == 0 || count_stacked(find_neighbours(pool, reads, last_axis(axes), columns)) < least_stacked)
     return choice;
   choice.jam_axis = last_axis(axes);
   choice.jam = 2;
-  choice.vectors = cost <= light_cost ? 2 : 1;
+  choice.vectors = light ? 2 : 1;
   return choice;
 }
 
