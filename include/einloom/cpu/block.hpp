@@ -56,8 +56,6 @@ struct transfer {
   index_t rows, columns;
   /// Whether a side is a staging area, with spare rows up to the next multiple of `spare_rows`.
   bool roomy_to = false, roomy_from = false;
-  bool streams = false;      ///< contiguous rows may bypass the cache
-  std::uintptr_t ahead = 0;  ///< if they do, as many bytes from here on are fetched meanwhile
 };
 inline constexpr index_t spare_rows = 16;
 

@@ -5,7 +5,7 @@
 #include <cstdint>
 #include <cstring>
 
-#include <einloom/cpu/fetcher.hpp>
+#include <einloom/cpu/block.hpp>
 #include <einloom/cpu/simd/simd.hpp>
 #include <einloom/graph/list.hpp>
 
@@ -102,26 +102,7 @@ class copier {
     }
   }
 
-  static void stream_row(std::byte* to, const std::byte* from, index_t count, std::uintptr_t ahead) {
-    using part = pack<std::int32_t, register_bytes<Target> / 4, Target>;
-    constexpr index_t width = register_bytes<Target> / 4;
-    auto* const target = reinterpret_cast<std::int32_t*>(to);
-    const auto* const source = reinterpret_cast<const std::int32_t*>(from);
-    index_t at = static_cast<index_t>(-reinterpret_cast<std::uintptr_t>(to) / 4 % width);
-    store_streaming(target, load<part>(source), 0, at);
-    for (; at + width <= count; at += width) {
-      fetch(ahead + static_cast<std::uintptr_t>(4 * at));
-      store_streaming(target + at, load<part>(source + at));
-    }
-    store_streaming(target + count - width, load<part>(source + count - width), at - (count - width), width);
-  }
-
   static void by_rows(const transfer t) {
-    if constexpr (Size >= 4) {
-      for (index_t row = 0; row < t.rows && t.streams && t.columns >= lanes; ++row)
-        stream_row(t.to + row * t.to_row, t.from + row * t.from_row, t.columns * (Size / 4), t.ahead);
-      if (t.streams && t.columns >= lanes) return;
-    }
     for (index_t row = 0; row < t.rows; ++row) {
       std::memcpy(t.to + row * t.to_row, t.from + row * t.from_row,
                   static_cast<std::size_t>(t.columns * Size));

@@ -76,15 +76,7 @@ class irregular_reader {
         place.value = wrapping_add(place.value, wrapping_multiply(bound_.form.steps[k], point_[k]));
       return place;
     }
-    slope place{0, 0};
-    const dims& index = p_.tuples[access_.index];
-    for (int d = 0; d < index.size; ++d) {
-      const index_t stride = access_.buffer == none ? 1 : b_.buffers[access_.buffer].place.strides[d];
-      const slope part = follow(b_.values, index[d], point_, axis_, length);
-      place = {wrapping_add(place.value, wrapping_multiply(part.value, stride)),
-               wrapping_add(place.step, wrapping_multiply(part.step, stride))};
-    }
-    return place;
+    return follow_position(b_, access_, point_, axis_, length);
   }
 
   void write_indices(std::byte* to, slope place, index_t length) const {

@@ -190,16 +190,9 @@ EINLOOM_NOINLINE inline void stage_read(job& j, id a, const index_t* position, i
 EINLOOM_NOINLINE inline void unstage_write(job& j, id a, const index_t* position, index_t rows,
                                            index_t columns, index_t pitch) {
   const operand_route& route = j.walk->routes[a];
-  // While results leave in turn, the operands of the next block arrive in turn.
-  std::uintptr_t ahead = reinterpret_cast<std::uintptr_t>(j.areas);
-  if (const id read = a - j.own->read_count;
-      j.walk->streams_staged && read < j.own->read_count && j.walk->routes[read].way == passage::direct)
-    ahead = reinterpret_cast<std::uintptr_t>(address_at(j, read, position)) +
-            static_cast<std::uintptr_t>(columns * j.walk->routes[read].size + cache_line);
   j.table->movers_for(route.size)
       .copy({address_at(j, a, position), route.steps[row_dimension], route.steps[column_dimension],
-             j.areas + route.area, pitch * route.size, route.size, rows, columns, false, true,
-             j.walk->streams_staged, ahead});
+             j.areas + route.area, pitch * route.size, route.size, rows, columns, false, true});
 }
 
 /// Whether the block's stores are equally many lanes from alignment, in each row.
@@ -224,8 +217,7 @@ inline void call_body(job& j, const index_t* position, void (*body)(block&)) {
   const sweep& walk = *j.walk;
   block& work = j.work;
   work.streams = walk.streams && work.columns >= j.kernels->lanes && can_stream(j);
-  if (walk.jams && work.rows >= j.own->sweep.jam )
-    body = j.kernels->across;
+  if (walk.jams && work.rows >= j.own->sweep.jam) body = j.kernels->across;
   for (int k = 0; k < walk.followed_count && !j.fetched_for; ++k) {
     const followed_access& walked = walk.followed[k];
     const index_t vectors =

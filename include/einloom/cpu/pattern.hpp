@@ -114,16 +114,11 @@ class pattern_reader {
 
   /// The part of the position that depends on the column, or all the rest of it.
   slope position(bool own, const index_t* point, int along, index_t& length) const {
-    slope place{0, 0};
     const dims& index = p_.tuples[access_.index];
-    for (int d = 0; d < index.size && !is_mask(); ++d) {
-      if (has(p_.terms[index[d]].axes, axis_) != own) continue;
-      const index_t stride = b_.buffers[access_.buffer].place.strides[d];
-      const slope part = follow(b_.values, index[d], point, along, length);
-      place = {wrapping_add(place.value, wrapping_multiply(part.value, stride)),
-               wrapping_add(place.step, wrapping_multiply(part.step, stride))};
-    }
-    return place;
+    axis_set parts = 0;
+    for (int d = 0; d < index.size && !is_mask(); ++d)
+      parts |= has(p_.terms[index[d]].axes, axis_) == own ? only(d) : 0;
+    return follow_position(b_, access_, point, along, length, parts);
   }
 
   /// Where the next `rows` rows start, which it may make fewer. Returns false if they read nothing.

@@ -13,7 +13,7 @@ inline void read_line(const job& j, const access& read, index_t* point, int axis
                       std::byte* to, index_t step) {
   static constexpr std::byte nothing[sizeof(any_scalar)]{};
   const binding& b = *j.bound;
-  const dims& index = b.program->tuples[read.index];
+
   const index_t size = size_of(read.type);
   const auto copy = j.table->movers_for(static_cast<int>(size)).copy;
   for (index_t run = 0; length > 0; length -= run, point[axis] += run, to += run * step) {
@@ -22,13 +22,7 @@ inline void read_line(const job& j, const access& read, index_t* point, int axis
       copy({to, 0, step, nothing, 0, 0, 1, run});
       continue;
     }
-    slope place{0, 0};
-    for (int d = 0; d < index.size; ++d) {
-      const index_t stride = read.buffer == none ? 1 : b.buffers[read.buffer].place.strides[d];
-      const slope part = follow(b.values, index[d], point, axis, run);
-      place = {wrapping_add(place.value, wrapping_multiply(part.value, stride)),
-               wrapping_add(place.step, wrapping_multiply(part.step, stride))};
-    }
+    slope place = follow_position(b, read, point, axis, run);
     if (read.buffer != none) {
       const buffer_base& base = j.bases[read.buffer];
       copy({to, 0, step, base.data + (place.value - base.origin) * size, 0,

@@ -49,7 +49,6 @@ struct sweep {
   bool flat;                 ///< a block's short rows are laid end to end, as one row
   bool splits;               ///< it works in place, so a ragged last vector is a block of its own
   bool streams;              ///< stores bypass the cache, in blocks where they are aligned alike
-  bool streams_staged;       ///< staged writes bypass the cache on their way out
   bool jams;                 ///< its rows are the axis that the stage takes several steps along at once
   bool has_margins;          ///< columns outside the interior have operands of their own
   axis_set bounded;          ///< that of all routes

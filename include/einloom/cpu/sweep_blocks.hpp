@@ -86,9 +86,7 @@ class block_planner {
   /// few at a time.
   void choose_followed() {
     sweep_.followed_count = 0;
-    const id candidates = sweep_.streams_staged ? 0
-                          : sweep_.streams      ? stage_.read_count
-                                                : stage_.accesses.count;
+    const id candidates = sweep_.streams ? stage_.read_count : stage_.accesses.count;
     for (id a = 0; a < candidates && request_.far && sweep_.followed_count < lookahead_count; ++a) {
       const operand_route& route = sweep_.routes[a];
       const index_t column = route.steps[column_dimension], row = route.steps[row_dimension];
@@ -159,7 +157,7 @@ class block_planner {
       room /= 4;
     // An irregular read has much to find out for each block.
     if (patterned) room = larger<index_t>(room, 4096);
-    if (sweep_.streams_staged) room = 512;
+
     if (by_rows) room = smaller(room, round_up(width, cache_line));
     if (staged == 0 && stage_.kind == body::map && (sweep_.has_margins || sweep_.jams)) room *= 4;
     const index_t reduced_block = stage_.sweep.reduced_block == 0 ? index_max : stage_.sweep.reduced_block;

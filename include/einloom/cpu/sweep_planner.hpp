@@ -230,34 +230,21 @@ class sweep_planner {
       sweep_.splits = sweep_.splits || (bound_[a].aliased && route.way == passage::direct);
       sweep_.fold_count += is_folded(a) ? 1 : 0;
     }
-    const bool crowded = sweep_.streams && !c.flat && crowds_one_set();
+
     // In place, one copy of the results is cheaper than one of each read that has a boundary rule.
-    if (crowded || (sweep_.splits && sweep_.bounded != 0 && stage_.kind == body::map)) {
+    if (sweep_.splits && sweep_.bounded != 0 && stage_.kind == body::map) {
       for (id a = stage_.read_count; a < stage_.accesses.count; ++a) {
         if (sweep_.routes[a].way == passage::direct) sweep_.routes[a].way = passage::staged;
       }
       sweep_.splits = sweep_.streams = false;
     }
-    sweep_.streams_staged = crowded;
+
     sweep_.jams = stage_.kind == body::map && kernels_.across != nullptr && !c.flat && !sweep_.splits &&
                   sweep_.lead[row_dimension] == stage_.sweep.jam_axis && request_.live == nullptr;
-    // Rows that stream side by side are very slow. Light code gains more from streaming than from sharing loads.
+    // Rows that stream side by side are very slow. Light code gains more from streaming than from sharing
+    // loads.
     const bool prefers_streams = stage_.sweep.vector_axis == none && stage_.sweep.vectors > 1;
     if (sweep_.jams && sweep_.streams) (prefers_streams ? sweep_.jams : sweep_.streams) = false;
-  }
-
-  /// Whether many results fall in one set of the cache, as planes of a power of two do. Streaming them side
-  /// by side is slow, so they take turns.
-  bool crowds_one_set() const {
-    constexpr int most = 4;
-    constexpr std::uintptr_t page = 4096;
-    int crowd = 0;
-    for (id a = stage_.read_count; a < stage_.accesses.count; ++a) {
-      const std::uintptr_t gap = first_address(b_, stage_.accesses.first + a) -
-                                 first_address(b_, stage_.accesses.first + stage_.read_count);
-      crowd += (gap + 2 * cache_line) % page < 4 * cache_line && sweep_.routes[a].size >= 4 ? 1 : 0;
-    }
-    return crowd > most;
   }
 
   int kept_dimensions() const {

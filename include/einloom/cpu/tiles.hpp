@@ -98,16 +98,14 @@ class tile_runner {
     for (int pass = 0; pass < 2; ++pass) {
       for (id s = stages_.first; s < stages_.end(); ++s) {
         const job& j = self_.jobs[s];
-        if (self_.windows[s].idle || (pass == 1 && (j.walk->streams || j.walk->streams_staged))) continue;
+        if (self_.windows[s].idle || (pass == 1 && j.walk->streams)) continue;
         const index_t points = points_of(j);
         total += pass == 0 ? static_cast<double>(points) * j.own->cost : 0;
         for (id a = pass == 0 ? 0 : j.own->read_count;
              a < (pass == 0 ? j.own->read_count : j.own->accesses.count); ++a) {
           const access& own = p_.accesses[j.own->accesses.first + a];
           const index_t advance = j.cursors[a].advance;
-          if (p_.is_scratch(own) || advance < 4 * cache_line ||
-              advance > 4 * points * j.walk->routes[a].size / (j.walk->followed_count == 0 ? 1 : 3))
-            continue;
+          if (p_.is_scratch(own) || advance < 4 * cache_line || !is_unbroken(j, a)) continue;
           int k = 0;
           while (k < count && chosen[k] != own.buffer) ++k;
           if (k == lookahead_count || (k < count && streams[k]->start >= j.cursors[a].start)) continue;
@@ -127,6 +125,19 @@ class tile_runner {
       }
     }
     return count;
+  }
+
+  /// Whether a tile uses most of the memory that access `a` advances over. A sweep that can fetch for itself
+  /// is better at strips. One that takes every second row leaves the others to the access beside it.
+  bool is_unbroken(const job& j, id a) const {
+    const operand_route& route = j.walk->routes[a];
+    const id buffer = p_.accesses[j.own->accesses.first + a].buffer;
+    index_t touched = points_of(j) * route.size;
+    for (int d = 0; d < run_.bound.rank_of(buffer); ++d) {
+      const index_t stride = run_.bound.buffers[buffer].place.strides[d] * route.size;
+      if (stride > route.size && route.steps[row_dimension] == 2 * stride) touched *= 2;
+    }
+    return j.cursors[a].advance <= (j.walk->followed_count == 0 ? 2 * touched : touched + touched / 3);
   }
 
   static index_t points_of(const job& j) { return element_count(j.extents, j.walk->dimensions); }

@@ -101,15 +101,20 @@ struct index_values {
     if (term.axes == 0) return {uniform[e], uniform[e]};
     if (term.kind == ix_kind::axis) return region[term.a];
     const interval a = over(term.a, region), b = over(term.b, region);
-    if (a.low != a.high || b.low != b.high) {
-      if (term.kind == ix_kind::mirror) return mirrored(a, b);
-      if (term.kind == ix_kind::equal) return {0, a.high < b.low || b.high < a.low ? 0 : 1};
-      if (term.kind == ix_kind::divide && b.low <= 0 && b.high >= 0) return {index_min, index_max};
-      if (term.kind == ix_kind::modulo &&
-          (b.low != b.high || index_arithmetic(ix_kind::divide, a.low, b.low) !=
-                                  index_arithmetic(ix_kind::divide, a.high, b.low))) {
-        return {b.low < 0 ? b.low + 1 : 0, b.high > 0 ? b.high - 1 : 0};
-      }
+    const bool single = a.low == a.high && b.low == b.high;
+    if (single || term.kind == ix_kind::add || term.kind == ix_kind::minimum ||
+        term.kind == ix_kind::maximum) {
+      const index_t low = index_arithmetic(term.kind, a.low, b.low);
+      return {low, single ? low : index_arithmetic(term.kind, a.high, b.high)};
+    }
+
+    if (term.kind == ix_kind::mirror) return mirrored(a, b);
+    if (term.kind == ix_kind::equal) return {0, a.high < b.low || b.high < a.low ? 0 : 1};
+    if (term.kind == ix_kind::divide && b.low <= 0 && b.high >= 0) return {index_min, index_max};
+    if (term.kind == ix_kind::modulo &&
+        (b.low != b.high || index_arithmetic(ix_kind::divide, a.low, b.low) !=
+                                index_arithmetic(ix_kind::divide, a.high, b.low))) {
+      return {b.low < 0 ? b.low + 1 : 0, b.high > 0 ? b.high - 1 : 0};
     }
     // What is left is monotonic in each operand, so its extremes are at the corners.
     interval result{index_max, index_min};

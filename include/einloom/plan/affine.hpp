@@ -86,9 +86,9 @@ class linear_sum {
   /// An expression that is affine in pieces counts if the box lies in one of them.
   void add_piece(ix e, index_t weight) {
     const ix_node& term = values_.pool->terms[e];
-    const interval all = values_.over(e, region_), a = values_.over(term.a, region_),
-                   b = values_.over(term.b, region_);
+    const interval all = values_.over(e, region_);
     if (all.low == all.high) return add_number(all.low, weight);
+    const interval a = values_.over(term.a, region_), b = values_.over(term.b, region_);
     if ((term.kind == ix_kind::minimum || term.kind == ix_kind::maximum) &&
         (a.high <= b.low || b.high <= a.low))
       return add((a.high <= b.low) == (term.kind == ix_kind::minimum) ? term.a : term.b, weight);

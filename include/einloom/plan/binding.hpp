@@ -121,6 +121,22 @@ EINLOOM_NOINLINE inline bool find_form(const binding& b, id a, const box& region
   return affine;
 }
 
+/// The part of an access's position that the axes `parts` of its buffer give, from `point` onwards along
+/// `axis`. Cuts `length` down to the steps for which that holds.
+inline slope follow_position(const binding& b, const access& read, const index_t* point, int axis,
+                             index_t& length, axis_set parts = ~0U) {
+  slope place{0, 0};
+  const dims& index = b.program->tuples[read.index];
+  for (int d = 0; d < index.size; ++d) {
+    if (!has(parts, d)) continue;
+    const index_t stride = read.buffer == none ? 1 : b.buffers[read.buffer].place.strides[d];
+    const slope part = follow(b.values, index[d], point, axis, length);
+    place = {wrapping_add(place.value, wrapping_multiply(part.value, stride)),
+             wrapping_add(place.step, wrapping_multiply(part.step, stride))};
+  }
+  return place;
+}
+
 EINLOOM_NOINLINE inline index_t element_count(const index_t* extents, int rank) {
   index_t count = 1;
   for (int k = 0; k < rank; ++k) count = saturating_multiply(count, extents[k]);
