@@ -104,7 +104,9 @@ inline bool has_windows(const plan& p, const nest& n) {
 /// Sizes the loop at place `first` of the order, along which windows slide, and the loops inside it. Those
 /// stay whole if a few steps fit the cache. Otherwise they are cut into strips, and go outside it.
 inline void choose_strips(binding& b, id n, int first, const index_t* weights, const cache_budget& budget) {
-  constexpr index_t least_step = 8, most_step = 16, least_strip_bytes = 16 << 10, strip_halos = 8;
+  constexpr index_t least_step = 8, most_step = 16, strip_halos = 8;
+  // Narrow strips cost more in memory than they save in the cache.
+  const index_t least_strip_bytes = budget.far / 16;
   const plan& p = *b.program;
   const nest& own = p.nests[n];
   bound_nest& bound = b.nests[n];
