@@ -168,17 +168,6 @@ EINLOOM_INLINE auto apply_custom(Values... values) {
   }
 }
 
-/// A back end may have a quicker way to the same quotient.
-EINLOOM_HD_TEMPLATE
-template <class Value>
-EINLOOM_HD EINLOOM_INLINE Value quotient(Value a, Value odd, [[maybe_unused]] Value reciprocal) {
-  if constexpr (requires { divide_by_odd(a, odd, reciprocal); }) {
-    return divide_by_odd(a, odd, reciprocal);
-  } else {
-    return apply<op::divide>(a, odd);
-  }
-}
-
 template <std::size_t Position, class T>
 EINLOOM_HD EINLOOM_INLINE T& register_at(cell<Position, T>& found) {
   return found.item;
@@ -294,8 +283,6 @@ struct registers<code<Customs, Words...>, Form, std::index_sequence<K...>>
       return convert<typename Code::type>(values...);
     } else if constexpr (Code::operation == op::custom) {
       return apply_custom<typename Code::type, Customs, Code::slot>(values...);
-    } else if constexpr (Code::operation == op::divide && Code::arity == 3) {
-      return quotient(values...);
     } else {
       return apply<Code::operation>(values...);
     }

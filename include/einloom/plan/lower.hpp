@@ -166,7 +166,7 @@ class lowering {
     } else if (n.kind == node_kind::map) {
       instruction code{code_kind::apply, n.type, n.slot, n.operation, reducer::nothing, n.arity};
       for (int k = 0; k < n.arity; ++k) code.arguments[k] = value_of(at.arguments[k]);
-      if (divides_by_odd(n)) code.arguments[code.arity++] = reciprocal_of(n.arguments[1]);
+
       const bool copies = n.operation == op::cast && graph_.nodes[n.arguments[0]].type == n.type;
       values_[u] = copies ? code.arguments[0] : emit(code);
     } else if (n.kind == node_kind::gather) {
@@ -203,15 +203,6 @@ class lowering {
            schedule_.nodes[read.node].stage != at.stage && implies(plan_, read.guard, mask);
   }
 
-  constexpr bool divides_by_odd(const node& n) const {
-    if (!n.is(op::divide) || kind_of(n.type) != kind::real || !n.allows(technique::strength_reduction))
-      return false;
-    const node& divisor = graph_.nodes[n.arguments[1]];
-    const double value = divisor.kind == node_kind::constant ? graph_.constants[divisor.slot].real : 0;
-    return value > 0 && value < odd_divisor_limit &&
-           static_cast<double>(static_cast<index_t>(value) | 1) == value;
-  }
-
   constexpr id through_views(id u) const {
     while (graph_.nodes[table_.uses[u].node].kind == node_kind::reindex &&
            homes_[table_.uses[u].node] == none) {
@@ -229,20 +220,10 @@ class lowering {
                                                 : emit({code_kind::load, graph_.nodes[n].type, read_of(u)});
   }
 
-  constexpr id uniform_value(id n) { return uniform_from(scalars_[n], graph_.nodes[n].type); }
-
-  constexpr id reciprocal_of(id n) {
-    const node& divisor = graph_.nodes[n];
-    const double exact = 1 / graph_.constants[divisor.slot].real;
-    const id slot =
-        plan_.constants.push({.real = divisor.type == dtype::f32 ? static_cast<float>(exact) : exact});
-    return uniform_from(plan_.prelude.push({code_kind::constant, divisor.type, slot}), divisor.type);
-  }
-
-  /// `scalar` is a place in the prelude.
-  constexpr id uniform_from(id scalar, dtype type) {
+  constexpr id uniform_value(id n) {
+    const dtype type = graph_.nodes[n].type;
     plan_.prelude.push(
-        {code_kind::store, type, stage_.uniforms.end(), op::cast, reducer::nothing, 1, {scalar}});
+        {code_kind::store, type, stage_.uniforms.end(), op::cast, reducer::nothing, 1, {scalars_[n]}});
     return emit({code_kind::uniform, type, stage_.uniforms.count++});
   }
 

@@ -41,9 +41,6 @@ struct instruction {
   id arguments[3]{};
 };
 
-/// A division by a constant that is a positive odd integer below this has its reciprocal as a third argument.
-inline constexpr index_t odd_divisor_limit = 1 << 16;
-
 /// In the units of `op_table`.
 constexpr int cost_of(const instruction& i) {
   return i.kind == code_kind::apply ? row_of(i.operation).cost : i.kind == code_kind::uniform ? 0 : 1;

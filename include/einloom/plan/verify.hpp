@@ -24,11 +24,7 @@ constexpr const char* verify_instruction(const plan& p, const instruction* code,
       return "an argument has no value";
     types[k] = argument.type;
   }
-  if (i.operation == op::divide && i.arity == 3 && code[i.arguments[2]].kind != code_kind::uniform)
-    return "a reciprocal is not uniform";
-  if (i.kind == code_kind::apply)
-    return verify_operation(p, i.operation, i.slot, types,
-                            i.operation == op::divide ? smaller(i.arity, 2) : i.arity, i.type);
+  if (i.kind == code_kind::apply) return verify_operation(p, i.operation, i.slot, types, i.arity, i.type);
   if (writes && types[0] != i.type) return "a write does not have its argument's type";
   return i.kind == code_kind::fold ? verify_reducer(i.how, i.type) : nullptr;
 }

@@ -81,22 +81,6 @@ EINLOOM_INLINE pack<T, Lanes, Target> divide_integers(pack<T, Lanes, Target> a, 
 
 }  // namespace simd
 
-/// Exactly `a / b`, for a small odd `b` that is positive. A product with the reciprocal is corrected by its
-/// remainder, which is exact; no quotient by such a number is near enough to a tie for that to round wrongly.
-template <class T, int Lanes, class Target>
-requires(simd::has_fma&& std::is_floating_point_v<T>)
-    EINLOOM_INLINE pack<T, Lanes, Target> divide_by_odd(pack<T, Lanes, Target> a, pack<T, Lanes, Target> b,
-                                                        pack<T, Lanes, Target> reciprocal) {
-  const auto divide = []<class V>(V x, V divisor, V inverse) EINLOOM_LAMBDA_INLINE {
-    const V guess = simd::rounded(x * inverse), excess = simd::fma(guess, divisor, -x);
-    // An infinite guess is right, and its excess is NaN. On x86, `at_least` drops a NaN bound.
-    const V least = simd::broadcast<V>(std::numeric_limits<T>::lowest());
-    return simd::fma(-(simd::is_arm ? (excess > least ? excess : least) : simd::at_least(least, excess)),
-                     inverse, guess);
-  };
-  return {simd::each(divide, a.data, b.data, reciprocal.data)};
-}
-
 template <op Op, class T, int Lanes, class Target, class... Rest>
 EINLOOM_INLINE auto apply(pack<T, Lanes, Target> a, Rest... rest) {
   static_assert(has_scalar_form<Op, T>, "the table of operations does not accept this type");
