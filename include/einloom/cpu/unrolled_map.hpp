@@ -25,7 +25,8 @@ constexpr neighbour decode_neighbour(std::uint64_t bits) {
 }
 
 /// `Neighbours` has one for each access. A stride reaches each read from its base, so that the compiler sees
-/// which elements are the same, and needs few pointers. Stores to scratch, whose rows are padded, need not wait.
+/// which elements are the same, and needs few pointers. Stores to scratch, whose rows are padded, need not
+/// wait.
 template <class Code, class Form, index_t Rows, index_t Vectors, bool Waits, std::uint64_t... Neighbours>
 class unrolled_stepper {
  public:
@@ -66,7 +67,8 @@ class unrolled_stepper {
   }
 
   template <class Machine>
-  EINLOOM_INLINE void flush(Machine& machine) { if (Waits) store_waiting(machine, 0, copies{}, stores{});
+  EINLOOM_INLINE void flush(Machine& machine) {
+    if (Waits) store_waiting(machine, 0, copies{}, stores{});
   }
 
  private:
@@ -182,11 +184,14 @@ class unrolled_stepper {
       constexpr interval loaded = Strides ? columns_loaded(from, widest_gap<T>) : interval{0, 0};
       if constexpr (loaded.low != loaded.high) {
         return load_between<loaded.high - loaded.low, from.columns - loaded.low>(
-            in_registers(load<value>(row + column + loaded.low)), in_registers(load<value>(row + column + loaded.high)));
+            in_registers(load<value>(row + column + loaded.low)),
+            in_registers(load<value>(row + column + loaded.high)));
       } else {
         const auto found =
             load<value>(row + (Instruction::repeats ? column & base.mask[from.base] : column + from.columns));
-        return uses_of_load(Instruction::slot) > 1 || (Strides && is_shuffled(from, widest_gap<T>)) ? in_registers(found) : found;
+        return uses_of_load(Instruction::slot) > 1 || (Strides && is_shuffled(from, widest_gap<T>))
+                   ? in_registers(found)
+                   : found;
       }
     }
 
@@ -215,7 +220,8 @@ constexpr auto unrolled_map_body(std::integer_sequence<id, A...>) {
   using own_code = code_of<Program, Stage>;
   constexpr stage own = Program::value.stages[Stage];
   return map_body<own_code, Target,
-                  unrolled_stepper<own_code, form_for<own_code, Target>, Rows, larger(own.sweep.vectors, 1), stores_whole(Program::value, own),
+                  unrolled_stepper<own_code, form_for<own_code, Target>, Rows, larger(own.sweep.vectors, 1),
+                                   stores_whole(Program::value, own),
                                    encode(Program::value.accesses[own.accesses.first + A].beside)...>>;
 }
 

@@ -62,7 +62,8 @@ constexpr int count_stacked(const list<neighbour>& reads) {
 
 /// A stage that reads neighbours takes several vectors at a time, and several rows if they share many loads.
 /// `cost` is that of its code.
-constexpr sweep_choice default_unrolling(const index_pool& pool, const list<stencil_read>& reads, id domain, int cost, int writes) {
+constexpr sweep_choice default_unrolling(const index_pool& pool, const list<stencil_read>& reads, id domain,
+                                         int cost, int writes) {
   constexpr int least_stacked = 5, light_cost = 32, most_cost = 400;
   sweep_choice choice;
   axis_set axes = long_axes(pool.tuples[domain]);
@@ -75,7 +76,7 @@ constexpr sweep_choice default_unrolling(const index_pool& pool, const list<sten
   }
   if (!shifts) return choice;
   const bool light = cost <= light_cost && writes == 1;
- choice.vectors = light ? 4 : 2;
+  choice.vectors = light ? 4 : 2;
   const int columns = last_axis(axes);
   axes &= ~only(columns);
   if (axes == 0 || count_stacked(find_neighbours(pool, reads, last_axis(axes), columns)) < least_stacked)
