@@ -5,6 +5,7 @@
 
 #include <catch2/catch_test_macros.hpp>
 
+#include <einloom/graph/boundary.hpp>
 #include <einloom/graph/interpret.hpp>
 #include <einloom/graph/movement.hpp>
 #include <einloom/graph/verify.hpp>
@@ -50,8 +51,9 @@ TEST_CASE_METHOD(matrix_graph, "the interpreter moves elements as NumPy does") {
   CHECK(values_of(reshape_node(*this, turned, {1, {number(-1)}})) == doubles{3, 1, 1, 5, 4, 9});
   CHECK(values_of(reverse_axes(*this, x, only(1))) == doubles{4, 1, 3, 9, 5, 1});
   CHECK(values_of(roll_node(*this, x, one, 1)) == doubles{4, 3, 1, 9, 1, 5});
-  CHECK(values_of(pad_node(*this, x, {2, {zero, one}}, {2, {zero, zero}},
-                           constant(dtype::f64, {.real = 7}))) == doubles{7, 3, 1, 4, 7, 1, 5, 9});
+  const boundaries sevens{{boundary::edge, boundary::constant}, {none, constant(dtype::f64, {.real = 7})}};
+  CHECK(values_of(pad_node(*this, x, {2, {zero, one}}, {2, {zero, zero}}, sevens)) ==
+        doubles{7, 3, 1, 4, 7, 1, 5, 9});
   const id parts[] = {x, reduce(reducer::sum, x, only(1), true)};
   CHECK(values_of(concatenate_node(*this, parts, 2, 1, "concatenate")) == doubles{3, 1, 4, 8, 1, 5, 9, 15});
   CHECK(values_of(take_node(*this, x, iota(subtract(axis(0), one), {1, {number(2)}}), 1)) ==

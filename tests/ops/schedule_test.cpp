@@ -160,13 +160,12 @@ TEST_CASE("traits choose the schedule of a matrix product by element type, vecto
   check_product(a, b);
   check_product(pattern<float>(1, 2), pattern<float>(2, 3));
   const std::string columns = std::to_string(2 * el::detail::register_bytes<el::detail::native> / 4);
-  CHECK_THAT(
-      el::explain(product(a, b)),
-      ContainsSubstring("for j < 75 in tiles of " + columns) &&
-          ContainsSubstring("for i < 50 in tiles of 12") &&
-          ContainsSubstring("(in order i k j, reduced in blocks of 16, i unrolled by 3, j vectorized and "
-                            "unrolled by 2)") &&
-          ContainsSubstring("b#2 is float32(37, " + columns + ") of scratch"));
+  CHECK_THAT(el::explain(product(a, b)),
+             ContainsSubstring("for j < 75 in tiles of " + columns) &&
+                 ContainsSubstring("for i < 50 in tiles of 12") &&
+                 ContainsSubstring("(in order i k j, reduced in blocks of 16, i unrolled by 3, j vectorized, "
+                                   "2 vectors a step)") &&
+                 ContainsSubstring("b#2 is float32(37, " + columns + ") of scratch"));
 
   const auto fifty_rows = el::with_extents(product, el::extents<50, el::dynamic>);
   CHECK_THAT(el::explain(fifty_rows(a, b)), ContainsSubstring("for i < 50 in tiles of 25"));

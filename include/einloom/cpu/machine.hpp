@@ -13,6 +13,7 @@ namespace einloom::detail {
 template <int Lanes, class Target>
 struct pack_form {
   static constexpr int lanes = Lanes;
+  static constexpr bool hoists = true;
   template <class T>
   using value = pack<T, Lanes, Target>;
   template <class T>
@@ -53,7 +54,6 @@ using form_for = pack_form<register_bytes<Target> / larger(summary_of<Code>.narr
 /// Keeps the block's pointers in locals, which no store can alias.
 template <class Form, std::size_t Slots>
 struct pack_machine {
-  static constexpr bool hoists = true;
   std::byte* data[Slots];
   index_t row_step[Slots], mask[Slots];
   const any_scalar* uniforms;

@@ -170,7 +170,6 @@ class unrolled_stepper {
 
   template <class Machine, bool Strides, index_t Row, index_t Vector>
   struct machine_at {
-    static constexpr bool hoists = true;
     const Machine& base;
 
     template <class Instruction>

@@ -188,11 +188,11 @@ struct register_for<Form, Word, code_kind::store> {
   using type = char;
 };
 
-/// A machine that `hoists` also takes a load of one element only once, so it must start at a real point.
-template <class Instruction, class Machine>
+/// A form that `hoists` also takes a load of one element only once, so its machine must start at a real
+/// point.
+template <class Instruction, class Form>
 inline constexpr bool is_read_once = Instruction::kind == code_kind::uniform ||
-                                     (Instruction::constant &&
-                                      requires { std::remove_cvref_t<Machine>::hoists; });
+                                     (Instruction::constant && requires { Form::hoists; });
 
 template <class Code, class Form, class = std::make_index_sequence<Code::size>>
 struct registers;
@@ -250,7 +250,7 @@ struct registers<code<Customs, Words...>, Form, std::index_sequence<K...>>
   EINLOOM_HD_TEMPLATE
   template <std::size_t Position, word Word, class Machine>
   EINLOOM_HD EINLOOM_INLINE void start_one([[maybe_unused]] Machine& machine) {
-    if constexpr (is_read_once<decoded<Word>, Machine>)
+    if constexpr (is_read_once<decoded<Word>, Form>)
       register_at<Position>(*this) = machine.template read<decoded<Word>>();
   }
 
@@ -271,7 +271,7 @@ struct registers<code<Customs, Words...>, Form, std::index_sequence<K...>>
     } else if constexpr (op_code::kind == code_kind::apply) {
       register_at<Position>(*this) = compute<op_code>(
           register_at<op_code::a>(*this), register_at<op_code::b>(*this), register_at<op_code::c>(*this));
-    } else if constexpr (!is_read_once<op_code, Machine>) {
+    } else if constexpr (!is_read_once<op_code, Form>) {
       register_at<Position>(*this) = machine.template read<op_code>();
     }
   }
