@@ -147,7 +147,8 @@ TEST_CASE("results that are whole pages apart bypass the cache in turn") {
   };
   el::tie(part(0), part(1), part(2), part(3), part(4)) = five_planes(operand.elements());
   CHECK(all.holds(field_of(5 * rows, columns, [&](index_t i, index_t j) {
-    return starred(i % rows, j) + static_cast<double>(i / rows);
+    const index_t plane = i / rows;
+    return starred(i % rows, j) + static_cast<double>(plane);
   })));
 }
 

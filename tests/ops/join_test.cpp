@@ -109,8 +109,10 @@ TEST_CASE("nested joins and more parts than a stage writes are split too") {
   const auto a = sample(1, 37);
   STATIC_REQUIRE(plan_of<decltype(blocks(a))>.windows.size() == 21);
   const auto [total, joined] = el::eval(blocks(a));
-  array expected =
-      line_of(5 * 37 * 4, [&](index_t k) { return a(k / 4 % 37) + static_cast<float>(k / 148 + k % 4 * 5); });
+  array expected = line_of(5 * 37 * 4, [&](index_t k) {
+    const index_t added = k / 148 + k % 4 * 5;
+    return a(k / 4 % 37) + static_cast<float>(added);
+  });
   expected.shape = {5, 37, 4};
   CHECK(contents(joined) == expected.within(1e-7));
   double sum = 0;

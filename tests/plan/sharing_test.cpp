@@ -71,7 +71,7 @@ TEST_CASE("an update and a total are right when their extents turn out to differ
     REQUIRE((moved.size() == length && next.size() == 100));
     for (el::index_t k = 0; k < length; ++k) CHECK(moved(k) == 3 * x(k));
     for (el::index_t k = 0; k < 100; ++k) CHECK(next(k) == -r(k));
-    CHECK(total.item() == 99 * 100 * 199 / 6);
+    CHECK(total.item() == 99 * 100 * 199 / 6.0);
   }
 }
 
