@@ -44,6 +44,10 @@ struct block {
   index_t left = 0, right = 0;
 };
 
+/// Whether a map's code is light enough to stream its stores. Under heavy code, fetching the lines ahead
+/// hides their cost better.
+constexpr bool is_light(int cost, index_t reads, index_t writes) { return cost < 16 * writes + reads; }
+
 /// A fold across takes this many rows at once, which is few enough for the hardware to follow each.
 inline constexpr index_t rows_at_once = 8;
 

@@ -96,7 +96,7 @@ EINLOOM_INLINE void map_row(Stepper& stepper, Machine& machine, Fetcher& ahead, 
         if (column == columns) break;
       }
     }
-    machine.column = larger<index_t>(smaller(column, last), 0);
+    machine.column = smaller(machine.streams ? larger<index_t>(column, 0) : column, last);
     machine.first_lane = larger<index_t>(column - last, 0);
     machine.last_lane = lanes + smaller<index_t>(column, 0);
     ahead.count(Stepper::rows);
@@ -109,7 +109,9 @@ template <class Code, class Target, class Stepper>
 EINLOOM_INLINE void map_block(block& work) {
   constexpr std::size_t slots = summary_of<Code>.slots;
   map_machine<form_for<Code, Target>, slots> machine(work);
-  machine.streams = work.streams;
+  constexpr auto stores = static_cast<index_t>(Code::count(code_kind::store));
+  // As a constant, this takes all the work of streaming out of a heavy loop.
+  machine.streams = is_light(summary_of<Code>.cost, index_t{slots} - stores, stores) && work.streams;
   typename Stepper::fetcher ahead(work);
   Stepper stepper;
   stepper.start(machine);

@@ -256,15 +256,14 @@ class sweep_planner {
   bool should_stream(id a, const operand_route& route) const {
     constexpr index_t least_bytes = index_t{4} << 20;
     const id target = accesses_[a].buffer;
-    // Under heavy code, fetching the lines ahead hides their cost better.
-    constexpr int most_cost = 16;
+
     // Only whole lines are streamed fast, and a row has up to two that are not, unless the next goes on.
     constexpr index_t least_row_bytes = 2048;
     const index_t row_bytes = extents_[column_dimension] * route.size;
     const bool joined =
         route.steps[row_dimension] == row_bytes && (route.size >= 4 || row_bytes % cache_line == 0);
     return request_.far &&
-           stage_.cost <= most_cost * (stage_.accesses.count - stage_.read_count) + stage_.read_count - 1 &&
+           is_light(stage_.cost, stage_.read_count, stage_.accesses.count - stage_.read_count) &&
            !p_.is_scratch(accesses_[a]) &&
            (sweep_.flat || row_bytes >= least_row_bytes || (joined && row_bytes >= 4 * cache_line)) &&
            route.way == passage::direct && !b_.buffers[target].in_place &&
