@@ -50,7 +50,7 @@ class burst_fetcher {
 /// For heavy code, whose long chains a burst would interrupt: a little with every vector.
 class steady_fetcher {
  public:
-  EINLOOM_INLINE explicit steady_fetcher(const block& work) {
+  EINLOOM_INLINE explicit steady_fetcher(const block& work) : given_(work.ahead) {
     EINLOOM_UNROLL
     for (int k = 0; k < lookahead_count; ++k) {
       ahead_[k] =
@@ -70,7 +70,8 @@ class steady_fetcher {
 
   EINLOOM_INLINE void skip(index_t rows) {
     EINLOOM_UNROLL
-    for (lookahead& stream : ahead_) stream.at += static_cast<std::uintptr_t>(stream.skip * rows);
+    for (int k = 0; k < lookahead_count; ++k)
+      ahead_[k].at += static_cast<std::uintptr_t>(given_[k].skip * rows);
   }
   EINLOOM_INLINE void finish(block& work) const {
     EINLOOM_UNROLL
@@ -78,6 +79,7 @@ class steady_fetcher {
   }
 
  private:
+  const lookahead* given_;
   lookahead ahead_[lookahead_count];
 };
 

@@ -68,7 +68,10 @@ constexpr stage_kernels compile_stage() {
             Target >
             , lanes, 0, 0};
   } else {
-    return {drive_map, map_body<Code, Target>, nullptr, nullptr, nullptr, lanes, 0, 0};
+    return {drive_map, map_body<Code, Target, plain_stepper<Code, form_for<Code, Target>, Margins>>,
+            nullptr,   nullptr,
+            nullptr,   lanes,
+            0,         0};
   }
 }
 
@@ -116,8 +119,7 @@ constexpr stage_kernels kernels_for_stage() {
   if constexpr (is_plain_map(own) && own.sweep.vectors != 0) {
     kernels.along = unrolled_map_body<Program, Stage, Target, 1>(accesses);
   } else {
-    kernels = compile_stage < own_code, Target, own.running,
-    own.kind == body::fold && takes_margins(Program::value, own) > ();
+    kernels = compile_stage<own_code, Target, own.running, takes_margins(Program::value, own)>();
   }
   if constexpr (is_plain_map(own) && own.sweep.jam > 1)
     kernels.across = unrolled_map_body<Program, Stage, Target, own.sweep.jam>(accesses);

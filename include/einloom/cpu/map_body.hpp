@@ -40,8 +40,9 @@ struct map_machine : pack_machine<Form, Slots> {
 
 /// A stepper runs the code on `rows` rows at once: `step` on one vector of each, and `stride` on `vectors` of
 /// them. The stores of a stride may wait for the next one, or for `flush`.
-template <class Code, class Form>
+template <class Code, class Form, bool Margins = false>
 struct plain_stepper {
+  static constexpr bool takes_margins = Margins;
   using fetcher = fetcher_for<Code>;
   static constexpr index_t rows = 1, vectors = summary_of<Code>.cost <= most_unrolled_cost ? 4 : 0;
   registers<Code, Form> file;
@@ -117,13 +118,14 @@ EINLOOM_INLINE void map_block(block& work) {
   stepper.start(machine);
   const index_t rows = work.rows;
   const bool strides = Stepper::can_stride(work);
-  const int first_part = work.left == 0 ? 1 : 0, last_part = work.right == 0 ? 1 : 2;
+  const int first_part = Stepper::takes_margins && work.left != 0 ? 0 : 1,
+            last_part = Stepper::takes_margins && work.right != 0 ? 2 : 1;
   for (index_t row = 0; row < rows; row += Stepper::rows, ahead.skip(Stepper::rows)) {
     for (int part = first_part; part <= last_part; ++part) {
       machine.point_at(work.operands + (part == 1   ? 0
                                         : part == 0 ? slots
                                                     : 2 * slots),
-                       smaller(row, rows - Stepper::rows));
+                       Stepper::rows == 1 ? row : smaller(row, rows - Stepper::rows));
       map_row<Code>(stepper, machine, ahead,
                     part == 1   ? work.columns
                     : part == 0 ? work.left
