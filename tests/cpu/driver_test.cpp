@@ -60,7 +60,7 @@ struct coverage {
     for (id s = 0; s < p.stages.size(); ++s) {
       streamed += run.sweeps[s].streams ? 1 : 0;
       in_registers += run.table->stages[s].tile != nullptr ? 1 : 0;
-      margins_in_folds += run.sweeps[s].has_margins && p.stages[s].kind == body::fold ? 1 : 0;
+      margins_in_folds += run.sweeps[s].has_margins && p.stages[s].folds() ? 1 : 0;
       flat += run.sweeps[s].flat ? 1 : 0;
       across += run.sweeps[s].folds_across() ? 1 : 0;
       for (id a = 0; a < p.stages[s].accesses.count; ++a) {

@@ -130,16 +130,14 @@ class interpreted_kernels {
       const stage& own = p.stages[s];
       const entry& bodies = entries[static_cast<std::size_t>(s)];
       stage_kernels kernels{};
-      kernels.drive = own.kind == body::fold            ? drive_fold
-                      : own.running == reducer::nothing ? drive_map
-                                                        : drive_scan;
+      kernels.drive = own.folds() ? drive_fold : own.running == reducer::nothing ? drive_map : drive_scan;
       kernels.along = bodies.along;
       if (takes_margins(p, own)) use_margins(kernels, own);
       if (is_plain_map(own) && own.sweep.jam > 1) kernels.across = bodies.across;
       kernels.lanes = random.pick({4, 8, 16, 32});
       if (own.running != reducer::nothing) kernels.scan = bodies.scan;
       first_folds_.push_back(folds_.count());
-      if (own.kind == body::fold) {
+      if (own.folds()) {
         kernels.across = bodies.across;
         kernels.reductions = reductions_.data() + folds_.size();
         kernels.longest_across = random.pick({2, 32, 128});
@@ -284,7 +282,7 @@ class interpreted_kernels {
   }
 
   void run_parts(id s, const block& work, bool across) {
-    if (!takes_margins(p_, p_.stages[s]) || (across && p_.stages[s].kind == body::fold) ||
+    if (!takes_margins(p_, p_.stages[s]) || (across && p_.stages[s].folds()) ||
         (work.left | work.right) % stages_[s].lanes != 0 || work.columns < stages_[s].lanes)
       breach = "a block cannot have these margins";
     ++margins;

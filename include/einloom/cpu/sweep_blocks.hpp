@@ -43,7 +43,7 @@ class block_planner {
   /// scratch share a block depends on where a thread starts, and its rounding must not.
   bool regroups_rows() const {
     const int axis = sweep_.lead[row_dimension];
-    return stage_.kind == body::fold && request_.tiled && axis != none && has(sweep_.bounded, axis) &&
+    return stage_.folds() && request_.tiled && axis != none && has(sweep_.bounded, axis) &&
            !stores_whole(p_, stage_);
   }
 
@@ -68,8 +68,7 @@ class block_planner {
     if (route.way == passage::folded || route.way == passage::repeated) return false;
     // A map can fall back on single rows.
     if (route.way == passage::staged) return true;
-    return (!sweep_.has_margins || stage_.kind == body::fold) &&
-           (route.way != passage::direct || route.bounded != 0);
+    return (!sweep_.has_margins || stage_.folds()) && (route.way != passage::direct || route.bounded != 0);
   }
 
   /// Whether another access of the same buffer is further on, and so has met its lines before.
@@ -162,7 +161,7 @@ class block_planner {
     if (staged == 0 && stage_.kind == body::map && (sweep_.has_margins || sweep_.jams)) room *= 4;
     const index_t reduced_block = stage_.sweep.reduced_block == 0 ? index_max : stage_.sweep.reduced_block;
     if (sweep_.flat) {
-      if (stage_.kind == body::fold) room = smaller<index_t>(room, kernels_.longest_along);
+      if (stage_.folds()) room = smaller<index_t>(room, kernels_.longest_along);
       sweep_.block_size[column_dimension] = width;
       sweep_.block_size[row_dimension] = smaller(height, round_up(divide_up(room, width), lanes));
       sweep_.staging_pitch = width;
@@ -172,7 +171,7 @@ class block_planner {
     if (sweep_.folds_across()) {
       rows = smaller(smaller<index_t>(height, staged == 0 ? kernels_.longest_across : 32), reduced_block);
       columns = staged == 0 ? 4096 : room / rows;
-    } else if (stage_.kind == body::fold) {
+    } else if (stage_.folds()) {
       columns = smaller(smaller<index_t>(columns, kernels_.longest_along), reduced_block);
     } else if (sweep_.jams) {
       rows = larger<index_t>(rows, smaller<index_t>(stage_.sweep.jam, height));

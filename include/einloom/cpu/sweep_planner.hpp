@@ -58,7 +58,7 @@ class sweep_planner {
            (!bound_[a].affine || accesses_[a].guard != one || accesses_[a].looked_up != 0);
   }
   EINLOOM_NOINLINE bool is_reduced(int d) const {
-    return d != none && stage_.kind == body::fold && has(stage_.reduced, found_[d].lead);
+    return d != none && stage_.folds() && has(stage_.reduced, found_[d].lead);
   }
   index_t extent(int d) const { return d == none ? 1 : found_[d].extent; }
   EINLOOM_NOINLINE index_t step(id a, int d) const {
@@ -108,7 +108,7 @@ class sweep_planner {
     if (c.flat) {
       return c.column != none && c.row != none && extent(c.column) <= 256 &&
              (found_[c.column].members & ~request_.pinned) == 0 &&
-             is_reduced(c.column) == is_reduced(c.row) && is_reduced(c.column) == (stage_.kind == body::fold);
+             is_reduced(c.column) == is_reduced(c.row) && is_reduced(c.column) == (stage_.folds());
     }
     if (stage_.kind == body::map || is_reduced(c.column)) return !is_reduced(c.row);
     bool any_reduced = false;
@@ -123,7 +123,7 @@ class sweep_planner {
     const index_t column = step(a, c.column), row = step(a, c.row);
     if (column == 0 && accesses_[a].repeats && bound_[a].bounded == 0 && (!c.flat || row == 0))
       return passage::repeated;
-    if (bound_[a].aliased && (c.flat || stage_.kind == body::fold)) return passage::staged;
+    if (bound_[a].aliased && (c.flat || stage_.folds())) return passage::staged;
     return (column == 1 || c.column == none) && (!c.flat || row == extent(c.column)) ? passage::direct
                                                                                      : passage::staged;
   }
@@ -198,7 +198,7 @@ class sweep_planner {
       for (; at > 2 && place_of(chosen[at - 1]) < place_of(d); --at) chosen[at] = chosen[at - 1];
       chosen[at] = d;
     }
-    sweep_.reduces = stage_.kind == body::fold && !is_reduced(c.column) ? only(row_dimension) : 0;
+    sweep_.reduces = stage_.folds() && !is_reduced(c.column) ? only(row_dimension) : 0;
     sweep_.work = stage_.cost;
     for (int d = 0; d < sweep_.dimensions; ++d) {
       sweep_.members[d] = chosen[d] == none ? 0 : found_[chosen[d]].members;

@@ -25,6 +25,9 @@ enum class technique : std::uint8_t {
   form_fma,
   vertical_fusion,
   sibling_fusion,
+  contraction,
+  online_softmax,
+  layout,
   relaxed_arithmetic,
 };
 using technique_set = unsigned;
@@ -58,7 +61,8 @@ struct node {
   reducer how = reducer::nothing;
   axis_set axes = 0;
   bool keepdims = false;
-  bool uniform = false;  ///< one value, known before any tensor is read
+  bool contracts = false;  ///< a sum whose argument is a product that nothing else reads, and that is packed
+  bool uniform = false;    ///< one value, known before any tensor is read
   technique_set allowed = default_techniques;
   id name = none;     ///< in `names`; not part of the node's identity
   id request = none;  ///< what a schedule asks of it; if anything, the passes leave it as it is

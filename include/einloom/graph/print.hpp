@@ -186,6 +186,9 @@ constexpr const char* name_of(technique t) {
     case technique::form_fma: return "form_fma";
     case technique::vertical_fusion: return "vertical_fusion";
     case technique::sibling_fusion: return "sibling_fusion";
+    case technique::contraction: return "contraction";
+    case technique::online_softmax: return "online_softmax";
+    case technique::layout: return "layout";
     case technique::relaxed_arithmetic: return "relaxed_arithmetic";
   }
   return "";
@@ -217,7 +220,9 @@ inline std::string action_text(const graph& g, const node& n, index_printer& ind
     case node_kind::map: return n.is(op::cast) ? "cast" : operation_name(g, n.operation, n.type, n.slot);
     case node_kind::reindex:
       return text_of({"reindex[", index.items(n.index), index.condition(n.guard), "]"});
-    case node_kind::reduce: return text_of({name_of(n.how), "<", axes, n.keepdims ? ", keepdims>" : ">"});
+    case node_kind::reduce:
+      return text_of(
+          {n.contracts ? "contract" : name_of(n.how), "<", axes, n.keepdims ? ", keepdims>" : ">"});
     case node_kind::gather:
       return text_of({"gather[", index.items(n.index, n.axes, lookups), index.condition(n.guard), "]"});
     case node_kind::prefix: return text_of({"cum", name_of(n.how), "<", axes, ">"});

@@ -133,6 +133,8 @@ constexpr const char* verify_reduction(const graph& g, const node& n) {
   if ((n.axes & ~all_axes(from.size)) != 0) return "a reduced axis does not exist";
   const bool runs = n.kind == node_kind::prefix;
   if ((runs || finds_position(n.how)) && __builtin_popcount(n.axes) != 1) return "a reducer needs one axis";
+  if (n.contracts && (runs || n.how != reducer::sum || !g.nodes[n.arguments[0]].is(op::multiply)))
+    return "a contraction is not a sum of products";
   if (runs && n.how > reducer::prod) return "a prefix is neither a sum nor a product";
   dims shape;
   for (int k = 0; k < from.size; ++k) {

@@ -23,6 +23,9 @@ struct default_fusion_traits {
   static constexpr bool form_fma = true;
   static constexpr bool vertical_fusion = true;
   static constexpr bool sibling_fusion = true;
+  static constexpr bool contraction = true;
+  static constexpr bool online_softmax = true;
+  static constexpr bool layout = true;
   /// Allows rewrites that may change NaN, infinity, the sign of zero, or rounding by more than an FMA does.
   static constexpr bool relaxed_arithmetic = false;
 };
@@ -94,6 +97,9 @@ constexpr technique_set techniques_of() {
                            Traits::form_fma,
                            Traits::vertical_fusion,
                            Traits::sibling_fusion,
+                           Traits::contraction,
+                           Traits::online_softmax,
+                           Traits::layout,
                            Traits::relaxed_arithmetic};
   technique_set set = 0, bit = 1;
   for (const bool allowed : in_order) {
@@ -114,6 +120,7 @@ struct tagged_function {
       const technique_set outer = b.allowed;
       [[maybe_unused]] const id first_name = b.names.size();
       b.allowed = techniques_of<fusion_traits<Tag>>();
+      if constexpr (has_schedule<Tag>) b.allowed &= ~only(technique::contraction);
       const auto results = as_handles(b, Body{}(operands...));
       b.allowed = outer;
       if constexpr (has_schedule<Tag>) b.calls.push({&schedule_source_of<Tag>, first_name, b.names.size()});

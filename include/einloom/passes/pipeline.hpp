@@ -4,6 +4,7 @@
 #include <einloom/passes/combine.hpp>
 #include <einloom/passes/copy_results.hpp>
 #include <einloom/passes/dead_code.hpp>
+#include <einloom/passes/find_contractions.hpp>
 #include <einloom/passes/own_results.hpp>
 #include <einloom/passes/simplify.hpp>
 #include <einloom/passes/sink.hpp>
@@ -41,6 +42,7 @@ inline constexpr pass pipeline[] = {
     {"split joins", split_joins, may_return_join},
     {"simplify", simplify, always},
     {"remove dead code", remove_dead_code, has_unused_nodes},
+    {"find contractions", find_contractions, has_sum_of_products},
     {"unroll", unroll_short_reductions, has_short_reduction},
     {"sink", sink, moves_elements},
     {"simplify", simplify, moves_elements},

@@ -2,6 +2,7 @@
 // tile at a time in their nest, or stored whole: as its request says, or else by the default heuristics.
 #pragma once
 
+#include <einloom/graph/contraction_facts.hpp>
 #include <einloom/plan/placing.hpp>
 
 namespace einloom::detail {
@@ -39,19 +40,48 @@ class scheduler : placing {
     if (reduces(value) && !asked.whole) asked.why = reason::reduction;
 
     const need needed = summarise(n);
+    const bool unpackable = cannot_be_packed(n);
+    if (unpackable)
+      asked = {true, asked.whole, asked.apart, asked.load ? asked.why : reason::factor, asked.indexes};
     if (value.request == none || !obey(n, needed, asked)) {
-      if (is_view ? value.uniform || asked.whole : should_store(n, needed, asked)) {
+      if (is_view ? value.uniform || asked.whole || unpackable : should_store(n, needed, asked)) {
         store(n, needed, asked, is_confined(n));
       } else {
         for (id u = table_.first[n]; u != none; u = table_.uses[u].next) table_.expand(u);
         if (value.kind == node_kind::reindex && asked.load) ask(value.arguments[0], asked);
       }
     }
-    for (int k = 0; k < value.arity && !value.uniform; ++k) {
+    // A contraction and its product are one operation.
+    const node& work = value.contracts ? graph_.nodes[value.arguments[0]] : value;
+    for (int k = 0; k < work.arity && !value.uniform; ++k) {
       if (value.kind == node_kind::gather)
         ask(value.arguments[k], {true, k == 0, k == 0, reason::indexed, true});
-      if (!fusable) ask(value.arguments[k], {true, false, true, reason::unfused});
+      if (!fusable) ask(work.arguments[k], {true, false, true, reason::unfused});
     }
+  }
+
+  static constexpr bool is_irregular(const node& n) {
+    return !n.uniform && (n.kind == node_kind::iota || n.kind == node_kind::gather || n.guard != one);
+  }
+
+  /// Whether inlining `n` would give a contraction an irregular read, or have it repeat work in each window.
+  constexpr bool cannot_be_packed(id n) {
+    const node& value = graph_.nodes[n];
+    for (id u = table_.first[n]; u != none && !value.uniform && !reduces(value); u = table_.uses[u].next) {
+      const open_stage& reader = stages_[table_.uses[u].stage];
+      if (!reader.contracts || graph_.nodes[reader.lead].arguments[0] == n) continue;
+      const dims at = pool_.tuples[table_.uses[u].index];
+      if (is_irregular(value)) return true;
+      if (value.kind == node_kind::reindex) {
+        if (!is_separable(pool_, pool_.substitute(graph_.tuples[value.index], at))) return true;
+        continue;
+      }
+      for (int k = 0; k < value.arity; ++k) {
+        if (is_irregular(graph_.nodes[value.arguments[k]])) return true;
+      }
+      if (window_components(pool_, at, reader.reduced) != 0) return true;
+    }
+    return false;
   }
 
   constexpr void ask(id n, const demand& more) {

@@ -24,7 +24,8 @@ struct open_stage {
   id nest = 0, lead = 0, domain = no_dims;
   alignment aligned;
   axis_set reduced = 0, heavy = 0;
-  bool folds = false, closed = false, all_whole = true, any_whole = false;
+  axis_set sides = 0;  ///< the axes of a contraction that only one factor has
+  bool contracts = false, folds = false, closed = false, all_whole = true, any_whole = false;
   int writes = 0;
   id guessed = none;  ///< a second domain, which nothing says is equal to the first
   int level = innermost;
@@ -63,10 +64,12 @@ class draft {
         needed.nest = stage.nest;
         needed.stage = at.stage;
       }
+      needed.factor = needed.factor || stage.contracts;
       if (graph_.nodes[n].shape == stage.domain) continue;
       const dims& index = pool_.tuples[at.index];
-      needed.repeated =
-          needed.repeated || (long_axes(pool_.tuples[stage.domain]) & ~pool_.axes_of(index)) != 0;
+      if ((long_axes(pool_.tuples[stage.domain]) & ~pool_.axes_of(index)) == 0) continue;
+      needed.repeated = true;
+      needed.packed = needed.packed && stage.contracts;
     }
     return needed;
   }
@@ -125,13 +128,23 @@ class draft {
 
   constexpr id open(id n, id nest, const alignment& aligned, int level = innermost) {
     const node& value = graph_.nodes[n];
-    return stages_.push({.nest = nest,
-                         .lead = n,
-                         .domain = domain_of(graph_, n),
-                         .aligned = aligned,
-                         .closed = value.kind == node_kind::prefix || keeps_to_itself(value),
-                         .level = level,
-                         .request = value.request});
+    return stages_.push(
+        {.nest = nest,
+         .lead = n,
+         .domain = domain_of(graph_, n),
+         .aligned = aligned,
+         .sides = value.contracts ? sides_of(value) : 0,
+         .contracts = value.contracts,
+         .closed = value.kind == node_kind::prefix || value.contracts || keeps_to_itself(value),
+         .level = level,
+         .request = value.request});
+  }
+
+  constexpr axis_set sides_of(const node& contraction) const {
+    const node& product = graph_.nodes[contraction.arguments[0]];
+    return (long_axes(graph_.shape_of(product.arguments[0])) ^
+            long_axes(graph_.shape_of(product.arguments[1]))) &
+           ~contraction.axes;
   }
 
   /// A stage that leads a new nest, with a loop for each long axis among `axes` that it does not reduce.

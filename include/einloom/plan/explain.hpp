@@ -10,6 +10,8 @@
 
 namespace einloom::detail {
 
+inline constexpr const char* body_names[] = {"map", "fold", "contract"};
+
 constexpr const char* reason_text(reason why) {
   switch (why) {
     case reason::result: return "it is a result";
@@ -17,6 +19,7 @@ constexpr const char* reason_text(reason why) {
     case reason::repeated: return "it is broadcast, and costs more than a load";
     case reason::shared: return "it has several readers, and costs more than a load";
     case reason::indexed: return "a gather needs it in memory";
+    case reason::factor: return "a contraction cannot pack it as it goes";
     case reason::unfused: return "fusion_traits forbid fusion";
     case reason::unused: return "fusion_traits keep dead code";
     case reason::scheduled: return "the schedule says so";
@@ -199,7 +202,7 @@ class explanation {
       if (bound.largest[k] < bound.extents[k]) append(axes, {" (", bound.largest[k], " a tile)"});
     }
     std::string text =
-        text_of({indent, own.kind == body::fold ? "fold" : "map", axes.empty() ? "" : " ", axes});
+        text_of({indent, body_names[static_cast<int>(own.kind)], axes.empty() ? "" : " ", axes});
     const std::string swept = sweep_text(own.sweep, index_.letters);
     if (!swept.empty()) append(text, {" (", swept, ")"});
     append(text, {":\n", code_.code(own, inner)});

@@ -286,7 +286,7 @@ class lowering {
           {values_[u]}});
     const axis_range terms = folds && n.how == reducer::sum ? range_of_terms(at) : axis_range{};
     stage_.terms = slot == stage_.read_count || terms == stage_.terms ? terms : axis_range{};
-    if (folds) stage_.kind = body::fold;
+    if (folds) stage_.kind = n.contracts ? body::contract : body::fold;
     if (folds && !n.allows(technique::form_fma)) stage_.fuses_products = false;
     if (reduces(n)) stage_.reduced = n.axes;
     if (n.kind == node_kind::prefix) stage_.running = n.how;

@@ -84,7 +84,9 @@ struct access {
   neighbour beside{};    ///< for a read of a map that is unrolled
 };
 
-enum class body : std::uint8_t { map, fold };
+/// A contraction is a fold with one write, whose code ends by summing a product. Its reads are separable,
+/// and have no guards or lookups.
+enum class body : std::uint8_t { map, fold, contract };
 
 struct stage {
   body kind = body::map;
@@ -106,6 +108,7 @@ struct stage {
   id mask =
       none;  ///< the read that does nothing but choose between each fold's term and 0, if it has a range
 
+  constexpr bool folds() const { return kind != body::map; }
   constexpr bool has_range() const { return terms.begin != zero || terms.end != none; }
   bool fuses_products = true;  ///< a sum may take its products unrounded
 };

@@ -18,6 +18,8 @@ struct need {
   id nest = none, stage = none;  ///< the earliest
   bool one_nest = true;
   bool repeated = false;  ///< some stage reads each element many times
+  bool factor = false;    ///< a contraction reads it
+  bool packed = true;     ///< only contractions do, and they compute each once as they pack it
 };
 
 /// `aligned` is how the uses in the earliest nest move with its loops, and `axes` are the value's long axes.
@@ -25,7 +27,9 @@ struct need {
 constexpr bool worth_storing(const workload& work, const need& needed, const alignment& aligned,
                              axis_set axes, const recompute_limits& limits) {
   const int again = work.cost * (needed.count - 1);
-  if ((needed.repeated && work.cost > limits.broadcast) || again > limits.whole) return true;
+  // What comes from a whole tile of scratch may as well go to another.
+  const bool packs = needed.packed && (axes & ~work.heavy) != 0;
+  if ((needed.repeated && !packs && work.cost > limits.broadcast) || again > limits.whole) return true;
   if (again <= limits.tile || !needed.one_nest) return false;
   // Scratch that spans the first axis may be as large as the operand.
   return aligned.loops_moving(axes & (0 - axes)) != 0;

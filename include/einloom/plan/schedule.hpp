@@ -14,6 +14,7 @@ enum class reason : std::uint8_t {
   repeated,   ///< it is broadcast, and costs more than a load
   shared,     ///< it is used in several places, and costs more than a load
   indexed,    ///< it is gathered from, or is the index of a gather
+  factor,     ///< a contraction reads it in overlapping windows, or it has guards or lookups
   unfused,    ///< its traits, or its consumer's, forbid fusion
   unused,     ///< its traits keep dead code
   scheduled,  ///< a directive says so

@@ -32,7 +32,7 @@ class sharing : public draft {
     int level = readers_level(n, needed.nest);
     if (whole && level != innermost) return none;
     alignment aligned = align(n, needed.nest, level);
-    const bool light = needed.repeated && work_[n].heavy == 0 && !reduces(graph_.nodes[n]);
+    const bool light = (needed.repeated || needed.factor) && work_[n].heavy == 0 && !reduces(graph_.nodes[n]);
     // Light work of a lower rank is worth doing again for each tile, to keep the loops.
     axis_set lost = loops_around(needed.nest, level) & (light && !whole ? aligned.tangled
                                                         : whole         ? ~aligned.exact
@@ -57,7 +57,8 @@ class sharing : public draft {
       nest.ordered = true;
     }
     const axis_set loops = nest.loops & ~lost;
-    if (lost != 0 && !confined && (loops == 0 || (light && whole))) return none;
+    if (lost != 0 && !confined && (loops == 0 || (light && whole) || starves_contraction(needed.nest, loops)))
+      return none;
 
     const id earliest = from_memory || !is_in_register(n, needed.stage) ? needed.stage + 1 : needed.stage;
     id s = none;
@@ -73,6 +74,15 @@ class sharing : public draft {
       return none;
     nest.loops = loops;
     return s != none ? s : open(n, needed.nest, aligned, level);
+  }
+
+  /// Whether a contraction of a nest would be left with no loop over its rows or its columns.
+  constexpr bool starves_contraction(id nest, axis_set loops) const {
+    for (id s = nests_[nest].lead; s < stages_.size(); ++s) {
+      const axis_set cutting = stages_[s].aligned.loops_moving(stages_[s].sides) & nests_[nest].loops;
+      if (stages_[s].nest == nest && cutting != 0 && (cutting & loops) == 0) return true;
+    }
+    return false;
   }
 
   /// Whether stage `s` reads `n` only at the point that it is computing.
@@ -103,7 +113,8 @@ class sharing : public draft {
 
   constexpr bool has_room_for(id n, const open_stage& stage) const {
     const node& value = graph_.nodes[n];
-    if (stage.closed || value.kind == node_kind::prefix || keeps_to_itself(value)) return false;
+    if (stage.closed || value.kind == node_kind::prefix || value.contracts || keeps_to_itself(value))
+      return false;
     return !reduces(value) || !stage.folds || stage.reduced == value.axes;
   }
 

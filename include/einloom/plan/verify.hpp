@@ -1,6 +1,7 @@
 // The invariants of a plan, on which `bind` and the back ends rely.
 #pragma once
 
+#include <einloom/graph/contraction_facts.hpp>
 #include <einloom/graph/verify.hpp>
 #include <einloom/plan/plan.hpp>
 
@@ -50,7 +51,22 @@ constexpr const char* verify_code(const plan& p, const stage& s) {
     folds = folds || i.kind == code_kind::fold;
   }
   if (s.running != reducer::nothing && (writes != 1 || folds)) return "a running total shares its stage";
-  return folds == (s.kind == body::fold) ? nullptr : "a stage has the wrong body";
+  return folds == s.folds() ? nullptr : "a stage has the wrong body";
+}
+
+constexpr const char* verify_contraction(const plan& p, const stage& s) {
+  const instruction &sum = p.code[s.code.end() - 1], &product = p.code[s.code.end() - 2];
+  if (s.accesses.count != s.read_count + 1 || sum.how != reducer::sum ||
+      sum.arguments[0] != s.code.count - 2 || product.kind != code_kind::apply ||
+      product.operation != op::multiply)
+    return "a contraction is not one sum of products";
+  for (id a = s.accesses.first; a < s.accesses.first + s.read_count; ++a) {
+    const access& read = p.accesses[a];
+    if (read.buffer == none || read.guard != one || read.looked_up != 0 ||
+        !is_separable(p, p.tuples[read.index]))
+      return "a contraction has an irregular read";
+  }
+  return nullptr;
 }
 
 constexpr const char* verify_read(const plan& p, id s, id slot) {
@@ -122,7 +138,7 @@ constexpr const char* verify_sweep(const stage& s, int rank) {
                          has(s.reduced, sweep.jam_axis)))
     return "a sweep's jammed axis is not another kept one";
   if (sweep.vectors < 0 || sweep.jam < 0 || sweep.reduced_block < 0) return "a sweep has a negative factor";
-  return sweep.reduced_block == 0 || s.kind == body::fold ? nullptr : "a map has blocks to reduce";
+  return sweep.reduced_block == 0 || s.folds() ? nullptr : "a map has blocks to reduce";
 }
 
 constexpr const char* verify_threads(const plan& p, const nest& n) {
@@ -170,7 +186,7 @@ constexpr const char* verify_stage(const plan& p, id s) {
   for (id a = own.accesses.first; a < own.accesses.end(); ++a) {
     if (const char* const text = verify_access(p, s, a)) return text;
   }
-  return nullptr;
+  return own.kind == body::contract ? verify_contraction(p, own) : nullptr;
 }
 
 constexpr complaint verify(const plan& p) {
