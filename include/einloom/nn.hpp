@@ -3,4 +3,7 @@
 
 #include <einloom/einloom.hpp>
 #include <einloom/nn/activation.hpp>
+#include <einloom/nn/attention.hpp>
+#include <einloom/nn/convolution.hpp>
+#include <einloom/nn/linear.hpp>
 #include <einloom/nn/normalize.hpp>
