@@ -1,0 +1,124 @@
+// `pack`: a constant operand, copied once into the panels that a product reads.
+#pragma once
+
+#include <array>
+#include <cstddef>
+#include <type_traits>
+
+#include <einloom/ops/assign.hpp>
+#include <einloom/ops/axes.hpp>
+
+namespace einloom {
+namespace detail {
+
+/// A panel is one cache line wide, whatever the instruction set.
+constexpr index_t panel_width(dtype type) { return 64 / size_of(type); }
+
+/// The axis that becomes a product's columns: a matrix's last, and the output channels of `conv2d`'s weights.
+constexpr int default_panel_axis(std::size_t rank) { return rank == 4 ? 0 : static_cast<int>(rank) - 1; }
+
+/// The shape is (panels, the other axes..., width). The last panel is filled by repeating its last element.
+constexpr id to_panels(builder& b, id x, int along) {
+  const dims from = b.shape_of(x);
+  const ix width = b.number(panel_width(b.nodes[x].type));
+  dims shape{1, {b.divide(b.add(from[along], b.subtract(width, one)), width)}}, index = from;
+  for (int k = 0; k < from.size; ++k) {
+    if (k == along) continue;
+    index[k] = b.axis(shape.size);
+    shape.push(from[k]);
+  }
+  index[along] =
+      b.minimum(b.add(b.multiply(b.axis(0), width), b.axis(shape.size)), b.subtract(from[along], one));
+  shape.push(width);
+  return b.reindex(x, shape, index);
+}
+
+constexpr id from_panels(builder& b, id panels, int along, ix extent) {
+  const dims from = b.shape_of(panels);
+  const ix width = b.number(panel_width(b.nodes[panels].type));
+  dims shape, index{1, {b.divide(b.axis(along), width)}};
+  for (int k = 0; k < from.size - 1; ++k) {
+    shape.push(k == along ? b.maximum(extent, zero) : from[index.size]);
+    if (k != along) index.push(b.axis(k));
+  }
+  index.push(b.modulo(b.axis(along), width));
+  return b.reindex(panels, shape, index);
+}
+
+template <int Axis>
+struct pack_function {
+  template <class X>
+  constexpr auto operator()(const X& x) const {
+    return traced_like<X, X::rank + 1>(x.owner, to_panels(*x.owner, x.node, Axis));
+  }
+};
+
+template <int Axis>
+struct unpack_function {
+  template <class Panels, class Extent>
+  constexpr auto operator()(const Panels& panels, const Extent& extent) const {
+    return traced_like<Panels, Panels::rank - 1>(panels.owner,
+                                                 from_panels(*panels.owner, panels.node, Axis, extent.value));
+  }
+};
+
+template <class T, std::size_t Rank, int Axis>
+using unpacked = expression<unpack_function<Axis>, view<const T, Rank + 1>, index_t>;
+
+}  // namespace detail
+
+/// What `pack` returns: a read-only operand, in panels along `Axis`. Copies share the elements, and assigning
+/// one to another copies none. The default one has extents of 0.
+template <class T, std::size_t Rank, int Axis = detail::default_panel_axis(Rank)>
+class packed : public detail::unpacked<T, Rank, Axis> {
+  static_assert(Axis >= 0 && Axis < int{Rank}, "einloom: the axis of el::packed is from 0 to rank - 1");
+  using panels = view<const T, Rank + 1>;
+
+ public:
+  packed() : packed(detail::internals{}, panels(), 0) {}
+  // It has no move, which would leave an extent without its panels.
+  packed(const packed&) = default;
+  ~packed() = default;
+  packed& operator=(const packed& other) & {
+    other.operands.pass_to([this](const panels& elements, index_t extent) {
+      static_cast<detail::cell<0, panels>&>(this->operands).item.rebind(elements);
+      static_cast<detail::cell<1, index_t>&>(this->operands).item = extent;
+    });
+    return *this;
+  }
+
+ private:
+  friend detail::internals;
+
+  packed(detail::internals key, const panels& elements, index_t extent)
+      : detail::unpacked<T, Rank, Axis>(key, elements, extent) {}
+};
+
+/// A copy of `x` in the layout that products read fastest, if that axis becomes the result's columns.
+template <class Target = detail::native, detail::tensor_operand X, int Axis>
+auto pack(X&& x, detail::axis_list<Axis>) {
+  using plain = std::remove_cvref_t<X>;
+  constexpr std::size_t rank = plain::rank;
+  static_assert(!detail::handle<X>,
+                "einloom: pack a tensor once, outside the fused function, and pass it in");
+  static_assert(rank != 0 && rank < std::size_t{max_rank},
+                "einloom: pack needs from 1 to el::max_rank - 1 axes");
+  if constexpr (!detail::handle<X> && rank != 0 && rank < std::size_t{max_rank}) {
+    constexpr int along = detail::axis_in<rank, Axis>;
+    using T = typename plain::value_type;
+    const index_t extent = x.extent(along);
+    tensor<T, rank + 1> panels;
+    detail::assign_into(Target{}, panels, detail::defer<detail::pack_function<along>>(static_cast<X&&>(x)));
+    return detail::internals::make<packed<T, rank, along>>(view<const T, rank + 1>(panels), extent);
+  } else {
+    return x;
+  }
+}
+
+/// Along the last axis, or at rank 4 the first.
+template <class Target = detail::native, detail::tensor_operand X>
+auto pack(X&& x) {
+  return pack<Target>(static_cast<X&&>(x), axis<detail::default_panel_axis(detail::operand_rank<X>)>);
+}
+
+}  // namespace einloom
