@@ -19,5 +19,6 @@
 #include <einloom/ops/pack.hpp>
 #include <einloom/ops/prepare.hpp>
 #include <einloom/ops/reduce.hpp>
+#include <einloom/ops/scatter.hpp>
 #include <einloom/ops/shape.hpp>
 #include <einloom/ops/with_extents.hpp>

@@ -19,7 +19,7 @@ struct coverage {
   int tiled = 0, many_tiles = 0, ragged = 0, threaded = 0, in_place = 0, diverted = 0, flat = 0, across = 0;
   int streamed = 0, in_registers = 0, in_windows = 0, ways[6]{};
   int margins = 0, margins_in_folds = 0, jams = 0, patterns = 0, shuffles = 0, slides = 0, runs = 0,
-      strips = 0;
+      strips = 0, direct_scatters = 0, scatters_to_totals = 0;
 
   void count_walk(const binding& b, id n) {
     const nest& own = b.program->nests[n];
@@ -116,6 +116,8 @@ checked_vector<bytes> run_driver(const plan& p, interpreted_kernels& kernels, co
   execute(run, scratch.data());
   seen.margins += kernels.margins;
   seen.jams += kernels.jams;
+  seen.direct_scatters += kernels.direct_scatters;
+  seen.scatters_to_totals += kernels.scatters_to_totals;
   seen.patterns += kernels.patterns;
   seen.shuffles += kernels.shuffles;
   const char* const breach = kernels.breach;
@@ -190,8 +192,9 @@ TEST_CASE("the driver gives the graph's values, for any strides and overlap") {
   coverage seen;
   for_each_seed(1500, [&](std::uint64_t seed) { run_case(seed, 6, 150, aim::values, seen); });
   for_each_seed(500, [&](std::uint64_t seed) { run_case(seed, 70, 1500, aim::values, seen); });
-  for (const int count : {seen.tiled, seen.many_tiles, seen.ragged, seen.threaded, seen.in_place,
-                          seen.diverted, seen.flat, seen.across, seen.in_registers, seen.in_windows})
+  for (const int count :
+       {seen.tiled, seen.many_tiles, seen.ragged, seen.threaded, seen.in_place, seen.diverted, seen.flat,
+        seen.across, seen.in_registers, seen.in_windows, seen.direct_scatters, seen.scatters_to_totals})
     CHECK(count > 0);
   for (const int count : seen.ways) CHECK(count > 0);
 }

@@ -125,7 +125,7 @@ class interpreted_kernels {
 
   interpreted_kernels(const plan& p, random_source& random) : p_(p), real_threads_(random.one_in(8)) {
     current_ = this;
-    const auto entries = entry_points(std::make_integer_sequence<id, capacity>{});
+    static const auto entries = entry_points(std::make_integer_sequence<id, capacity>{});
     for (id s = 0; s < p.stages.size(); ++s) {
       const stage& own = p.stages[s];
       const entry& bodies = entries[static_cast<std::size_t>(s)];
@@ -136,6 +136,7 @@ class interpreted_kernels {
       if (is_plain_map(own) && own.sweep.jam > 1) kernels.across = bodies.across;
       kernels.lanes = random.pick({4, 8, 16, 32});
       if (own.running != reducer::nothing) kernels.scan = bodies.scan;
+      if (own.scatters) use_scatter(kernels, bodies.scatter);
       first_folds_.push_back(folds_.count());
       if (own.folds()) {
         kernels.across = bodies.across;
@@ -178,6 +179,7 @@ class interpreted_kernels {
   /// Counts of blocks with margins and of jammed ones, and of patterns of 4-byte elements and of shuffled
   /// ones.
   std::atomic<int> margins = 0, jams = 0, patterns = 0, shuffles = 0;
+  std::atomic<int> direct_scatters = 0, scatters_to_totals = 0;  ///< blocks
 
  private:
   struct entry {
@@ -186,6 +188,7 @@ class interpreted_kernels {
     void (*scan)(std::byte*, index_t, index_t, index_t, index_t);
     reduction_kernels reduction;
     void (*tile)(const register_block&);
+    scatter_kernels scatter;
   };
 
   struct fold {
@@ -196,8 +199,25 @@ class interpreted_kernels {
 
   template <id... K>
   static std::array<entry, sizeof...(K)> entry_points(std::integer_sequence<id, K...>) {
-    return {entry{
-        along_entry<K>, across_entry<K>, scan_entry<K>, {merge_entry<K>, finish_entry<K>}, tile_entry<K>}...};
+    return {entry{along_entry<K>,
+                  across_entry<K>,
+                  scan_entry<K>,
+                  {merge_entry<K>, finish_entry<K>},
+                  tile_entry<K>,
+                  {scatter_entry<K, false>, scatter_entry<K, true>, clear_totals, deliver_entry<K>,
+                   sizeof(any_scalar)}}...};
+  }
+  template <id K, bool Totals>
+  static void scatter_entry(const scatter_block& work) {
+    current_->scatter(K, work, Totals);
+  }
+  template <id K>
+  static void deliver_entry(const std::byte* totals, index_t parts, index_t part_size, index_t count,
+                            std::byte* to, index_t to_step) {
+    current_->deliver(K, reinterpret_cast<const any_scalar*>(totals), parts, part_size, count, to, to_step);
+  }
+  static void clear_totals(std::byte* totals, index_t count) {
+    std::fill_n(reinterpret_cast<any_scalar*>(totals), count, any_scalar{});
   }
   template <id K>
   static void tile_entry(const register_block& work) {
@@ -406,6 +426,40 @@ class interpreted_kernels {
       scan_in_order(p_.stages[s].running, type, items.data(), length, 1);
       for (index_t k = 0; k < length; ++k) store_element(type, data + line * line_step + k * step, items[k]);
     }
+  }
+
+  /// Private totals are `any_scalar`s.
+  EINLOOM_NOINLINE void scatter(id s, const scatter_block& work, bool to_totals) {
+    const access& write = p_.accesses[p_.stages[s].accesses.end() - 1];
+    const dtype index_type = p_.accesses[p_.stages[s].accesses.first + write.lookups[0]].type;
+    ++(to_totals ? scatters_to_totals : direct_scatters);
+    for (index_t row = 0; row < work.rows; ++row) {
+      for (index_t column = 0; column < work.columns; ++column) {
+        const auto item = [&](const lane_operand& from, dtype type) {
+          return load_element(type, from.data + row * from.row + (column & from.mask) * size_of(type));
+        };
+        const index_t index =
+            looked_up_coordinate(item(work.indices, index_type), index_type, 0, work.extent);
+        const index_t at = row * work.to_row + column * work.to_column + index * work.to_index;
+        if (to_totals) {
+          any_scalar& total = reinterpret_cast<any_scalar*>(work.to)[at];
+          total = apply_dynamic(op::add, write.type, total, item(work.terms, write.type));
+        } else {
+          add_to(write.type, work.to + at * size_of(write.type), item(work.terms, write.type));
+        }
+      }
+    }
+  }
+
+  EINLOOM_NOINLINE void deliver(id s, const any_scalar* totals, index_t parts, index_t part_size,
+                                index_t count, std::byte* to, index_t to_step) const {
+    const dtype type = p_.accesses[p_.stages[s].accesses.end() - 1].type;
+    for (index_t k = 0; k < count * parts; ++k)
+      add_to(type, to + k / parts * to_step * size_of(type), totals[k % parts * part_size + k / parts]);
+  }
+
+  static void add_to(dtype type, std::byte* total, const any_scalar& term) {
+    store_element(type, total, apply_dynamic(op::add, type, load_element(type, total), term));
   }
 
   static inline interpreted_kernels* current_ = nullptr;

@@ -430,6 +430,29 @@ class graph_generator {
     return {take_node(b_, x.node, positions(from, own[along]).node, along), x.bound};
   }
 
+  /// Adds to `x` a scalar, an input, or work on what the same positions take from it.
+  value scatter(value x) {
+    const int along = random_.below(rank(x));
+    const extents own = shape(x);
+    if (own[along] == 0) return x;
+    const index_t rest = size(own) / own[along];
+    value from = random_.one_in(2) ? recent() : scalar(x);
+    if (size(shape(from)) * rest > 4 * most_ || rank(from) + rank(x) > 5 || random_.one_in(2)) {
+      const index_t count = random_.one_in(2) ? random_extent(rest) : 4 * most_ / rest;
+      from = input({count}, random_.pick({dtype::i8, dtype::u16, dtype::i32, dtype::u64}));
+    }
+    const value at = positions(from, own[along]), taken{take_node(b_, x.node, at.node, along), x.bound};
+    extents part = shape(taken);
+    for (index_t& n : part) n = random_.one_in(6) ? 1 : n;
+    value terms = random_.one_in(5) ? scalar(x) : random_.one_in(3) ? taken : input(part, type(x));
+    if (random_.one_in(2)) terms = unary(terms);
+    const index_t count = size(shape(at)) + 1;
+    x = reducible(x, reducer::sum, count);
+    terms = cast(reducible(terms, reducer::sum, count), type(x));
+    return bounded(scatter_node(b_, x.node, at.node, terms.node, along),
+                   x.bound + static_cast<double>(count) * terms.bound);
+  }
+
   value broadcast(value x) {
     const extents own = shape(x);
     index_t count = size(own);
@@ -646,7 +669,7 @@ class graph_generator {
     if (kind < 22 && random_.one_in(4)) return periodic_pipeline(x);
     if (kind < 22) return random_.one_in(3) ? extended_stencil(x) : stencil(x);
     if (kind < 23) return random_.one_in(2) ? affine_domain(x) : running(x);
-    if (kind < 24) return take(x);
+    if (kind < 24) return random_.one_in(2) ? take(x) : scatter(x);
     if (kind < 25) return random_.one_in(2) ? pad(x) : value{slice(pad(x)), larger(x.bound, 3.0)};
     return kind < 26 ? concatenate(x) : kind < 27 ? contraction(x) : stencil(unary(x));
   }

@@ -94,6 +94,7 @@ struct job;
 class team;
 struct binding;
 struct register_kernel;
+struct scatter_kernels;
 
 struct stage_kernels {
   void (*drive)(job&, team*);
@@ -110,6 +111,7 @@ struct stage_kernels {
   const stage_kernels* unmasked = nullptr;  ///< for the blocks of a fold in which its mask holds
   /// If `along` takes margins: runs a block with them, or returns false if its middle is not one piece.
   bool (*run_with_margins)(job&, const index_t* position, index_t rows, index_t columns) = nullptr;
+  const scatter_kernels* scatter = nullptr;
 };
 
 struct irregular_block;

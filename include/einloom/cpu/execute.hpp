@@ -95,7 +95,7 @@ inline index_t traffic_of(const binding& b, id n) {
                        run.bound.nests[n].tile_count > 1},
                       run.sweeps[s])
             .plan_sweep();
-        if (table.stages[s].tile != nullptr)
+        if (table.stages[s].tile_bytes != nullptr)
           run.sweeps[s].bytes += table.stages[s].tile_bytes(run.bound, s, table.stages[s]);
         areas += run.sweeps[s].bytes;
         continue;

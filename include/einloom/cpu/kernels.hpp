@@ -13,6 +13,7 @@
 #include <einloom/cpu/fold_body.hpp>
 
 #include <einloom/cpu/register_body.hpp>
+#include <einloom/cpu/scatter_body.hpp>
 #include <einloom/cpu/tiles.hpp>
 #include <einloom/cpu/unrolled_map.hpp>
 
@@ -82,7 +83,9 @@ constexpr void use_register_tile(stage_kernels& kernels, const register_kernel& 
   kernels.tile_bytes = register_fold_bytes;
 }
 
-constexpr bool is_plain_map(const stage& s) { return s.kind == body::map && s.running == reducer::nothing; }
+constexpr bool is_plain_map(const stage& s) {
+  return s.kind == body::map && s.running == reducer::nothing && !s.scatters;
+}
 
 /// Whether a stage may have reads with boundary rules, and may take the columns of a row out of order.
 constexpr bool takes_margins(const plan& p, const stage& s) {
@@ -91,7 +94,7 @@ constexpr bool takes_margins(const plan& p, const stage& s) {
     if (a >= s.accesses.first + s.read_count && p.writer_of(s, a).how > reducer::max) return false;
     irregular = irregular || !p.is_regular(p.accesses[a]);
   }
-  return irregular && s.running == reducer::nothing && !s.has_range();
+  return irregular && s.running == reducer::nothing && !s.has_range() && !s.scatters;
 }
 
 constexpr void use_margins(stage_kernels& kernels, const stage& s) {
@@ -126,6 +129,11 @@ constexpr stage_kernels kernels_for_stage() {
   if constexpr (takes_margins(Program::value, own)) use_margins(kernels, own);
   if constexpr (constexpr register_shape shape = register_shape_of(Program::value, own); shape.rows != 0)
     use_register_tile(kernels, register_kernel_of<own_code, shape, Target>);
+  if constexpr (own.scatters) {
+    constexpr access write = Program::value.accesses[own.accesses.end() - 1];
+    using index = type_of<Program::value.accesses[own.accesses.first + write.lookups[0]].type>;
+    use_scatter(kernels, scatter_kernels_of<type_of<write.type>, index, Target>);
+  }
   if constexpr (own.mask != none)
     kernels.unmasked = &unmasked_kernels<own_code, register_shape_of(Program::value, own), Target>;
   return kernels;

@@ -106,7 +106,7 @@ class sweep_planner {
   EINLOOM_NOINLINE bool is_valid(const choice& c) const {
     if (c.row != none && c.row == c.column) return false;
     if (c.flat) {
-      return c.column != none && c.row != none && extent(c.column) <= 256 &&
+      return !stage_.scatters && c.column != none && c.row != none && extent(c.column) <= 256 &&
              (found_[c.column].members & ~request_.pinned) == 0 &&
              is_reduced(c.column) == is_reduced(c.row) && is_reduced(c.column) == (stage_.folds());
     }

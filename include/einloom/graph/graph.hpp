@@ -44,7 +44,19 @@ enum class node_kind : std::uint8_t {
   reduce,    ///< `how` over `axes`, which stay as extents of 1 if `keepdims`
   gather,    ///< as reindex, with the coordinates along `axes` looked up in the later arguments
   prefix,    ///< the running `how` along the one axis in `axes`
+  scatter,   ///< a start, with terms added where a gather from it along the one axis in `axes` would read
 };
+
+/// The arguments of a scatter. The terms have the shape of that gather, and the lookup broadcasts to it.
+inline constexpr int scatter_terms = 0, scatter_lookup = 1, scatter_start = 2;
+
+/// Where, in the result of a scatter along `along`, the term at `point` goes. The looked-up coordinate is 0.
+constexpr dims scattered_index(const dims& point, int along, int result_rank) {
+  dims index;
+  for (int k = 0; k < result_rank; ++k)
+    index.push(k == along ? zero : point[k < along ? k : k + point.size - result_rank]);
+  return index;
+}
 
 inline constexpr int max_arguments = 4;
 

@@ -196,6 +196,7 @@ class graph_interpreter {
       for_each_point(own.region, own.rank,
                      [&](const index_t* point) { own.items[next++] = element_of(n, point); });
       if (n.kind == node_kind::prefix) scan_in_order(n.how, own, own.region, n.axes);
+      if (n.kind == node_kind::scatter) add_terms(n, own);
       computed_.push_back(std::move(own));
     }
     checked_vector<dense_values> results;
@@ -215,6 +216,7 @@ class graph_interpreter {
       case node_kind::gather: return moved(n, point);
       case node_kind::reduce: return reduced(n, point);
       case node_kind::prefix: return operand(n, 0, point);
+      case node_kind::scatter: return operand(n, scatter_start, point);
       case node_kind::map: break;
     }
     any_scalar operands[max_arguments];
@@ -251,6 +253,22 @@ class graph_interpreter {
     for_each_point(part, from.rank,
                    [&](const index_t* at) { items.push_back(from.items[from.position(at)]); });
     return reduce_in_order(n.how, from.type, items);
+  }
+
+  void add_terms(const node& n, dense_values& totals) const {
+    const dense_values &terms = computed_[n.arguments[scatter_terms]],
+                       &lookup = computed_[n.arguments[scatter_lookup]];
+    const int along = __builtin_ctz(n.axes);
+    for_each_point(terms.region, terms.rank, [&](const index_t* point) {
+      index_t at[max_rank];
+      for (int k = 0; k < totals.rank; ++k) {
+        at[k] = k != along ? point[k < along ? k : k + terms.rank - totals.rank]
+                           : looked_up_coordinate(lookup.broadcast_to(point, terms.rank), lookup.type, k,
+                                                  totals.region[k].size());
+      }
+      any_scalar& total = totals.items[totals.position(at)];
+      total = apply_dynamic(op::add, n.type, total, terms.items[terms.position(point)]);
+    });
   }
 
   const graph& graph_;

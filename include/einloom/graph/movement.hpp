@@ -77,15 +77,18 @@ constexpr dims checked_extents(builder& b, const dims& given, const char* operat
   return shape;
 }
 
-constexpr id broadcast_node(builder& b, id x, const dims& wanted) {
-  const dims from = b.shape_of(x), shape = checked_extents(b, wanted, "broadcast_to");
+constexpr void require_broadcast(builder& b, const dims& from, const dims& shape, const char* operation,
+                                 const char* complaint) {
   for (int k = 1; k <= from.size; ++k) {
     const ix n = from[from.size - k];
     const ix fits = b.maximum(b.equal(n, one), b.equal(n, shape[shape.size - k]));
-    if (n != one && n != shape[shape.size - k]) {
-      b.require(fits, "broadcast_to", "shape %1 does not broadcast to %2", from, shape);
-    }
+    if (n != one && n != shape[shape.size - k]) b.require(fits, operation, complaint, from, shape);
   }
+}
+
+constexpr id broadcast_node(builder& b, id x, const dims& wanted) {
+  const dims from = b.shape_of(x), shape = checked_extents(b, wanted, "broadcast_to");
+  require_broadcast(b, from, shape, "broadcast_to", "shape %1 does not broadcast to %2");
   return b.expand(x, shape);
 }
 
@@ -268,6 +271,30 @@ constexpr id take_node(builder& b, id x, id positions, int along) {
   const id lookup =
       insert_axes(b, positions, shape.size, all_axes(shape.size) & ~(all_axes(inner.size) << along));
   return b.gather(x, shape, index, only(along), {1, {lookup}});
+}
+
+/// The adjoint of `take_node`. `terms` have the type of `start`, and at most the rank of what it would take.
+constexpr id scatter_node(builder& b, id start, id positions, id terms, int along) {
+  const dims to = b.shape_of(start), inner = b.shape_of(positions);
+  if (to.size - 1 + inner.size > max_rank) {
+    b.faults.push(fault::too_many_axes);
+    return start;
+  }
+  dims shape;
+  for (int k = 0; k < to.size; ++k) {
+    if (k != along) shape.push(to[k]);
+    for (int j = 0; k == along && j < inner.size; ++j) shape.push(inner[j]);
+  }
+  require_broadcast(b, b.shape_of(terms), shape, "scatter_add",
+                    "values of shape %1 do not broadcast to %2, which the indices select");
+  const id lookup =
+      insert_axes(b, positions, shape.size, all_axes(shape.size) & ~(all_axes(inner.size) << along));
+  return b.append({.kind = node_kind::scatter,
+                   .type = b.nodes[start].type,
+                   .shape = b.nodes[start].shape,
+                   .arity = 3,
+                   .arguments = {b.expand(terms, shape), lookup, start},
+                   .axes = only(along)});
 }
 
 }  // namespace einloom::detail

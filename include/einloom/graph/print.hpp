@@ -226,6 +226,7 @@ inline std::string action_text(const graph& g, const node& n, index_printer& ind
     case node_kind::gather:
       return text_of({"gather[", index.items(n.index, n.axes, lookups), index.condition(n.guard), "]"});
     case node_kind::prefix: return text_of({"cum", name_of(n.how), "<", axes, ">"});
+    case node_kind::scatter: return text_of({"scatter_add<", axes, ">"});
   }
   return "";
 }

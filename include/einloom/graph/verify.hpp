@@ -148,6 +148,21 @@ constexpr const char* verify_reduction(const graph& g, const node& n) {
   return n.type == result_dtype(n.how, type) ? verify_reducer(n.how, type) : "a reduction has the wrong type";
 }
 
+constexpr const char* verify_scatter(const graph& g, const node& n) {
+  if (n.arity != 3) return "a node has the wrong number of arguments";
+  const node &terms = g.nodes[n.arguments[scatter_terms]], &lookup = g.nodes[n.arguments[scatter_lookup]],
+             &start = g.nodes[n.arguments[scatter_start]];
+  const int rank = g.tuples[n.shape].size;
+  if (__builtin_popcount(n.axes) != 1 || (n.axes & ~all_axes(rank)) != 0) return "a scatter needs one axis";
+  if (g.tuples[start.shape].size != rank || g.tuples[terms.shape].size < rank - 1)
+    return "a scatter has the wrong shape";
+  if (kind_of(lookup.type) != kind::integer) return "a lookup is not an integer";
+  if (!may_broadcast(g, g.tuples[lookup.shape], g.tuples[terms.shape]))
+    return "an argument does not broadcast to its node";
+  return terms.type == n.type && start.type == n.type && !is_half(n.type) ? nullptr
+                                                                          : "a scatter has the wrong type";
+}
+
 constexpr const char* verify_node(const graph& g, id position) {
   const node& n = g.nodes[position];
   if (!is_tuple(g, n.shape, 0)) return "a shape is malformed";
@@ -177,6 +192,7 @@ constexpr const char* verify_node(const graph& g, id position) {
     case node_kind::gather: return verify_movement(g, n);
     case node_kind::reduce:
     case node_kind::prefix: return verify_reduction(g, n);
+    case node_kind::scatter: return verify_scatter(g, n);
   }
   return "there is no such kind of node";
 }

@@ -6,6 +6,7 @@
 #include <einloom/passes/dead_code.hpp>
 #include <einloom/passes/find_contractions.hpp>
 #include <einloom/passes/own_results.hpp>
+#include <einloom/passes/own_starts.hpp>
 #include <einloom/passes/simplify.hpp>
 #include <einloom/passes/sink.hpp>
 #include <einloom/passes/split_joins.hpp>
@@ -52,6 +53,7 @@ inline constexpr pass pipeline[] = {
     {"split reductions", split_reductions, has_splittable_reduction},
     {"copy results", copy_results, has_several_results},
     {"unwrap", unwrap, wraps_computed_value},
+    {"own starts", own_starts, has_scatter},
     {"own results", own_results, always},
 };
 inline constexpr int pass_count = sizeof(pipeline) / sizeof(pass);

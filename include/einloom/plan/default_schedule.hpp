@@ -39,6 +39,8 @@ class scheduler : placing {
     if (!fusable) asked = {true, true, true, asked.whole ? asked.why : reason::unfused, asked.indexes};
     if (reduces(value) && !asked.whole) asked.why = reason::reduction;
 
+    if (value.kind == node_kind::scatter) return place_scatter(n, asked);
+
     const need needed = summarise(n);
     const bool unpackable = cannot_be_packed(n);
     if (unpackable)
@@ -82,6 +84,18 @@ class scheduler : placing {
       if (window_components(pool_, at, reader.reduced) != 0) return true;
     }
     return false;
+  }
+
+  /// Any tile might add to any element, so a scatter has a nest of its own, with no loops.
+  constexpr void place_scatter(id n, const demand& asked) {
+    const node& value = graph_.nodes[n];
+    const id s = open_own_nest(n, 0);
+    join(n, s, true, asked.whole ? asked.why : reason::scattered);
+    stages_[s].closed = true;
+    ask(value.arguments[scatter_start], {true, true, true, reason::scattered});
+    ask(value.arguments[scatter_lookup], {true, false, false, reason::scattered, true});
+    if (!value.allows(technique::vertical_fusion))
+      ask(value.arguments[scatter_terms], {true, false, true, reason::unfused});
   }
 
   constexpr void ask(id n, const demand& more) {

@@ -20,6 +20,7 @@ constexpr const char* reason_text(reason why) {
     case reason::shared: return "it has several readers, and costs more than a load";
     case reason::indexed: return "a gather needs it in memory";
     case reason::factor: return "a contraction cannot pack it as it goes";
+    case reason::scattered: return "a scatter needs it in memory";
     case reason::unfused: return "fusion_traits forbid fusion";
     case reason::unused: return "fusion_traits keep dead code";
     case reason::scheduled: return "the schedule says so";
@@ -73,7 +74,12 @@ inline kernel_cost cost_of_kernel(const binding& b, id n) {
   list<index_t> touched(p.buffers.size());
   for (id s = p.nests[n].stages.first; s < p.nests[n].stages.end(); ++s) {
     const stage& own = p.stages[s];
-    int flops = own.running == reducer::nothing ? 0 : 1;
+    int flops = own.running != reducer::nothing || own.scatters ? 1 : 0;
+    if (const access& last = p.accesses[own.accesses.end() - 1]; own.scatters) {
+      const index_t places = element_count(b.buffers[last.buffer].place.shape, b.rank_of(last.buffer));
+      touched[last.buffer] = smaller(places, elements_touched(b, s, last));
+      kernel_cost::add(cost.written, touched[last.buffer], size_of(last.type));
+    }
     for (id k = own.code.first; k < own.code.end(); ++k) flops += flops_of(p.code[k]);
     kernel_cost::add(cost.flops, element_count(b.stages[s].extents, p.rank_of(own)), flops);
     for (id a = own.accesses.first; a < own.accesses.first + own.read_count; ++a) {
@@ -209,7 +215,7 @@ class explanation {
     for (id a = own.accesses.first + own.read_count; a < own.accesses.end(); ++a) {
       const id k = plan_.accesses[a].buffer;
       const plan_buffer& stored = plan_.buffers[k];
-      if (stored.kind == buffer_kind::result) continue;
+      if (stored.kind == buffer_kind::result || own.scatters) continue;
       const tensor_data& place = bound_.buffers[k].place;
       std::string extents;
       for (int d = 0; d < bound_.rank_of(k); ++d) append_item(extents, {place.shape[d]});

@@ -182,6 +182,7 @@ class plan_interpreter {
 
   /// If it `slides`, what the scratch holds from the last tile is kept, and not computed again.
   void run_write(const stage& s, id a, const box& region, bool slides) {
+    if (s.scatters) return run_scatter(s, a, region);
     const access& write = p_.accesses[a];
     const instruction& writer = p_.writer_of(s, a);
     const dims& index = p_.tuples[write.index];
@@ -226,6 +227,18 @@ class plan_interpreter {
                        [&](const index_t*, const index_t* at) { return window.items[window.position(at)]; });
   }
 
+  void run_scatter(const stage& s, id a, const box& region) {
+    stored& to = memory_[p_.accesses[a].buffer];
+    for_each_point(region, p_.rank_of(s), [&](const index_t* point) {
+      index_t at[max_rank]{};
+      find_element(s, p_.accesses[a], point, at);
+      const index_t position = to.values.position(at);
+      require(to.written_by[position] != none, "a scatter adds to something unwritten");
+      any_scalar& total = to.values.items[position];
+      total = apply_dynamic(op::add, to.values.type, total, value_at(s, p_.writer_of(s, a), point));
+    });
+  }
+
   /// What `writer` is given at `point`. Only the instructions that it needs are run.
   any_scalar value_at(const stage& s, const instruction& writer, const index_t* point) {
     const instruction* const code = &p_.code[s.code.first];
@@ -247,18 +260,22 @@ class plan_interpreter {
     return registers[last];
   }
 
+  void find_element(const stage& s, const access& used, const index_t* point, index_t* at) const {
+    const dims& index = p_.tuples[used.index];
+    for (int d = 0, found = 0; d < index.size; ++d) {
+      at[d] = values_.at(index[d], point);
+      if (!has(used.looked_up, d)) continue;
+      const id lookup = used.lookups[found++];
+      at[d] = looked_up_coordinate(load(s, lookup, point), p_.accesses[s.accesses.first + lookup].type, d,
+                                   memory_[used.buffer].values.region[d].size());
+    }
+  }
+
   any_scalar load(const stage& s, id slot, const index_t* point) const {
     const access& read = p_.accesses[s.accesses.first + slot];
     if (values_.at(read.guard, point) == 0) return {};
-    const dims& index = p_.tuples[read.index];
     index_t at[max_rank]{};
-    for (int d = 0, found = 0; d < index.size; ++d) {
-      at[d] = values_.at(index[d], point);
-      if (!has(read.looked_up, d)) continue;
-      const id lookup = read.lookups[found++];
-      at[d] = looked_up_coordinate(load(s, lookup, point), p_.accesses[s.accesses.first + lookup].type, d,
-                                   memory_[read.buffer].values.region[d].size());
-    }
+    find_element(s, read, point, at);
     if (read.buffer == none) return convert_dynamic({.whole = at[0]}, dtype::i64, read.type);
     const plan_buffer& source = p_.buffers[read.buffer];
     const stored& from = memory_[read.buffer];

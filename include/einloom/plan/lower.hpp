@@ -23,6 +23,8 @@ class lowering {
     for (id k = 0; k < g.results.size(); ++k) {
       homes_[g.results[k]] = input_count + k;
       plan_.buffers[input_count + k] = {.kind = buffer_kind::result, .slot = k};
+      if (const node& result = g.nodes[g.results[k]]; result.kind == node_kind::scatter)
+        homes_[result.arguments[scatter_start]] = input_count + k;
     }
     plan_.code.reserve(g.nodes.size() + 8);
   }
@@ -50,6 +52,7 @@ class lowering {
     const node& value = graph_.nodes[n];
     const placement& placed = schedule_.nodes[n];
     if (value.kind == node_kind::input) homes_[n] = value.slot;
+    if (value.kind == node_kind::scatter) homes_[n] = homes_[value.arguments[scatter_start]];
     if (placed.stage != none && homes_[n] == none) {
       homes_[n] = plan_.buffers.push({.kind = placed.whole ? buffer_kind::temporary : buffer_kind::scratch});
     }
@@ -178,6 +181,10 @@ class lowering {
         plan_.accesses[stage_.accesses.first + read.lookups[k - 1]].repeats = true;
       }
       values_[u] = emit({code_kind::load, n.type, add_access(read)});
+    } else if (n.kind == node_kind::scatter) {
+      values_[u] = value_of(at.arguments[scatter_terms]);
+      const id lookup = read_of(through_views(at.arguments[scatter_lookup]));
+      plan_.accesses[stage_.accesses.first + lookup].repeats = true;
     } else if (member) {
       values_[u] =
           n.arity == 0 ? emit({code_kind::load, n.type, add_access(iota_at(u))}) : value_of(at.arguments[0]);
@@ -260,9 +267,23 @@ class lowering {
     return mask == none ? axis_range{} : range_where(plan_, mask, __builtin_ctz(axes));
   }
 
+  constexpr void add_scatter(id u) {
+    const use& at = table_.uses[u];
+    const node& n = graph_.nodes[at.node];
+    const id slot = add_access({.buffer = homes_[at.node],
+                                .type = n.type,
+                                .index = table_.uses[at.arguments[scatter_start]].index,
+                                .looked_up = n.axes,
+                                .lookups = {read_of(through_views(at.arguments[scatter_lookup]))},
+                                .domain = stage_.domain});
+    emit({code_kind::store, n.type, slot, op::cast, reducer::nothing, 1, {values_[u]}});
+    stage_.scatters = true;
+  }
+
   constexpr void add_write(id u) {
     const use& at = table_.uses[u];
     const node& n = graph_.nodes[at.node];
+    if (n.kind == node_kind::scatter) return add_scatter(u);
     const bool folds = n.kind == node_kind::reduce;
     const dims point = plan_.tuples[at.index];
     dims index;

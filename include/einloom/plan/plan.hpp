@@ -62,7 +62,7 @@ struct plan_buffer {
   dtype type = dtype::boolean;
   id shape = no_dims;
   id slot = 0;      ///< which input or result
-  id stage = none;  ///< the one that writes it
+  id stage = none;  ///< the one that writes it; a later one may scatter into it
   id write = none;  ///< and its access
   reason why = reason::result;
   id name = none;
@@ -110,6 +110,8 @@ struct stage {
 
   constexpr bool folds() const { return kind != body::map; }
   constexpr bool has_range() const { return terms.begin != zero || terms.end != none; }
+  /// A map whose one write is looked up. It adds to its buffer, which an earlier nest has filled.
+  bool scatters = false;
   bool fuses_products = true;  ///< a sum may take its products unrounded
 };
 

@@ -88,7 +88,8 @@ class code_printer {
         operands[a] = operand;
       }
       if (s != nullptr && (i.kind == code_kind::store || i.kind == code_kind::fold)) {
-        append(text, {indent, access_text(*s, i.slot), " = ", written(*s, i, operands[0].text), "\n"});
+        append(text, {indent, access_text(*s, i.slot), s->scatters ? " += " : " = ",
+                      written(*s, i, operands[0].text), "\n"});
       } else {
         values[k] = value_of(i, s, operands);
       }

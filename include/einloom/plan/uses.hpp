@@ -15,7 +15,8 @@ struct use {
 
 /// The shape that a stage sweeps to compute `n`.
 constexpr id domain_of(const graph& g, id n) {
-  return g.nodes[reduces(g.nodes[n]) ? g.nodes[n].arguments[0] : n].shape;
+  const node& own = g.nodes[n];
+  return reduces(own) || own.kind == node_kind::scatter ? g.nodes[own.arguments[0]].shape : own.shape;
 }
 
 class use_table {
@@ -57,6 +58,11 @@ class use_table {
       } else if (graph_.nodes[argument].uniform) {
         index = no_dims;
         guard = one;
+      } else if (n.kind == node_kind::scatter) {
+        const dims point = pool_.tuples[at.index], domain = graph_.tuples[domain_of(graph_, at.node)];
+        index = pool_.intern(k == scatter_start
+                                 ? scattered_index(point, __builtin_ctz(n.axes), graph_.rank_of(at.node))
+                                 : pool_.broadcast_index(point, domain, graph_.tuples[shape]));
       } else if (shape != n.shape && !reduces(n)) {
         index = pool_.intern(pool_.broadcast_index(dims(pool_.tuples[at.index]), graph_.tuples[n.shape],
                                                    graph_.tuples[shape]));

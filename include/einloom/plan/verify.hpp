@@ -90,8 +90,31 @@ constexpr const char* verify_read(const plan& p, id s, id slot) {
   return writer.compute_at <= own.compute_at ? nullptr : "a stage is outside a loop of its producer";
 }
 
+constexpr const char* verify_scatter(const plan& p, id s, id a) {
+  const stage& own = p.stages[s];
+  const access& write = p.accesses[a];
+  if (own.kind != body::map || own.running != reducer::nothing || own.accesses.count != own.read_count + 1)
+    return "a scatter shares its stage";
+  if (p.nests[own.nest].loops.count != 0) return "a scatter is inside a loop";
+  if (write.buffer == none || write.guard != one || __builtin_popcount(write.looked_up) != 1 ||
+      write.domain != own.domain)
+    return "a scatter's write is malformed";
+  if (!is_within(write.lookups[0], own.read_count) ||
+      kind_of(p.accesses[own.accesses.first + write.lookups[0]].type) != kind::integer)
+    return "a lookup is not an earlier read of integers";
+  const plan_buffer& target = p.buffers[write.buffer];
+  if (target.kind == buffer_kind::input || p.is_scratch(write) || p.stages[target.stage].nest >= own.nest)
+    return "a scatter's buffer is not filled by an earlier nest";
+  for (id other = 0; other < a; ++other) {
+    if (p.accesses[other].buffer == write.buffer && other != target.write)
+      return "a buffer is used before its scatter";
+  }
+  return nullptr;
+}
+
 constexpr const char* verify_write(const plan& p, id s, id a) {
   const stage& own = p.stages[s];
+  if (own.scatters) return verify_scatter(p, s, a);
   const access& write = p.accesses[a];
   if (write.buffer == none || write.guard != one || write.looked_up != 0) return "a write is irregular";
   if (p.buffers[write.buffer].stage != s || p.buffers[write.buffer].write != a)
