@@ -94,7 +94,7 @@ class unwrapper : public rewriter {
       const bool fuses = n.kind == node_kind::reindex || n.allows(technique::vertical_fusion);
       const bool looks_up = n.kind == node_kind::gather || n.kind == node_kind::scatter;
       whole[old] = whole[old] || n.arity == 0 || looks_up || n.kind == node_kind::prefix || !fuses ||
-                   n.request != none || !n.allows(technique::unwrapping);
+                   n.request != none || n.contracts || !n.allows(technique::unwrapping);
       for (int k = 0; k < n.arity; ++k) {
         const id argument = n.arguments[k];
         const bool waits = long_axes(source.shape_of(argument)) == 0 && long_axes(source.shape_of(old)) != 0;
