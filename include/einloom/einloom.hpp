@@ -9,6 +9,7 @@
 #include <einloom/ops/assign.hpp>
 #include <einloom/ops/compute.hpp>
 #include <einloom/ops/contraction.hpp>
+#include <einloom/ops/einsum.hpp>
 #include <einloom/ops/extend.hpp>
 #include <einloom/ops/fuse.hpp>
 #include <einloom/ops/gather.hpp>

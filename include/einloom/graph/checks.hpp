@@ -51,6 +51,8 @@ constexpr bool holds(const check& c, const index_values& values, index_t& witnes
       text << *at;
     } else if (*++at == 'v') {
       text << (c.kind == check_kind::shape ? values[c.low] : witness);
+    } else if (*at == 'w') {
+      text << values[c.high];
     } else {
       const id shape = *at == '1' ? c.first : c.second;
       index_t extents[max_rank];

@@ -107,7 +107,8 @@ enum class check_kind : std::uint8_t {
 struct check {
   check_kind kind = check_kind::broadcast;
   const char* operation = "";
-  const char* complaint = "";  ///< %1 and %2 stand for the shapes, %v for the value, or a shape check's `low`
+  /// %1 and %2 stand for the shapes, %v for the value or a shape check's `low`, and %w for `high`.
+  const char* complaint = "";
   id first = no_dims, second = no_dims;
   ix value = zero, low = zero, high = zero;
   ix guard = one;  ///< where it is 0, a read is not checked
@@ -119,6 +120,7 @@ enum class fault : std::uint8_t {
   too_many_axes,
   no_such_axis,
   other_extents,
+  step_too_wide,
   bound_not_affine
 };
 

@@ -143,6 +143,8 @@ constexpr bool traced_cleanly() {
         "with other elements, such as a(i, j), and do not use it as a tensor or an extent");
     static_assert(first != fault::too_many_axes,
                   "einloom: more than el::max_rank indices are open; merge some axes");
+    static_assert(first != fault::step_too_wide,
+                  "einloom: a step of this einsum has more than el::max_rank letters; merge some axes");
     static_assert(first != fault::other_extents,
                   "einloom: an argument has fixed extents that are not those given to with_extents");
     static_assert(first != fault::bound_not_affine,
