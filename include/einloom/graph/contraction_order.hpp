@@ -1,5 +1,6 @@
 // Finds the orders in which a product of many factors is worth contracting, two at a time. Static extents
-// leave one order. Otherwise several may be left, with the steps that they share, to choose among at run time.
+// leave one order. Otherwise several may be left, with the steps that they share, to choose among at run
+// time.
 #pragma once
 
 #include <einloom/graph/subscripts.hpp>
@@ -10,8 +11,8 @@ namespace einloom::detail {
 struct network {
   list<bit_set> factors;  ///< the labels of each
   bit_set result = 0;
-  bit_set varying = 0;            ///< the labels whose extents are known only at run time
-  double extents[label_count]{};  ///< for those, a guess
+  bit_set varying = 0;             ///< the labels whose extents are known only at run time
+  double extents[label_count]{};   ///< for those, a guess
   bit_set holders[label_count]{};  ///< the factors that have each label
 
   constexpr void add(bit_set labels) {
@@ -75,7 +76,8 @@ class order_set {
   }
 
   constexpr bit_set summed(id left, id right) const {
-    return net_->private_to(parts[left].members | parts[right].members, parts[left].labels & parts[right].labels);
+    return net_->private_to(parts[left].members | parts[right].members,
+                            parts[left].labels & parts[right].labels);
   }
 
   /// Adds a step, unless it is there, and returns what it makes.
@@ -234,7 +236,8 @@ constexpr order_set orders_worth_building(const network& net) {
     // A step that sums nothing needs one more axis if it may not be chosen.
     if (count_bits(step.labels) + (step.summed == 0 ? 1 : 0) > max_rank) return likely;
   }
-  return choices.steps.size() == likely.steps.size() || is_never_worse(likely, choices, net) ? likely : choices;
+  return choices.steps.size() == likely.steps.size() || is_never_worse(likely, choices, net) ? likely
+                                                                                             : choices;
 }
 
 }  // namespace einloom::detail

@@ -1,6 +1,6 @@
-// `einsum` on the graph, as contractions of two factors. Where the cheapest order depends on run-time extents,
-// every candidate step is built: one that is not chosen sums no terms, a partial product that is not needed has
-// no elements, and each partial product is the sum of the steps that could make it.
+// `einsum` on the graph, as contractions of two factors. Where the cheapest order depends on run-time
+// extents, every candidate step is built: one that is not chosen sums no terms, a partial product that is not
+// needed has no elements, and each partial product is the sum of the steps that could make it.
 #pragma once
 
 #include <einloom/graph/contraction.hpp>
@@ -101,7 +101,8 @@ class einsum_builder {
   /// The labels that are needed beyond two of the factors.
   constexpr bit_set wanted_beyond(id first, id second) const {
     bit_set wanted = set_of(result_);
-    for (id k = 0; k < factors_.size(); ++k) wanted |= k == first || k == second ? 0 : set_of(factors_[k].labels);
+    for (id k = 0; k < factors_.size(); ++k)
+      wanted |= k == first || k == second ? 0 : set_of(factors_[k].labels);
     return wanted;
   }
 
@@ -125,8 +126,8 @@ class einsum_builder {
     factors_[k] = {total, kept, b_.shape_of(total)};
   }
 
-  /// Multiplies one factor into another that has all its labels. That costs no more than reading the other, so
-  /// it needs no choice. Steps that sum come first, and then the smallest.
+  /// Multiplies one factor into another that has all its labels. That costs no more than reading the other,
+  /// so it needs no choice. Steps that sum come first, and then the smallest.
   constexpr bool absorb_a_factor() {
     const network net = described();
     id small = none, large = none;
@@ -178,7 +179,8 @@ class einsum_builder {
     for (id k = 0; k < count; ++k) {
       const contraction_step& step = orders.steps[k];
       ix own = one;
-      for (bit_set rest = step.labels; rest != 0; rest &= rest - 1) own = b_.multiply(own, extents_[lowest_bit(rest)]);
+      for (bit_set rest = step.labels; rest != 0; rest &= rest - 1)
+        own = b_.multiply(own, extents_[lowest_bit(rest)]);
       costs[k] = b_.add(own, b_.add(least[step.left], least[step.right]));
       least[step.made] = found[step.made] == zero ? costs[k] : b_.minimum(least[step.made], costs[k]);
       found[step.made] = one;
@@ -220,7 +222,8 @@ class einsum_builder {
     }
   }
 
-  /// Scales an extent of `shape`, from axis `first` up to `last`, by `truth`. It spares static extents if it can.
+  /// Scales an extent of `shape`, from axis `first` up to `last`, by `truth`. It spares static extents if it
+  /// can.
   constexpr axis_set switch_axis(dims& shape, int first, int last, ix truth) {
     if (truth == one || first == last) return 0;
     int k = first;
@@ -231,8 +234,8 @@ class einsum_builder {
   }
 
   /// `known` is null, or the result's extents as an earlier step found them.
-  constexpr labelled_factor product(const labelled_factor& x, const labelled_factor& y, const dims& kept, ix needed,
-                                    ix chosen, const dims* known = nullptr) {
+  constexpr labelled_factor product(const labelled_factor& x, const labelled_factor& y, const dims& kept,
+                                    ix needed, ix chosen, const dims* known = nullptr) {
     dims labels = kept;
     append(labels, x.labels, ~bit_set{0});
     append(labels, y.labels, ~bit_set{0});
@@ -240,7 +243,8 @@ class einsum_builder {
     dims shape;
     while (shape.size < labels.size) shape.push(one);
     for (int k = 0; k < x.labels.size; ++k) shape[left.places[k]] = x.extents[k];
-    for (int k = 0; k < y.labels.size; ++k) shape[right.places[k]] = b_.broadcast(shape[right.places[k]], y.extents[k]);
+    for (int k = 0; k < y.labels.size; ++k)
+      shape[right.places[k]] = b_.broadcast(shape[right.places[k]], y.extents[k]);
     for (int k = 0; known != nullptr && k < kept.size; ++k) shape[k] = (*known)[k];
     if (chosen != one && labels.size == kept.size) shape.push(one);
 

@@ -49,8 +49,9 @@ constexpr bool accept_subscripts(Where*) {
                 "einloom: an operand or result of einsum has one '...' at most; see at_subscript");
   static_assert(Why != misspelling::operand_count,
                 "einloom: give einsum one operand for each list of subscripts before the '->'");
-  static_assert(Why != misspelling::operand_rank,
-                "einloom: einsum needs one letter for each axis of an operand, or '...' for some; see at_subscript");
+  static_assert(
+      Why != misspelling::operand_rank,
+      "einloom: einsum needs one letter for each axis of an operand, or '...' for some; see at_subscript");
   static_assert(Why != misspelling::unknown_in_result,
                 "einloom: a letter of einsum's result is in no operand; see at_subscript");
   static_assert(Why != misspelling::repeated_in_result,
@@ -66,7 +67,8 @@ constexpr bool accept_subscripts(Where*) {
 /// The sum of products that `Subscripts` describes, as in NumPy, contracted in the cheapest order.
 template <detail::static_text Subscripts, detail::operand... Operands>
 constexpr auto einsum(Operands&&... operands) {
-  static_assert(sizeof...(Operands) <= std::size_t{detail::max_factors}, "einloom: einsum takes 64 operands at most");
+  static_assert(sizeof...(Operands) <= std::size_t{detail::max_factors},
+                "einloom: einsum takes 64 operands at most");
   constexpr detail::spelling read = detail::spelling_of<Subscripts, detail::operand_rank<Operands>...>();
   using where =
       decltype(detail::characters_of<Subscripts, read.start>(std::make_integer_sequence<int, read.length>{}));
