@@ -159,6 +159,7 @@ inline index_t traffic_of(const binding& b, id n) {
     } else {
       worker self(run, n, 0);
       for (id s = p.nests[n].stages.first; s < p.nests[n].stages.end(); ++s) {
+        if (copies_onto_itself(run.bound, s)) continue;
         const bool ragged = run.bound.nests[n].ragged;
         for (id a = p.stages[s].accesses.first + p.stages[s].read_count; a < p.stages[s].accesses.end();
              ++a) {

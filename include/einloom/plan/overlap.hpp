@@ -105,4 +105,12 @@ inline bool can_write_directly(binding& b, id r) {
   return true;
 }
 
+/// Whether stage `s` only copies an operand onto itself, as it does to start `y = scatter_add(y, ...)`.
+inline bool copies_onto_itself(const binding& b, id s) {
+  const stage& own = b.program->stages[s];
+  return own.code.count == 2 && own.read_count == 1 && own.running == reducer::nothing &&
+         b.accesses[own.accesses.first].aliased &&
+         b.buffers[b.program->accesses[own.accesses.first + 1].buffer].in_place;
+}
+
 }  // namespace einloom::detail
