@@ -172,6 +172,8 @@ class sweep_planner {
       const index_t size = size_of(accesses_[a].type), column = magnitude(step(a, c.column)),
                     row = magnitude(step(a, c.row));
       if (way == passage::repeated) cycles += 2 / n;
+      // Flat blocks have no margins, so they follow a boundary rule run by run.
+      if (c.flat && is_live(a) && has(bound_[a].bounded, found_[c.column].lead)) cycles += 200 / columns;
       if (way == passage::irregular && !has_form(a)) cycles += c.column == 0 || extent(0) < 16 ? 0.0F : 1.0F;
       if (way == passage::repeated || way == passage::folded || way == passage::unused || !has_form(a))
         continue;
