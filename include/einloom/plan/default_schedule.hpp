@@ -104,6 +104,18 @@ class scheduler : placing {
            all.indexes || more.indexes};
   }
 
+  /// Whether `n` is padded, and a fold slides a window over it. Inlined, each term would test the guard.
+  constexpr bool is_padded_for_windows(id n) const {
+    const node& value = graph_.nodes[n];
+    if (!value.is(op::where) || graph_.nodes[value.arguments[1]].guard == one) return false;
+    for (id u = table_.first[n]; u != none; u = table_.uses[u].next) {
+      const open_stage& reader = stages_[table_.uses[u].stage];
+      if (reader.folds && window_components(pool_, pool_.tuples[table_.uses[u].index], reader.reduced) != 0)
+        return true;
+    }
+    return false;
+  }
+
   /// If it is stored by choice, this sets the reason in `asked`.
   constexpr bool should_store(id n, const need& needed, demand& asked) const {
     const node& value = graph_.nodes[n];
@@ -112,6 +124,10 @@ class scheduler : placing {
                 : needed.repeated      ? reason::repeated
                                        : reason::shared;
     if (asked.why == reason::scheduled) return true;
+    if (is_padded_for_windows(n) && !must_inline(n)) {
+      asked.why = reason::repeated;
+      return true;
+    }
     if ((needed.count < 2 && !needed.repeated) || must_inline(n)) return false;
     return worth_storing(work_[n], needed, align(n, needed.nest, readers_level(n, needed.nest)),
                          long_axes(graph_.shape_of(n)), limits_);
