@@ -94,8 +94,12 @@ class scheduler : placing {
     stages_[s].closed = true;
     ask(value.arguments[scatter_start], {true, true, true, reason::scattered});
     ask(value.arguments[scatter_lookup], {true, false, false, reason::scattered, true});
-    if (!value.allows(technique::vertical_fusion))
-      ask(value.arguments[scatter_terms], {true, false, true, reason::unfused});
+    const id terms = value.arguments[scatter_terms];
+    if (!value.allows(technique::vertical_fusion)) ask(terms, {true, false, true, reason::unfused});
+    // With no loops here, each reduction of the terms' size would be stored whole. The terms are stored
+    // instead.
+    if (work_[terms].heavy != 0 && work_[terms].heavy == long_axes(graph_.shape_of(terms)))
+      ask(terms, {true, false, true, reason::scattered});
   }
 
   constexpr void ask(id n, const demand& more) {

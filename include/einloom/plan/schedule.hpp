@@ -15,7 +15,7 @@ enum class reason : std::uint8_t {
   shared,     ///< it is used in several places, and costs more than a load
   indexed,    ///< it is gathered from, or is the index of a gather
   factor,     ///< a contraction reads it in overlapping windows, or it has guards or lookups
-  scattered,  ///< it is what a scatter adds to, or its index
+  scattered,  ///< it is what a scatter adds to, its index, or terms that come from reductions
   unfused,    ///< its traits, or its consumer's, forbid fusion
   unused,     ///< its traits keep dead code
   scheduled,  ///< a directive says so
