@@ -94,6 +94,12 @@ struct job;
 class team;
 struct binding;
 struct register_kernel;
+struct sweep;
+struct carver;
+namespace contracting {
+struct product_kernels;
+struct strategy;
+}  // namespace contracting
 struct scatter_kernels;
 
 struct stage_kernels {
@@ -111,6 +117,8 @@ struct stage_kernels {
   const stage_kernels* unmasked = nullptr;  ///< for the blocks of a fold in which its mask holds
   /// If `along` takes margins: runs a block with them, or returns false if its middle is not one piece.
   bool (*run_with_margins)(job&, const index_t* position, index_t rows, index_t columns) = nullptr;
+  const contracting::product_kernels* product = nullptr;  ///< for a contraction
+  void (*plan_product)(const binding&, int, const contracting::product_kernels&, sweep&, carver&) = nullptr;
   const scatter_kernels* scatter = nullptr;
 };
 

@@ -97,6 +97,8 @@ inline index_t traffic_of(const binding& b, id n) {
             .plan_sweep();
         if (table.stages[s].tile_bytes != nullptr)
           run.sweeps[s].bytes += table.stages[s].tile_bytes(run.bound, s, table.stages[s]);
+        if (table.stages[s].product != nullptr)
+          table.stages[s].plan_product(run.bound, s, *table.stages[s].product, run.sweeps[s], memory);
         areas += run.sweeps[s].bytes;
         continue;
       }

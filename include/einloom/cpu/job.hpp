@@ -36,8 +36,9 @@ struct job {
   index_t extents[max_dimensions];
   index_t counts[max_dimensions];  ///< blocks along each dimension
   index_t kept_blocks, reduced_blocks;
-  id ignored;        ///< a read that the next body does not use, or `none`
-  bool fetched_for;  ///< the nest sets the lookahead, and not the sweep
+  id ignored;         ///< a read that the next body does not use, or `none`
+  bool areas_in_use;  ///< they hold what the driver left there for its next box
+  bool fetched_for;   ///< the nest sets the lookahead, and not the sweep
 };
 
 /// A block of a read that has no strides to copy by, or that leaves the interior. If it must be staged, its

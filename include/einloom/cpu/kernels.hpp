@@ -6,6 +6,7 @@
 
 #include <einloom/cpu/boundary.hpp>
 #include <einloom/cpu/caches.hpp>
+#include <einloom/cpu/contract/compile.hpp>
 #include <einloom/cpu/copy.hpp>
 #include <einloom/cpu/drive_fold.hpp>
 #include <einloom/cpu/drive_map.hpp>
@@ -134,6 +135,7 @@ constexpr stage_kernels kernels_for_stage() {
     using index = type_of<Program::value.accesses[own.accesses.first + write.lookups[0]].type>;
     use_scatter(kernels, scatter_kernels_of<type_of<write.type>, index, Target>);
   }
+  if constexpr (own.kind == body::contract) contracting::use_product<own_code, Target>(kernels);
   if constexpr (own.mask != none)
     kernels.unmasked = &unmasked_kernels<own_code, register_shape_of(Program::value, own), Target>;
   return kernels;

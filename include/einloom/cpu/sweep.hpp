@@ -62,6 +62,7 @@ struct sweep {
   index_t work;   ///< the cost of the largest box
   index_t bytes;  ///< of all its areas
   operand_route* routes;
+  const contracting::strategy* product;  ///< for a stage that has the kernels of one
 
   bool folds_across() const { return reduces != 0 && !has(reduces, column_dimension); }
 };

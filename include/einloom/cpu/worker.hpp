@@ -3,6 +3,7 @@
 
 #include <cstddef>
 
+#include <einloom/cpu/contract/strategy.hpp>
 #include <einloom/cpu/job.hpp>
 
 namespace einloom::detail {
@@ -27,8 +28,10 @@ struct execution {
   std::byte* memory;
 
   static constexpr index_t bytes_for(const plan& p) {
-    return binding::bytes_for(p) + carver::bytes_for<sweep>(p.stages.size()) +
-           carver::bytes_for<nest_schedule>(p.nests.size()) +
+    index_t products = 0;
+    for (const stage& s : p.stages) products += s.kind == body::contract ? 1 : 0;
+    return binding::bytes_for(p) + products * carver::bytes_for<contracting::strategy>(1) +
+           carver::bytes_for<sweep>(p.stages.size()) + carver::bytes_for<nest_schedule>(p.nests.size()) +
            carver::bytes_for<operand_route>(p.accesses.size()) +
            carver::bytes_for<bool>(p.code.size() + p.accesses.size());
   }
@@ -84,7 +87,7 @@ class worker {
       j.work = {0,     0, operands + 3 * own.accesses.first, run.uniforms + own.uniforms.first, nullptr, 0, 0,
                 false, {}};
 
-      j.fetched_for = false;
+      j.fetched_for = j.areas_in_use = false;
       forget_staging(s);
       if (!run.bound.nests[n].ragged) areas += run.sweeps[s].bytes;
     }

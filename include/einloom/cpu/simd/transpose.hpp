@@ -42,14 +42,14 @@ EINLOOM_INLINE V transposed_row(const V* rows) {
   }
 }
 
-template <int Done, class V, int... Row, class = native>
-EINLOOM_INLINE void transpose_rows(const V* rows, std::byte* to, index_t to_row_bytes,
-                                   std::integer_sequence<int, Row...> numbers) {
+/// Row `k` of the result goes to `place(k)`.
+template <int Done, class V, class Place, int... Row, class = native>
+EINLOOM_INLINE void transpose_rows(const V* rows, Place place, std::integer_sequence<int, Row...> numbers) {
   if constexpr (Done == lane_count<V>) {
-    (store_bundle<false>(to + Row * to_row_bytes, rows[Row]), ...);
+    (store_bundle<false>(place(Row), rows[Row]), ...);
   } else {
     const V next[] = {transposed_row<Done, Row>(rows)...};
-    transpose_rows<Done * 2>(next, to, to_row_bytes, numbers);
+    transpose_rows<Done * 2>(next, place, numbers);
   }
 }
 
@@ -57,7 +57,8 @@ template <class V, int... Row, class = native>
 EINLOOM_INLINE void transpose_square(const std::byte* from, index_t from_row_bytes, std::byte* to,
                                      index_t to_row_bytes, std::integer_sequence<int, Row...> numbers) {
   const V rows[] = {load_bundle<V>(from + Row * from_row_bytes)...};
-  transpose_rows<1>(rows, to, to_row_bytes, numbers);
+  transpose_rows<1>(
+      rows, [=](int row) EINLOOM_LAMBDA_INLINE { return to + row * to_row_bytes; }, numbers);
 }
 
 }  // namespace simd

@@ -1,0 +1,259 @@
+// One thread's loops over the blocks of a product, and over the tiles' shapes in each block.
+#pragma once
+
+#include <cstddef>
+
+#include <einloom/cpu/contract/packing.hpp>
+
+namespace einloom::detail::contracting {
+
+/// A stretch of each group.
+struct piece {
+  stretch along[group_count];
+};
+
+/// It lives in the stage's areas, after the buffers for staged results, from one box to the next.
+class product {
+ public:
+  index_t counts[group_count];  ///< of the box
+
+  static index_t bytes_for(const strategy& how, const product_kernels& kernels) {
+    index_t offsets = 5 * (how.lane_room() + 8);
+    for (int g = 0; g < group_count; ++g) offsets += 2 * (how.room(g) + 8);
+    return round_up(how.buffers * how.buffer_bytes + index_t{sizeof(product)} + cache_line + offsets * 8 +
+                        factor::bytes_for(how, kernels.factors[how.factors[left]], left) +
+                        factor::bytes_for(how, kernels.factors[how.factors[right]], right),
+                    cache_line);
+  }
+
+  static product& of(job& j) {
+    const strategy& how = *j.walk->product;
+    std::byte* const place = j.areas + how.offset + how.buffers * how.buffer_bytes;
+    if (!std::exchange(j.areas_in_use, true)) return *new (place) product(j, how, place);
+    return *std::launder(reinterpret_cast<product*>(place));
+  }
+
+  EINLOOM_NOINLINE void aim(const job& j, const box& region) {
+    axis_set moved = 0, resized = 0;
+    for (int k = 0; k < j.bound->program->rank_of(*j.own); ++k) {
+      moved |= region[k].low != region_[k].low ? only(k) : 0;
+      resized |= region[k].size() != region_[k].size() ? only(k) : 0;
+      region_[k] = region[k];
+    }
+    for (int g = 0; g < group_count; ++g) {
+      counts[g] = 1;
+      for (int k = 0; k < how_.groups[g].count; ++k) counts[g] *= region[how_.groups[g].axes[k]].size();
+    }
+    const unsigned stale = sides_[left].aim(j, region_, moved, resized) |
+                           sides_[right].aim(j, region_, moved, resized) |
+                           result_.aim(j, region_, moved, resized);
+    const int lanes = how_.lane_group;
+    if (has(stale, lanes)) cut_for_ = {0, 0};
+    if (lanes == terms) return;
+    const index_t run = result_.dense_run(lanes);
+    const index_t innermost = how_.groups[lanes].count == 0 ? 1 : region[how_.groups[lanes].axes[0]].size();
+    direct_ = run >= element_.lanes;
+    row_length_ = innermost >= element_.lanes ? innermost : direct_ ? run : counts[lanes];
+  }
+
+  /// A place near `position` at which a group may be cut: one that leaves whole vectors on both sides.
+  index_t cut_near(int group, index_t position) const {
+    if (position >= counts[group]) return counts[group];
+    if (group != how_.lane_group || group == terms) return position;
+    const index_t within = position % row_length_, start = position - within;
+    if (2 * row_length_ <= how_.block[group] && row_length_ != counts[group]) return start;
+    const index_t whole = within & -element_.panel();
+    return start + (whole != 0 && row_length_ - whole < element_.lanes ? row_length_ : whole);
+  }
+
+  bool is_staged() const { return !direct_ || counts[terms] > how_.part; }
+
+  /// Calls `f` on each block of the kept groups of `all`, with all its terms.
+  template <class F>
+  void each_staged_block(const piece& all, F f) {
+    piece own = all;
+    for (own.along[items] = {all.along[items].first, 0}; advance(own, all, items, how_.block[items]);) {
+      for (own.along[columns] = {all.along[columns].first, 0};
+           advance(own, all, columns, how_.block[columns]);) {
+        for (own.along[rows] = {all.along[rows].first, 0}; advance(own, all, rows, how_.staged_rows);) f(own);
+      }
+    }
+  }
+
+  EINLOOM_NOINLINE void compute(const piece& all) {
+    if (is_staged()) {
+      return each_staged_block(all, [&](const piece& own) {
+        sum_parts(own, buffers_);
+        scatter(own, buffers_);
+      });
+    }
+    piece own = all;
+    own.along[items].count = 0;
+    while (advance(own, all, items, how_.items_inside ? index_max / 2 : how_.block[items]))
+      sum_blocks(own, nullptr);
+  }
+
+  /// Leaves the sums of a staged block in `buffer`, and uses those after it.
+  EINLOOM_NOINLINE void sum_parts(piece own, std::byte* buffer) {
+    const stretch all = own.along[terms];
+    if (all.count <= how_.part) return sum_blocks(own, buffer);
+    index_t half = how_.part;
+    while (2 * half < all.count) half *= 2;
+    own.along[terms] = {all.first, half};
+    sum_parts(own, buffer);
+    own.along[terms] = {all.first + half, all.count - half};
+    sum_parts(own, buffer + how_.buffer_bytes);
+    add(own, buffer, buffer + how_.buffer_bytes);
+  }
+
+  void add(const piece& own, std::byte* to, const std::byte* from) {
+    element_.add(to, from, lay_out_buffer(own));
+  }
+
+  EINLOOM_NOINLINE void scatter(const piece& own, const std::byte* buffer) {
+    lay_out_buffer(own);
+    std::byte* const to = result_.list(own.along);
+    const auto way = [&](int g) {
+      const index_t count = own.along[g].count;
+      return table_copy::way{result_.tables[g].entries(count), staged_[g].entries(count), count};
+    };
+    arrange_and_copy({to, buffer, way(items), way(rows), way(columns)}, kernels_.copy);
+  }
+
+ private:
+  EINLOOM_NOINLINE product(const job& j, const strategy& how, std::byte* place)
+      : how_(how),
+        kernels_(*j.kernels->product),
+        element_(*kernels_.element),
+        buffers_(j.areas + how.offset) {
+    const auto take = [&](index_t bytes) {
+      return std::exchange(place, place + round_up(bytes, cache_line));
+    };
+    const auto take_offsets = [&](index_t count) { return reinterpret_cast<index_t*>(take(count * 8)); };
+    take(sizeof(product));
+    for (int g : {items, rows, columns}) staged_[g].at = take_offsets(how.room(g));
+    new (&result_) operand(j, how, j.own->read_count, result, take_offsets);
+    vectors_.starts = take_offsets(how.lane_room());
+    for (index_t*& offsets : vectors_.offsets) offsets = take_offsets(how.lane_room());
+    vectors_.repeated = reinterpret_cast<std::int8_t*>(take(how.lane_room()));
+    for (int side : {left, right}) sides_[side].start(j, how, kernels_, side, take);
+    for (interval& along : region_.along) along = {-1, -2};
+  }
+
+  /// Moves `own` on to the next block of a group. The blocks are about equal, and none is much over `most`.
+  EINLOOM_NOINLINE bool advance(piece& own, const piece& all, int group, index_t most) const {
+    const index_t first = own.along[group].end(), rest = all.along[group].end() - first;
+    index_t count = rest;
+    if (rest > most) {
+      const index_t unit = group == rows ? most_tile_rows : group == terms ? 16 : element_.panel();
+      count = smaller(round_up(divide_up(rest, divide_up(rest, most)), unit), most);
+      if (const index_t cut = cut_near(group, first + count); cut > first) count = smaller(cut - first, rest);
+    }
+    own.along[group] = {first, count};
+    return rest > 0;
+  }
+
+  /// A staged block is dense, with the lanes innermost. Returns its size in elements.
+  index_t lay_out_buffer(const piece& own) {
+    const int inner = how_.lane_group == items ? items : columns;
+    index_t step = how_.lane_group == terms ? own.along[inner].count
+                                            : larger<index_t>(own.along[inner].count, element_.lanes);
+    staged_[inner].make_linear(1);
+    for (int g : {columns, rows, items}) {
+      if (g == inner) continue;
+      staged_[g].make_linear(step);
+      step *= own.along[g].count;
+    }
+    return step;
+  }
+
+  /// Into `buffer`, which holds just this piece, or if that is null into the result.
+  EINLOOM_NOINLINE void sum_blocks(const piece& all, std::byte* buffer) {
+    if (buffer != nullptr) lay_out_buffer(all);
+    const auto most = [&](int g) { return buffer != nullptr ? all.along[g].count : how_.block[g]; };
+    piece own = all;
+    for (own.along[rows].count = 0; advance(own, all, rows, most(rows));) {
+      for (own.along[terms] = {all.along[terms].first, 0}; advance(own, all, terms, how_.block[terms]);) {
+        for (own.along[columns] = {all.along[columns].first, 0}; advance(own, all, columns, most(columns));) {
+          for (own.along[items] = {all.along[items].first, 0}; advance(own, all, items, most(items));)
+            multiply(own.along, buffer, own.along[terms].first != all.along[terms].first);
+        }
+      }
+    }
+  }
+
+  void cut_vectors(stretch part, bool staged) {
+    const int lanes = how_.lane_group;
+    const offset_table* tables[3]{};
+    for (int side : {left, right}) {
+      if (how_.in_place[side] && sides_[side].has_lanes())
+        tables[side] = &sides_[side].reads->list(lanes, part);
+    }
+    if (lanes != terms && !staged) tables[result] = &result_.list(lanes, part);
+    bool linear = true;
+    for (const offset_table* table : tables) linear = linear && (table == nullptr || table->linear);
+    if (linear) part.first = 0;
+    if (part == cut_for_ && staged == cut_staged_) return;
+    cut_for_ = part;
+    cut_staged_ = staged;
+    vectors_.cut(tables, part.count, element_.lanes, lanes == terms);
+  }
+
+  EINLOOM_NOINLINE void multiply(const stretch* block, std::byte* buffer, bool adds) {
+    const int lanes = how_.lane_group;
+    cut_vectors(block[lanes], buffer != nullptr);
+    tile_block work{{sides_[left].view(block, vectors_), sides_[right].view(block, vectors_), {}},
+                    {},
+                    vectors_.repeated,
+                    adds,
+                    how_.columns_outside};
+    for (int g = 0; g < group_count; ++g) work.counts[g] = g == lanes ? vectors_.count : block[g].count;
+    tabled& to = work.sides[result];
+    to.data = buffer != nullptr ? buffer : result_.list(block);
+    for (int g : {items, rows, columns}) {
+      to.along[g] = g != lanes ? (buffer != nullptr ? staged_ : result_.tables)[g].entries(block[g].count)
+                    : buffer != nullptr ? vectors_.starts
+                                        : vectors_.offsets[result];
+    }
+
+    // Rows make tiles of two heights that differ by one, so that none is left with very few.
+    const tile_kernels& shapes = element_.along(lanes);
+    const index_t count = block[rows].count, tile_count = divide_up(count, shapes.rows),
+                  low = count / tile_count, tall_rows = (count - low * tile_count) * (low + 1);
+    if (tall_rows != 0) run_rows(work, shapes, low + 1, {0, tall_rows});
+    run_rows(work, shapes, low, {tall_rows, count - tall_rows});
+  }
+
+  EINLOOM_NOINLINE void run_rows(tile_block work, const tile_kernels& shapes, index_t height,
+                                 stretch part) const {
+    work.sides[left].along[rows] += part.first;
+    work.sides[result].along[rows] += part.first;
+    work.counts[rows] = part.count;
+    int width = shapes.widest(height);
+    if (how_.lane_group != columns) return shapes.at[height - 1][width](work);
+    for (index_t rest = work.counts[columns]; rest != 0; --width) {
+      const index_t taken = work.counts[columns] = rest >> width << width;
+      if (taken != 0) shapes.at[height - 1][width](work);
+      work.sides[right].along[columns] += taken;
+      work.sides[result].along[columns] += taken;
+      work.repeated += taken;
+      rest -= taken;
+    }
+  }
+
+  const strategy& how_;
+  const product_kernels& kernels_;
+  const element_kernels& element_;
+  std::byte* buffers_;
+  box region_;
+  factor sides_[2];
+  operand result_;
+  offset_table staged_[3];
+  vector_list vectors_;
+  stretch cut_for_{0, 0};
+  bool cut_staged_ = false;
+  bool direct_ = true;      ///< the result has whole vectors along the lanes
+  index_t row_length_ = 1;  ///< the lanes' group is cut at multiples of this, or well inside them
+};
+
+}  // namespace einloom::detail::contracting

@@ -1,0 +1,95 @@
+// The seam between a contraction's compiled kernels and its driver, which is not a template. Kernels find
+// every element through tables of offsets, so one kernel serves any strides and any number of axes.
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+
+#include <einloom/cpu/block.hpp>
+
+namespace einloom::detail::contracting {
+
+/// A product is `result(item, row, column) = sum over terms of left(item, row, term) * right(item, column,
+/// term)`. Each of the four is a *group* of the stage's axes, counted as one.
+inline constexpr int items = 0, rows = 1, columns = 2, terms = 3, group_count = 4;
+inline constexpr int left = 0, right = 1, result = 2;
+
+/// The group along which a side does not vary.
+constexpr int group_absent_from(int side) { return side == left ? columns : side == right ? rows : terms; }
+
+/// An element is as many elements after `data` as its entries in the tables add up to.
+struct tabled {
+  std::byte* data;
+  const index_t* along[group_count];
+};
+
+/// Work for a kernel of one shape, which divides `counts`. Along the group that the lanes take, tables and
+/// counts are of whole vectors.
+struct tile_block {
+  tabled sides[3];
+  index_t counts[group_count];
+  /// For each vector, how many of its first lanes the one before has covered or, if negative, how many of
+  /// its last lanes are padding.
+  const std::int8_t* repeated;
+  bool adds;             ///< to what the result holds
+  bool columns_outside;  ///< the loop over columns is outside that over rows
+};
+
+inline constexpr int most_tile_rows = 6, tile_widths = 4;
+
+/// The kernels whose lanes lie along one group. `at[r - 1][w]` takes tiles of `r` rows and `1 << w` columns,
+/// or vectors of them, and is null if there are not the registers for that.
+struct tile_kernels {
+  void (*at[most_tile_rows][tile_widths])(const tile_block&);
+  int rows;
+
+  constexpr int widest(index_t tile_rows) const {
+    int width = tile_widths - 1;
+    while (at[tile_rows - 1][width] == nullptr) --width;
+    return width;
+  }
+};
+
+/// Copies the elements of three nested tables. It is quickest if `to` is contiguous along the last, and
+/// `from` along either of the last two.
+struct table_copy {
+  struct way {
+    const index_t *to, *from;
+    index_t count;
+  };
+  std::byte* to;
+  const std::byte* from;
+  way outer, middle, inner;
+};
+
+/// What is compiled for one type of element.
+struct element_kernels {
+  tile_kernels along_columns, along_terms, along_items;
+  void (*add)(std::byte* to, const std::byte* from, index_t count);  ///< whole vectors
+  int size, lanes;
+
+  constexpr const tile_kernels& along(int group) const {
+    return group == columns ? along_columns : group == terms ? along_terms : along_items;
+  }
+  /// The columns of a packed panel: those of the tallest tile.
+  constexpr index_t panel() const { return index_t{lanes} << along_columns.widest(along_columns.rows); }
+};
+
+inline constexpr int most_factor_reads = 8;
+
+struct factor_kernel {
+  /// Its element-wise work, as a map from `reads` to one write. It is null for a factor that is one read.
+  void (*work)(block&);
+  int lanes, cost, read_count;
+  id reads[most_factor_reads];
+  void (*copy[most_factor_reads])(const table_copy&);
+};
+
+/// What is compiled for one stage.
+struct product_kernels {
+  const element_kernels* element;
+  factor_kernel factors[2];
+  void (*copy)(const table_copy&);  ///< for the result
+};
+
+}  // namespace einloom::detail::contracting

@@ -1,0 +1,45 @@
+// How a contract stage is computed, as `bind` decided from its real extents and strides.
+#pragma once
+
+#include <einloom/cpu/contract/seam.hpp>
+
+namespace einloom::detail::contracting {
+
+/// Axes that are counted as one, the innermost first.
+struct axis_group {
+  int count;
+  std::int8_t axes[max_rank];
+};
+
+struct strategy {
+  int lane_group;  ///< `none` if the stage runs as an ordinary fold
+  int factors[2];  ///< which is the left, and which the right
+  axis_group groups[group_count];
+  axis_set in_runs[2];  ///< a side varies along these only between runs, which are computed one by one
+
+  index_t block[group_count];  ///< the most that a kernel takes at once
+  index_t staged_rows;         ///< the same, for a result that goes through a buffer
+  index_t part;                ///< longer sums are cut into parts of this many terms, which add up pairwise
+  bool in_place[2];            ///< a side is read where it lies, unless its vectors turn out to be broken
+  bool keeps[2];               ///< a side's packed blocks are used again
+  bool items_inside;           ///< the loop over items is the innermost, and so reuses the other tables
+  bool columns_outside;
+
+  index_t offset;          ///< of its memory, in the stage's areas
+  index_t store_bytes[2];  ///< for the packed blocks of each side
+  index_t slab;            ///< the elements of which a factor's element-wise work is done at once
+  index_t buffer_bytes;    ///< of a staged block of the result
+  int buffers;
+
+  /// The entries of a table. A block takes in a last few that would not fill a vector.
+  index_t room(int group) const { return block[group] + 64; }
+  /// Vectors that overlap may nearly double a block, and its last panel is padded.
+  index_t lane_room() const { return 2 * room(lane_group); }
+};
+
+/// Up to this many elements, a result with very many terms is best shared by its terms.
+inline constexpr index_t small_result = 1 << 14;
+/// When threads share the terms, each has at most this many parts of them.
+inline constexpr int sums_per_thread = 4;
+
+}  // namespace einloom::detail::contracting

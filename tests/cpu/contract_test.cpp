@@ -1,0 +1,224 @@
+// The contract body against plain loops. Extents and strides are random, so a few expressions reach every
+// strategy. The elements are small whole numbers, whose sums are exact in any order.
+#include <catch2/catch_test_macros.hpp>
+#include <complex>
+#include <cstring>
+#include <einloom/nn.hpp>
+
+#include "support/arrays.hpp"
+#include "support/random.hpp"
+
+namespace {
+
+using namespace support;
+using einloom::detail::testing::for_each_seed;
+using einloom::detail::testing::random_source;
+
+/// Elements in a random layout. They end where their memory does, which lets a sanitizer see any overrun.
+template <class T, std::size_t Rank>
+struct strided {
+  std::array<index_t, Rank> shape, strides{};
+  std::vector<T> memory;
+  index_t origin = 0;
+
+  strided(random_source& random, const std::array<index_t, Rank>& extents, bool may_repeat = true)
+      : shape(extents) {
+    const bool plain = random.one_in(3), dense = !random.one_in(4);
+    const auto order = random.permutation(int{Rank});
+    index_t size = 1;
+    for (std::size_t k = Rank; k-- != 0;) {
+      const auto axis = plain ? k : static_cast<std::size_t>(order[static_cast<int>(k)]);
+      if (!dense && may_repeat && random.one_in(8)) continue;
+      const index_t step = size + (dense ? 0 : random.pick<index_t>({0, 0, 1, 3}));
+      const index_t reach = step * std::max<index_t>(shape[axis] - 1, 0);
+      strides[axis] = !dense && random.one_in(5) ? -step : step;
+      origin += strides[axis] < 0 ? reach : 0;
+      size += reach;
+    }
+    memory.resize(static_cast<std::size_t>(size));
+    for (T& x : memory) {
+      x = static_cast<T>(static_cast<float>(random.between(-3, 3)));
+      if constexpr (requires { x.imag(); }) x.imag(static_cast<float>(random.between(-3, 3)));
+    }
+  }
+
+  el::span<T, Rank> span() { return el::borrow(memory.data() + origin, shape, strides); }
+
+  template <class... Index>
+  T& operator()(Index... index) {
+    index_t offset = origin;
+    std::size_t axis = 0;
+    ((offset += index * strides[axis++]), ...);
+    return memory[static_cast<std::size_t>(offset)];
+  }
+};
+
+/// Extents near the edges of vectors, tiles and blocks, with a product of at most `most`.
+template <std::size_t Count>
+std::array<index_t, Count> random_extents(random_source& random, index_t most) {
+  std::array<index_t, Count> extents{};
+  const auto order = random.permutation(int{Count});
+  for (int k = 0; k < int{Count}; ++k) {
+    const index_t near = random.pick<index_t>({1, 1, 1, 1, 3, 3, 8, 8, 16, 32, 64, 256, 512, 1536, 4096});
+    const index_t extent =
+        near == 1 ? 1 : std::clamp(near + random.between<index_t>(-2, 5), index_t{1}, most);
+    extents[static_cast<std::size_t>(order[k])] = extent;
+    most /= extent;
+  }
+  return extents;
+}
+
+/// Two axes in each of rows, columns and terms, and one of items.
+constexpr auto general = el::fuse([](auto a, auto b) {
+  return el::compute({a.extent(0), a.extent(1), a.extent(2), b.extent(3), b.extent(4)},
+                     [&](auto g, auto h, auto i, auto j, auto n) {
+                       return el::sum_over(a.extent(3), [&](auto k) {
+                         return el::sum_over(a.extent(4),
+                                             [&](auto l) { return a(g, h, i, k, l) * b(g, k, l, j, n); });
+                       });
+                     });
+});
+
+/// Checks `product(a, b)`, whose terms are `term(a's element, b's element)`.
+template <class A, class B, class Product, class Term>
+void check_general(std::uint64_t seed, Product product, Term term) {
+  using T = decltype(term(A{}, B{}));
+  random_source random(seed);
+  const auto [gs, hs, is, js, ns, ks, ls] = random_extents<7>(random, random.one_in(8) ? 3'000'000 : 100'000);
+  CAPTURE(seed, gs, hs, is, js, ns, ks, ls);
+  strided<A, 5> a(random, {gs, hs, is, ks, ls});
+  strided<B, 5> b(random, {gs, ks, ls, js, ns});
+  strided<T, 5> found(random, {gs, hs, is, js, ns}, false), expected = found;
+  el::assign(found.span(), product(a.span(), b.span()), el::cpu{.threads = random.between(1, 4)});
+  for (index_t g = 0; g < gs; ++g) {
+    for (index_t row = 0; row < hs * is; ++row) {
+      for (index_t column = 0; column < js * ns; ++column) {
+        const index_t h = row / is, i = row % is, j = column / ns, n = column % ns;
+        T sum{};
+        for (index_t k = 0; k < ks; ++k) {
+          for (index_t l = 0; l < ls; ++l) sum += term(a(g, h, i, k, l), b(g, k, l, j, n));
+        }
+        expected(g, h, i, j, n) = sum;
+      }
+    }
+  }
+  REQUIRE((found.memory == expected.memory));
+}
+
+template <class T>
+void check_type(std::uint64_t seeds) {
+  for_each_seed(seeds, [](std::uint64_t seed) { check_general<T, T>(seed, general, std::multiplies<T>{}); });
+}
+
+el::tensor<float, 2> product_of(el::span<const float, 2> a, el::span<const float, 2> b, int threads = 1) {
+  el::tensor<float, 2> found;
+  el::assign(found, el::matmul(a, b), el::cpu{.threads = threads});
+  return found;
+}
+
+TEST_CASE("products of any extents and strides are exact, and write nothing else") {
+  check_type<float>(1500);
+  check_type<std::int64_t>(200);
+  check_type<std::complex<double>>(200);
+}
+
+TEST_CASE("the element-wise work of both factors is done on real elements only") {
+  constexpr auto worked =
+      el::fuse([](auto a, auto b) { return general(el::cast<float>(a) + 4, el::cast<float>(b) * 2); });
+  for_each_seed(600, [&](std::uint64_t seed) {
+    check_general<std::int8_t, el::float16>(seed, worked, [](std::int8_t a, el::float16 b) {
+      return (static_cast<float>(a) + 4) * static_cast<float>(b) * 2;
+    });
+  });
+}
+
+TEST_CASE("packed weights are read in their panels, along columns or along terms") {
+  for_each_seed(150, [](std::uint64_t seed) {
+    random_source random(seed);
+    const auto [m, n, k] = random_extents<3>(random, 2'000'000);
+    CAPTURE(seed, m, n, k);
+    const auto a = sample(1, m, k), b = sample(2, k, n);
+    const array expected = grid_of(m, n, [&, count = k](index_t i, index_t j) {
+      double sum = 0;
+      for (index_t t = 0; t < count; ++t) sum += double{a(i, t)} * double{b(t, j)};
+      return sum;
+    });
+    REQUIRE(contents(el::matmul(a, el::pack(b))) == expected.within(1e-9));
+    REQUIRE(contents(el::matmul(a, el::pack(b, el::axis<0>))) == expected.within(1e-9));
+  });
+}
+
+TEST_CASE("convolutions take their groups in runs, tile after tile") {
+  for_each_seed(200, [](std::uint64_t seed) {
+    random_source random(seed);
+    const auto groups = random.pick<index_t>({1, 1, 2, 5, 19}), inputs = random.pick<index_t>({1, 1, 3, 17}),
+               outputs = random.pick<index_t>({1, 1, 2, 7, 20}), batch = random.between<index_t>(1, 2),
+               side = random.between<index_t>(1, 3), stride = random.between<index_t>(1, 2),
+               height = random.between<index_t>(3, 30), width = random.between<index_t>(3, 60);
+    CAPTURE(seed, groups, inputs, outputs, batch, side, stride, height, width);
+    strided<float, 4> x(random, {batch, groups * inputs, height, width}),
+        w(random, {groups * outputs, inputs, side, side}),
+        found(random,
+              {batch, groups * outputs, (height + 2 - side) / stride + 1, (width + 2 - side) / stride + 1},
+              false),
+        expected = found;
+    el::assign(found.span(),
+               el::nn::conv2d(x.span(), w.span(), {.stride = stride, .padding = 1, .groups = groups}),
+               el::cpu{.threads = random.between(1, 3)});
+    for (index_t image = 0; image < batch * groups * outputs; ++image) {
+      for (index_t pixel = 0; pixel < found.shape[2] * found.shape[3]; ++pixel) {
+        const index_t n = image % batch, o = image / batch, y = pixel / found.shape[3],
+                      z = pixel % found.shape[3];
+        float sum = 0;
+        for (index_t tap = 0; tap < side * side; ++tap) {
+          const index_t row = y * stride + tap / side - 1, column = z * stride + tap % side - 1;
+          for (index_t c = 0; c < inputs && row >= 0 && row < height && column >= 0 && column < width; ++c)
+            sum += x(n, o / outputs * inputs + c, row, column) * w(o, c, tap / side, tap % side);
+        }
+        expected(n, o, y, z) = sum;
+      }
+    }
+    REQUIRE((found.memory == expected.memory));
+  });
+}
+
+TEST_CASE("no bit of a product depends on the number of threads") {
+  for_each_seed(60, [](std::uint64_t seed) {
+    random_source random(seed);
+    const auto m = random.pick<index_t>({1, 5, 40, 301}), n = random.pick<index_t>({3, 37, 530});
+    const index_t k = 8'000'000 / (m * n + 8 * (m + n)) + 1;
+    CAPTURE(seed, m, n, k);
+    strided<float, 2> a(random, {m, k}), b(random, {k, n});
+    for (float& x : a.memory) x /= 7;
+    const array alone = contents(product_of(a.span(), b.span()));
+    for (const int threads : {2, 3, 6}) REQUIRE(contents(product_of(a.span(), b.span(), threads)) == alone);
+  });
+}
+
+TEST_CASE("a sum of ten million terms keeps its digits") {
+  constexpr index_t count = 10'000'000;
+  const std::vector<float> tenths(count + 16, 0.1F), ones(count + 16, 1.0F);
+  const array expected = grid_of(2, 9, [](index_t, index_t) { return count * double{0.1F}; }).within(1e-5);
+  const auto a = el::borrow(tenths.data(), {2, count}, {1, 1});
+  CHECK(contents(product_of(a, el::borrow(ones.data(), {count, 9}, {1, 1}))) == expected);
+  CHECK(contents(product_of(a, el::borrow(ones.data(), {count, 9}, {0, 1}))) == expected);
+}
+
+TEST_CASE("an infinity spoils only its own sums, and no terms give zeros") {
+  for (const index_t k : {2, 9, 67}) {
+    for (const bool turned : {false, true}) {
+      auto a = el::full<float>({2, k}, 1), b = el::full<float>({k, 11}, 1),
+           turned_b = el::full<float>({11, k}, 1);
+      a(0, k - 2) = 0;
+      b(k - 2, 5) = turned_b(5, k - 2) = infinity;
+      const array expected = grid_of(2, 11, [&](index_t i, index_t j) {
+        return j != 5 ? static_cast<float>(k + i - 1) : i == 0 ? not_a_number : infinity;
+      });
+      CHECK(contents(product_of(a, turned ? el::borrow(turned_b.data(), {k, 11}, {1, k}) : el::span(b))) ==
+            expected);
+    }
+  }
+  CHECK(contents(product_of(el::empty<float>(2, 0), el::empty<float>(0, 2))) == grid(2, 2, {0, 0, 0, 0}));
+}
+
+}  // namespace
