@@ -1,4 +1,5 @@
 # Checks that a file fails to compile, briefly, and with the message that its first line names.
+# A line `// shows: TEXT` names more that must be somewhere in the output.
 # Usage: cmake -P check_misuse.cmake -- COMPILER FLAGS... FILE
 cmake_minimum_required(VERSION 3.25)
 
@@ -28,6 +29,13 @@ string(REGEX MATCH "error:[^\n]*" first_error "${output}")
 string(FIND "${first_error}" "${expected}" position)
 if(position EQUAL -1)
   message(FATAL_ERROR "The first error does not say: ${expected}")
+endif()
+
+if(text MATCHES "\n// shows: ([^\n]+)")
+  string(FIND "${output}" "${CMAKE_MATCH_1}" position)
+  if(position EQUAL -1)
+    message(FATAL_ERROR "The compiler does not show: ${CMAKE_MATCH_1}")
+  endif()
 endif()
 
 string(REGEX REPLACE "[^\n]" "" line_ends "${output}")
