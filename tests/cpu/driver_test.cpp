@@ -7,6 +7,7 @@
 #include "support/interpreted_kernels.hpp"
 #include "support/random_graph.hpp"
 #include "support/random_memory.hpp"
+#include "support/random_network.hpp"
 #include "support/random_plan.hpp"
 #include "support/random_schedule.hpp"
 #include "support/random_stencil.hpp"
@@ -17,7 +18,7 @@ namespace {
 /// Which ways through the driver the random cases took.
 struct coverage {
   int tiled = 0, many_tiles = 0, ragged = 0, threaded = 0, in_place = 0, diverted = 0, flat = 0, across = 0;
-  int streamed = 0, in_registers = 0, in_windows = 0, ways[6]{};
+  int chunked = 0, streamed = 0, in_registers = 0, in_windows = 0, ways[6]{};
   int margins = 0, margins_in_folds = 0, jams = 0, patterns = 0, shuffles = 0, slides = 0, runs = 0,
       strips = 0, direct_scatters = 0, scatters_to_totals = 0;
 
@@ -50,6 +51,7 @@ struct coverage {
     for (id n = 0; n < p.nests.size(); ++n) {
       tiled += run.bound.nests[n].tile_count > 1 && p.nests[n].stages.count > 1 ? 1 : 0;
       many_tiles += run.bound.nests[n].tile_count > 20 ? 1 : 0;
+      chunked += run.bound.nests[n].chunk_count() > 1 ? 1 : 0;
       ragged += run.bound.nests[n].ragged ? 1 : 0;
       if (run.bound.nests[n].tile_count > 1) count_walk(run.bound, n);
     }
@@ -225,6 +227,18 @@ TEST_CASE("the driver gives the values of pipelines of stencils") {
   CHECK(seen.runs > 0);
   CHECK(seen.strips > 0);
   CHECK(seen.margins_in_folds > 0);
+}
+
+TEST_CASE("the driver gives the values of networks of contractions") {
+  coverage seen;
+  for_each_seed(700, [&](std::uint64_t seed) {
+    CAPTURE(seed);
+    random_source random(seed);
+    run_case(random, random_network(random, seed % 8 == 0 ? 24 : 6),
+             seed % 3 == 0 ? layouts::contiguous : layouts::any,
+             seed % 10 == 0 ? aim::equal_bits : aim::values, seen);
+  });
+  for (const int count : {seen.chunked, seen.many_tiles, seen.threaded, seen.diverted}) CHECK(count > 0);
 }
 
 TEST_CASE("the driver gives the graph's values when it streams") {

@@ -8,6 +8,7 @@
 #include <einloom/plan/verify.hpp>
 
 #include "support/random_graph.hpp"
+#include "support/random_network.hpp"
 #include "support/random_plan.hpp"
 
 namespace einloom::detail::testing {
@@ -45,6 +46,27 @@ TEST_CASE("a plan gives its graph's values under any schedule") {
   CHECK(with_temporaries > 100);
   CHECK(with_hoisting > 10);
   CHECK(with_windows > 100);
+}
+
+TEST_CASE("a plan gives the values of a network of contractions, in any tiles and chunks") {
+  int chunked = 0, online = 0, laid_out = 0, contractions = 0;
+  for_each_seed(1200, [&](std::uint64_t seed) {
+    CAPTURE(seed);
+    random_source random(seed);
+    const auto [traced, given] = random_network(random, 5);
+    const graph g = optimise(traced);
+    REQUIRE(!verify(g));
+    const plan p = random_plan(random, g, given);
+    REQUIRE(complaint_about(p) == "");
+    CHECK(difference(interpret(p, given, random.between(1, 3)), interpret(traced, given)) == "");
+    for (const stage& s : p.stages) {
+      contractions += s.kind == body::contract ? 1 : 0;
+      chunked += s.carries() ? 1 : 0;
+      online += s.carries() && p.accesses[s.accesses.end() - 1].shift != none ? 1 : 0;
+    }
+    for (const plan_buffer& b : p.buffers) laid_out += b.innermost != none ? 1 : 0;
+  });
+  for (const int count : {chunked, online, laid_out, contractions}) CHECK(count > 50);
 }
 
 /// x - max(x, 1): a fold into scratch and then a map, under a loop over rows.

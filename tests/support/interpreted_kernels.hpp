@@ -111,6 +111,23 @@ inline fold_functions fold_functions_for(reducer how, dtype type) {
   });
 }
 
+using carry_kernel = void (*)(const carry_line&);
+
+/// The real kernel, or null for a write that is no fold.
+inline carry_kernel carry_kernel_for(reducer how, dtype type) {
+  return visit_dtype(type, [&]<class T>(std::type_identity<T>) -> carry_kernel {
+    if constexpr (!half_float<T> && !std::is_same_v<T, bool>) {
+      if (how == reducer::sum) return carry_results<reducer::sum, T, native>;
+      if constexpr (!complex_float<T>) {
+        if (how == reducer::prod) return carry_results<reducer::prod, T, native>;
+        if (how == reducer::min) return carry_results<reducer::min, T, native>;
+        if (how == reducer::max) return carry_results<reducer::max, T, native>;
+      }
+    }
+    return nullptr;
+  });
+}
+
 /// Only one may exist at a time, as a body is a plain function and finds its stage through `current_`.
 class interpreted_kernels {
  public:
@@ -149,6 +166,11 @@ class interpreted_kernels {
         tile = {shape, bodies.tile, kernels.longest_across, 2 * kernels.longest_across};
         use_register_tile(kernels, tile);
       }
+      for (id a = own.read_count; a < own.accesses.count && own.carries(); ++a) {
+        const instruction& i = p.writer_of(own, own.accesses.first + a);
+        carries_[static_cast<std::size_t>(s)][a - own.read_count] = carry_kernel_for(i.how, i.type);
+        kernels.carries = carries_[static_cast<std::size_t>(s)];
+      }
       stages_.push_back(kernels);
       for (id k = own.code.first; k < own.code.end(); ++k) {
         const instruction& i = p.code[k];
@@ -158,7 +180,7 @@ class interpreted_kernels {
       }
     }
     const driver_needs needs = needs_of(p);
-    table = make_kernel_table<31, true, true, native>(stages_.data());
+    table = make_kernel_table<driver_needs{31, true, true, true, true}, native>(stages_.data());
     table.run_team = start_team;
     table.by_size[2].pick = [](const selection& columns) {
       ++(columns.windows == nullptr ? current_->patterns : current_->shuffles);
@@ -464,6 +486,7 @@ class interpreted_kernels {
 
   static inline interpreted_kernels* current_ = nullptr;
 
+  std::array<carry_kernel[max_writes], capacity> carries_{};
   const plan& p_;
   bool real_threads_;
   cache_budget budget_{};

@@ -9,6 +9,13 @@
 
 namespace einloom::detail::testing {
 
+inline bool is_chunked(const resolved_schedule& s, id nest) {
+  for (const stage_choice& own : s.stages) {
+    if (own.nest == nest && own.chunked != none) return true;
+  }
+  return false;
+}
+
 /// Moves some stages out of inner loops: those that write only scratch, as their producers in the nest do.
 inline void hoist_stages(random_source& random, const plan& p, resolved_schedule& s) {
   checked_vector<stage_choice*> choices;  // in the plan's order
@@ -31,7 +38,8 @@ inline void hoist_stages(random_source& random, const plan& p, resolved_schedule
   }
   for (id k = p.stages.size(); k-- > 0;) {
     int& depth = choices[k]->depth;
-    if (stays[k] == 0 && random.one_in(2)) depth = smaller(depth, random.below(3));
+    if (stays[k] == 0 && !is_chunked(s, p.stages[k].nest) && random.one_in(2))
+      depth = smaller(depth, random.below(3));
     for_each_writer(k, [&](id writer, const access&) {
       choices[writer]->depth = smaller(choices[writer]->depth, depth);
     });
@@ -83,7 +91,7 @@ inline void vary_stages(random_source& random, const graph& g, resolved_schedule
       running = running || g.nodes[n].kind == node_kind::prefix;
       if (reduces(g.nodes[n])) reduced = g.nodes[n].axes;
     }
-    s.stages[k].slides = !whole && !random.one_in(3);
+    s.stages[k].slides = !whole && !is_chunked(s, s.stages[k].nest) && !random.one_in(3);
     if (random.one_in(2)) s.stages[k].sweep = random_sweep(random, s.stages[k].follows.size, reduced);
     if (running) s.stages[k].sweep.reduced_block = 0;
   }
@@ -99,6 +107,7 @@ inline plan random_plan(random_source& random, const graph& g, const dense_argum
     const bool cut = !random.one_in(3);
     for (index_t& step : nest.steps) step = cut ? random.pick({0, 0, 1, 2, 3, 5, 8, 19, 64}) : 0;
     if (random.one_in(2)) order_loops(random, nest);
+    nest.chunk = random.pick({0, 1, 2, 3, 7, 20});
   }
   if (random.one_in(2)) vary_stages(random, g, s);
   if (random.one_in(3)) hoist_stages(random, lower(g, s, inputs), s);

@@ -101,6 +101,8 @@ struct product_kernels;
 struct strategy;
 }  // namespace contracting
 struct scatter_kernels;
+struct carry_line;
+class worker;
 
 struct stage_kernels {
   void (*drive)(job&, team*);
@@ -120,6 +122,8 @@ struct stage_kernels {
   const contracting::product_kernels* product = nullptr;  ///< for a contraction
   void (*plan_product)(const binding&, int, const contracting::product_kernels&, sweep&, carver&) = nullptr;
   const scatter_kernels* scatter = nullptr;
+  /// For each write of a stage that reduces a chunked axis.
+  void (*const* carries)(const carry_line&) = nullptr;
 };
 
 struct irregular_block;
@@ -137,6 +141,8 @@ struct kernel_table {
   cache_budget (*caches)() = nullptr;
   void (*share_staging)(execution&, int) = nullptr;
   void (*run_tiles)(execution&, int) = nullptr;
+  void (*run_chunks)(worker&, const binding&, int, int) = nullptr;
+  index_t (*carried_bytes)(const binding&, int) = nullptr;
   void (*run_team)(int, team_task, void*);
   int register_bytes;
 

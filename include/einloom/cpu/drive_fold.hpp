@@ -88,7 +88,7 @@ class block_fold {
     for (; first < last; ++first) {
       const interval terms = part_[__builtin_ctz(job_.own->reduced)] = terms_[first];
       const bool inside = needs_no_mask(job_, part_);
-      position_[1 - kept_] = terms.low;
+      position_[1 - kept_] = terms.low - job_.region[__builtin_ctz(job_.own->reduced)].low;
       job_.ignored = inside ? job_.own->mask : none;
       add_block(kept_ == row_dimension ? count_ : terms.size(),
                 kept_ == row_dimension ? terms.size() : count_,

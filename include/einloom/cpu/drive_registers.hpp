@@ -121,8 +121,8 @@ class register_fold {
     if (!own_.has_range()) return move_to(number, own_.reduced);
     const int axis = __builtin_ctz(own_.reduced);
     part_[axis] = terms_[number];
-    position_[axis] = part_[axis].low;
-    ends_[axis] = part_[axis].high + 1;
+    position_[axis] = part_[axis].low - job_.region[axis].low;
+    ends_[axis] = position_[axis] + part_[axis].size();
   }
 
   std::byte* address_of(id a) const {

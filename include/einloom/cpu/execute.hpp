@@ -92,9 +92,11 @@ inline index_t traffic_of(const binding& b, id n) {
       if (!run.bound.nests[n].ragged) {
         sweep_planner(run.bound, table,
                       {s, own.largest, own.pinned, nullptr, run.nests[n].far, run.nests[n].threads,
-                       run.bound.nests[n].tile_count > 1},
+                       run.bound.nests[n].is_cut()},
                       run.sweeps[s])
             .plan_sweep();
+        run.sweeps[s].carried = run.sweeps[s].bytes;
+        if (run.bound.nests[n].chunk_count() > 1) run.sweeps[s].bytes += table.carried_bytes(run.bound, s);
         if (table.stages[s].tile_bytes != nullptr)
           run.sweeps[s].bytes += table.stages[s].tile_bytes(run.bound, s, table.stages[s]);
         if (table.stages[s].product != nullptr)
@@ -156,7 +158,7 @@ inline index_t traffic_of(const binding& b, id n) {
   const plan& p = *run.bound.program;
   run.memory = memory;
   for (id n = 0; n < p.nests.size(); ++n) {
-    if (run.bound.nests[n].tile_count > 1) {
+    if (run.bound.nests[n].is_cut()) {
       run.table->run_tiles(run, n);
     } else {
       worker self(run, n, 0);

@@ -6,6 +6,7 @@
 
 #include <einloom/cpu/boundary.hpp>
 #include <einloom/cpu/caches.hpp>
+#include <einloom/cpu/chunks.hpp>
 #include <einloom/cpu/contract/compile.hpp>
 #include <einloom/cpu/copy.hpp>
 #include <einloom/cpu/drive_fold.hpp>
@@ -113,6 +114,22 @@ constexpr stage_kernels compile_fold() {
 template <class Code, register_shape Shape, class Target>
 inline constexpr stage_kernels unmasked_kernels = compile_fold<unmasked_code<Code>, Shape, Target>();
 
+template <word Word, class Target>
+constexpr auto carry_for() -> void (*)(const carry_line&) {
+  using own = decoded<Word>;
+  if constexpr (own::kind == code_kind::fold) return &carry_results<own::how, typename own::type, Target>;
+  return nullptr;
+}
+
+template <class Code, class Target, std::size_t... Write>
+inline constexpr void (*carry_kernels[])(const carry_line&) = {
+    carry_for<Code::words[Code::size - sizeof...(Write) + Write], Target>()...};
+
+template <class Code, class Target, std::size_t... Write>
+constexpr auto carries_of(std::index_sequence<Write...>) {
+  return carry_kernels<Code, Target, Write...>;
+}
+
 template <class Program, id Stage, class Target>
 constexpr stage_kernels kernels_for_stage() {
   using own_code = code_of<Program, Stage>;
@@ -136,6 +153,9 @@ constexpr stage_kernels kernels_for_stage() {
     use_scatter(kernels, scatter_kernels_of<type_of<write.type>, index, Target>);
   }
   if constexpr (own.kind == body::contract) contracting::use_product<own_code, Target>(kernels);
+  if constexpr (own.carries())
+    kernels.carries = carries_of<own_code, Target>(
+        std::make_index_sequence<std::size_t{own.accesses.count - own.read_count}>{});
   if constexpr (own.mask != none)
     kernels.unmasked = &unmasked_kernels<own_code, register_shape_of(Program::value, own), Target>;
   return kernels;
@@ -153,6 +173,7 @@ struct stage_table<Program, Target, std::integer_sequence<id, S...>> {
 struct driver_needs {
   unsigned sizes = 0;
   bool irregular = false, tiles = false;
+  bool tiled_contractions = false, chunks = false;
 };
 
 constexpr driver_needs needs_of(const plan& p) {
@@ -161,7 +182,11 @@ constexpr driver_needs needs_of(const plan& p) {
     needs.sizes |= static_cast<unsigned>(size_of(a.type));
     needs.irregular = needs.irregular || !p.is_regular(a);
   }
-  for (const nest& n : p.nests) needs.tiles = needs.tiles || needs_tiles(p, n);
+  for (const nest& n : p.nests) {
+    needs.tiles = needs.tiles || needs_tiles(p, n);
+    needs.tiled_contractions = needs.tiled_contractions || (needs_tiles(p, n) && has_contraction(p, n));
+    needs.chunks = needs.chunks || n.chunk_extent != none;
+  }
   return needs;
 }
 
@@ -175,31 +200,35 @@ constexpr movers movers_if() {
   return found;
 }
 
-template <unsigned Sizes, bool Irregular, bool Tiles, class Target>
+template <driver_needs Needs, class Target>
 constexpr kernel_table make_kernel_table(const stage_kernels* stages) {
-  kernel_table table{
-      .stages = stages,
-      .by_size = {movers_if<1, Sizes, Irregular, Target>(), movers_if<2, Sizes, Irregular, Target>(),
-                  movers_if<4, Sizes, Irregular, Target>(), movers_if<8, Sizes, Irregular, Target>(),
-                  movers_if<16, Sizes, Irregular, Target>()},
-      .fence = &streaming_fence<Target>,
-      .run_team = &run_team<Target>,
-      .register_bytes = register_bytes<Target>};
-  if constexpr (Irregular) {
+  kernel_table table{.stages = stages,
+                     .by_size = {movers_if<1, Needs.sizes, Needs.irregular, Target>(),
+                                 movers_if<2, Needs.sizes, Needs.irregular, Target>(),
+                                 movers_if<4, Needs.sizes, Needs.irregular, Target>(),
+                                 movers_if<8, Needs.sizes, Needs.irregular, Target>(),
+                                 movers_if<16, Needs.sizes, Needs.irregular, Target>()},
+                     .fence = &streaming_fence<Target>,
+                     .run_team = &run_team<Target>,
+                     .register_bytes = register_bytes<Target>};
+  if constexpr (Needs.irregular) {
     table.read_irregular = read_irregular;
     table.find_interior = find_interior;
   }
-  if constexpr (Tiles) {
-    table.bind_tiles = bind_tiles;
+  if constexpr (Needs.tiles) {
+    table.bind_tiles = bind_tiles<Needs.tiled_contractions>;
     table.caches = cpu_caches;
     table.share_staging = share_staging;
     table.run_tiles = run_tiles;
+  }
+  if constexpr (Needs.chunks) {
+    table.run_chunks = run_chunks;
+    table.carried_bytes = carried_bytes;
   }
   return table;
 }
 
 template <class Program, class Target, driver_needs Needs = needs_of(Program::value)>
-inline constexpr kernel_table kernels_of =
-    make_kernel_table<Needs.sizes, Needs.irregular, Needs.tiles, Target>(stage_table<Program, Target>::at);
+inline constexpr kernel_table kernels_of = make_kernel_table<Needs, Target>(stage_table<Program, Target>::at);
 
 }  // namespace einloom::detail

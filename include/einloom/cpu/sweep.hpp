@@ -57,6 +57,7 @@ struct sweep {
   index_t block_size[2];
   index_t staging_pitch, margin_pitch;  ///< in elements
   index_t states, parts;  ///< the offsets of the stack of states, and of this thread's finished parts
+  index_t carried;        ///< the offset of what it keeps from chunk to chunk
   index_t state_pitch, state_bytes;
   int fold_count;
   index_t work;   ///< the cost of the largest box

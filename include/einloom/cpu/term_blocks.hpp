@@ -14,10 +14,11 @@ class term_blocks {
   /// in which the mask is constant, unless that would leave a block shorter than `shortest`.
   term_blocks(const index_values& values, const stage& own, const box& kept, index_t size, index_t shortest)
       : size_(size) {
-    const index_t extent = kept[__builtin_ctz(own.reduced)].size();
+    const interval all = kept[__builtin_ctz(own.reduced)];
+    const index_t extent = all.low + all.size();
     const interval begin = values.over(own.terms.begin, kept);
     const interval end = own.terms.end == none ? interval{extent, extent} : values.over(own.terms.end, kept);
-    const index_t first = smaller(larger<index_t>(begin.low, 0), extent);
+    const index_t first = smaller(larger(begin.low, all.low), extent);
     const index_t last = smaller(larger(end.high, first), extent);
     const index_t all_begun = begin.high <= first ? first : larger(begin.high, first + shortest);
     const index_t none_ended = end.low >= last ? last : smaller(end.low, last - shortest);

@@ -17,12 +17,17 @@ class tile_runner {
   tile_runner(execution& run, id n, int thread, int helpers)
       : run_(run),
         p_(*run.bound.program),
+        n_(n),
         stages_(p_.nests[n].stages),
         self_(run, n, thread),
         walk_(run.bound, n, self_.boxes, self_.windows, true),
         helpers_(helpers) {}
 
   void run_tiles(index_t first, index_t last) {
+    for (; first < last && run_.bound.nests[n_].chunk_count() > 1; ++first) {
+      walk_.enter(first, first + 1);
+      run_.table->run_chunks(self_, run_.bound, n_, helpers_);
+    }
     for (; first < last; ++first) {
       const index_t alike = walk_.enter(first, last);
       for (id s = stages_.first; s < stages_.end(); ++s) {
@@ -173,6 +178,7 @@ class tile_runner {
 
   execution& run_;
   const plan& p_;
+  id n_;
   list_range stages_;
   worker self_;
   tile_walk walk_;

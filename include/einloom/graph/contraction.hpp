@@ -88,7 +88,11 @@ constexpr id sum_over_domain(builder& b, id terms, const contraction_domain& dom
 constexpr id contract(builder& b, const placed_factor& x, const placed_factor& y,
                       const contraction_domain& domain) {
   const id left = seen_in_domain(b, x, domain), right = seen_in_domain(b, y, domain);
-  return sum_over_domain(b, b.map(op::multiply, left, right), domain);
+  const id product = b.map(op::multiply, left, right), sum = sum_over_domain(b, product, domain);
+  // It is one operation, whatever is said of fusion, and only a directive that names it takes it apart.
+  b.nodes[sum].allowed = b.allowed;
+  b.nodes[product].allowed |= sum == product ? 0 : only(technique::vertical_fusion);
+  return sum;
 }
 
 /// The same, in the domain that the operands' extents give, which are checked.

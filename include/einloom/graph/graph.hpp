@@ -41,10 +41,12 @@ enum class node_kind : std::uint8_t {
   iota,      ///< the expression `index[0]`, as an int64 or a bool
   map,       ///< `operation` on arguments that are broadcast to the shape; a custom one is `customs[slot]`
   reindex,   ///< the argument at `index`; where `guard` is 0 nothing is read, and the value is unspecified
-  reduce,    ///< `how` over `axes`, which stay as extents of 1 if `keepdims`
-  gather,    ///< as reindex, with the coordinates along `axes` looked up in the later arguments
-  prefix,    ///< the running `how` along the one axis in `axes`
-  scatter,   ///< a start, with terms added where a gather from it along the one axis in `axes` would read
+  /// `how` over `axes`, which stay as extents of 1 if `keepdims`. A sum may have a second argument, its
+  /// *shift*, which does not change its value: its terms are known to be proportional to exp(-shift).
+  reduce,
+  gather,   ///< as reindex, with the coordinates along `axes` looked up in the later arguments
+  prefix,   ///< the running `how` along the one axis in `axes`
+  scatter,  ///< a start, with terms added where a gather from it along the one axis in `axes` would read
 };
 
 /// The arguments of a scatter. The terms have the shape of that gather, and the lookup broadcasts to it.
@@ -75,6 +77,7 @@ struct node {
   bool keepdims = false;
   bool contracts = false;  ///< a sum whose argument is a product that nothing else reads, and that is packed
   bool uniform = false;    ///< one value, known before any tensor is read
+  int innermost = none;    ///< the axis that should be contiguous, if it is stored
   technique_set allowed = default_techniques;
   id name = none;     ///< in `names`; not part of the node's identity
   id request = none;  ///< what a schedule asks of it; if anything, the passes leave it as it is

@@ -238,6 +238,7 @@ inline std::string node_text(const graph& g, id position, index_printer& index) 
   for (int k = 0; k < n.arity; ++k)
     append(text, {k == 0 ? "(%" : ", %", n.arguments[k], k + 1 == n.arity ? ")" : ""});
   append(text, {" : ", index.type_and_shape(n.type, n.shape)});
+  if (n.innermost != none) append(text, {" with axis ", n.innermost, " innermost"});
   if (n.name != none) append(text, {" named ", g.names[n.name]});
   return text;
 }

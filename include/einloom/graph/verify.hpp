@@ -127,7 +127,14 @@ constexpr const char* verify_movement(const graph& g, const node& n) {
 }
 
 constexpr const char* verify_reduction(const graph& g, const node& n) {
-  if (n.arity != 1) return "a node has the wrong number of arguments";
+  const bool shifted = n.arity == 2 && n.kind == node_kind::reduce && n.how == reducer::sum;
+  if (n.arity != 1 && !shifted) return "a node has the wrong number of arguments";
+  if (shifted) {
+    const node& shift = g.nodes[n.arguments[1]];
+    if (shift.kind != node_kind::reindex || shift.shape != g.nodes[n.arguments[0]].shape ||
+        shift.type != n.type || (g.axes_of(g.tuples[shift.index]) & n.axes) != 0)
+      return "a shift is not one value for each sum";
+  }
   const dims from = g.shape_of(n.arguments[0]);
   const dtype type = g.nodes[n.arguments[0]].type;
   if ((n.axes & ~all_axes(from.size)) != 0) return "a reduced axis does not exist";
@@ -176,6 +183,7 @@ constexpr const char* verify_node(const graph& g, id position) {
   }
   if (n.uniform && (rank != 0 || n.kind == node_kind::input || n.kind > node_kind::map))
     return "a node is wrongly marked as uniform";
+  if (n.innermost != none && !is_within(n.innermost, rank)) return "there is no such innermost axis";
   if (n.name != none && !is_within(n.name, g.names.size())) return "there is no such name";
   switch (n.kind) {
     case node_kind::input: return nullptr;

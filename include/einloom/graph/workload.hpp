@@ -12,6 +12,8 @@ struct workload {
 
 constexpr bool reduces(const node& n) { return n.kind == node_kind::reduce || n.kind == node_kind::prefix; }
 
+constexpr bool is_shifted(const node& n) { return n.kind == node_kind::reduce && n.arity == 2; }
+
 /// The axes of `shape` that are not known to have one element.
 constexpr axis_set long_axes(const dims& shape) {
   axis_set axes = 0;

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <type_traits>
+#include <utility>
 
 #include <einloom/cpu/options.hpp>
 #include <einloom/graph/indexing.hpp>
@@ -113,15 +114,23 @@ template <class Tag, class Body>
 struct tagged_function {
   template <class... Operands>
   constexpr auto operator()(Operands... operands) const {
-    if constexpr (std::is_same_v<Tag, untagged> || !(has_handle<Operands> || ...)) {
+    if constexpr (!(has_handle<Operands> || ...)) {
       return Body{}(operands...);
+    } else if constexpr (std::is_same_v<Tag, untagged>) {
+      builder& b = builder_of(operands...);
+      const bool outer = std::exchange(b.scheduled, false);
+      const auto results = Body{}(operands...);
+      b.scheduled = outer;
+      return results;
     } else {
       builder& b = builder_of(operands...);
       const technique_set outer = b.allowed;
       [[maybe_unused]] const id first_name = b.names.size();
       b.allowed = techniques_of<fusion_traits<Tag>>();
-      if constexpr (has_schedule<Tag>) b.allowed &= ~only(technique::contraction);
+
+      const bool in_schedule = std::exchange(b.scheduled, has_schedule<Tag>);
       const auto results = as_handles(b, Body{}(operands...));
+      b.scheduled = in_schedule;
       b.allowed = outer;
       if constexpr (has_schedule<Tag>) b.calls.push({&schedule_source_of<Tag>, first_name, b.names.size()});
       return results;

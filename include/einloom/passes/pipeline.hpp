@@ -5,6 +5,8 @@
 #include <einloom/passes/copy_results.hpp>
 #include <einloom/passes/dead_code.hpp>
 #include <einloom/passes/find_contractions.hpp>
+#include <einloom/passes/layout.hpp>
+#include <einloom/passes/online_softmax.hpp>
 #include <einloom/passes/own_results.hpp>
 #include <einloom/passes/own_starts.hpp>
 #include <einloom/passes/simplify.hpp>
@@ -48,12 +50,14 @@ inline constexpr pass pipeline[] = {
     {"sink", sink, moves_elements},
     {"simplify", simplify, moves_elements},
     {"remove dead code", remove_dead_code, has_unused_nodes},
+    {"online softmax", take_softmax_online, may_take_softmax_online},
     {"combine", combine, always},
     {"remove dead code", remove_dead_code, has_unused_nodes},
     {"split reductions", split_reductions, has_splittable_reduction},
     {"copy results", copy_results, has_several_results},
     {"unwrap", unwrap, wraps_computed_value},
     {"own starts", own_starts, has_scatter},
+    {"choose layouts", choose_layouts, has_contraction},
     {"own results", own_results, always},
 };
 inline constexpr int pass_count = sizeof(pipeline) / sizeof(pass);

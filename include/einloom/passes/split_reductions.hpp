@@ -10,7 +10,7 @@
 namespace einloom::detail {
 
 constexpr bool can_split(const graph& g, const node& n) {
-  return n.kind == node_kind::reduce && n.how <= reducer::max && !n.contracts &&
+  return n.kind == node_kind::reduce && n.how <= reducer::max && !n.contracts && n.arity == 1 &&
          ((n.axes & (n.axes - 1)) != 0 || (n.axes != 0 && g.rank_of(n.arguments[0]) == 1)) &&
          n.allows(technique::vertical_fusion) && n.request == none;
 }

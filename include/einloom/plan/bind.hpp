@@ -27,8 +27,12 @@ inline void make_dense(binding& b, id buffer) {
   bound_buffer& bound = b.buffers[buffer];
   const index_t element_bytes = size_of(b.program->buffers[buffer].type);
   checked_size(bound.place.shape, b.rank_of(buffer), 4 * sizeof(any_scalar));
-  index_t stride = 1;
-  for (int d = b.rank_of(buffer); d-- > 0; stride *= bound.place.shape[d]) bound.place.strides[d] = stride;
+  const int inner = innermost_axis(b, buffer);
+  index_t stride = inner == none ? 1 : bound.place.shape[inner];
+  for (int d = b.rank_of(buffer); d-- > 0;) {
+    bound.place.strides[d] = d == inner ? 1 : stride;
+    stride *= d == inner ? 1 : bound.place.shape[d];
+  }
   bound.bytes = round_up(stride * element_bytes, cache_line);
   bound.place.data = nullptr;
 }
@@ -98,8 +102,22 @@ inline bool bind_stage(binding& b, id s) {
   return regular;
 }
 
+/// Chunks need the stages that they cut to agree on the extent, which broadcasting may spoil.
+inline void bind_chunks(binding& b, id n) {
+  const plan& p = *b.program;
+  const nest& own = p.nests[n];
+  if (own.chunk_extent == none) return;
+  const index_t extent = b.values[own.chunk_extent];
+  for (id s = own.stages.first; s < own.stages.end(); ++s) {
+    if (p.stages[s].chunked != none && b.stages[s].extents[p.stages[s].chunked] != extent) return;
+  }
+  b.nests[n].chunk_extent = larger<index_t>(extent, 1);
+  b.nests[n].chunk = smaller(b.nests[n].chunk_extent, own.chunk_step == 0 ? index_max : own.chunk_step);
+}
+
 /// Cuts a nest into tiles and lays out its scratch. A nest of one plain stage needs neither.
-[[gnu::cold]] inline void bind_tiles(binding& b, id n, const cache_budget& budget) {
+template <bool Contracts>
+[[gnu::cold]] void bind_tiles(binding& b, id n, const cache_budget& budget) {
   const plan& p = *b.program;
   const nest& own = p.nests[n];
   bound_nest& bound = b.nests[n];
@@ -108,7 +126,12 @@ inline bool bind_stage(binding& b, id s) {
       const index_t step = p.loops[own.loops.first + k].step;
       if (step != 0) bound.tile[k] = smaller(bound.tile[k], step);
     }
-    choose_tiles(b, n, budget);
+    if constexpr (Contracts) {
+      bind_chunks(b, n);
+      choose_any_tiles(b, n, budget);
+    } else {
+      choose_tiles(b, n, budget);
+    }
     cut_parallel_loops(b, n);
     for (int k = 0; k < own.loops.count; ++k)
       bound.tile_count *= larger<index_t>(divide_up(bound.extents[k], bound.tile[k]), 1);
@@ -180,7 +203,7 @@ struct bind_options {
     const nest& own = p.nests[n];
     bound_nest& bound = b.nests[n];
     bound.ragged = false;
-    bound.tile_count = 1;
+    bound.tile_count = bound.chunk_extent = bound.chunk = 1;
     bound.scratch_bytes = 0;
     for (int k = 0; k < own.loops.count; ++k) {
       bound.extents[k] = values[p.loops[own.loops.first + k].extent];
@@ -189,7 +212,7 @@ struct bind_options {
     }
     for (id s = own.stages.first; s < own.stages.end(); ++s) bound.ragged = !bind_stage(b, s) || bound.ragged;
     if (needs_tiles(p, own)) options.tiles(b, n, options.budget);
-    for (id s = own.stages.first; s < own.stages.end() && bound.tile_count == 1; ++s)
+    for (id s = own.stages.first; s < own.stages.end() && !bound.is_cut(); ++s)
       b.stages[s].pinned = all_axes(max_rank);
   }
   for (id r = 0; r < p.buffers.size(); ++r) {

@@ -75,6 +75,11 @@ struct bound_nest {
   int order[max_rank];  ///< the loops, outermost first
   index_t tile_count;
   index_t scratch_bytes;
+  index_t chunk_extent, chunk;
+
+  index_t chunk_count() const { return divide_up(chunk_extent, chunk); }
+  /// Whether some stage runs more than once.
+  bool is_cut() const { return tile_count > 1 || chunk < chunk_extent; }
 };
 
 /// What tiles are sized for.

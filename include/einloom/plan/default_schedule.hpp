@@ -2,8 +2,7 @@
 // tile at a time in their nest, or stored whole: as its request says, or else by the default heuristics.
 #pragma once
 
-#include <einloom/graph/contraction_facts.hpp>
-#include <einloom/plan/placing.hpp>
+#include <einloom/plan/chunking.hpp>
 
 namespace einloom::detail {
 
@@ -15,17 +14,19 @@ struct checked_schedule : resolved_schedule {
                         &checked_schedule::refusals>;
 };
 
-class scheduler : placing {
+class scheduler : chunking {
  public:
   constexpr scheduler(const graph& g, const list<request>& requests, recompute_limits limits)
-      : placing(g, requests), limits_(limits), demands_(g.nodes.size()) {
+      : chunking(g, requests), limits_(limits), demands_(g.nodes.size()) {
     for (const id n : g.kept) demands_[n] = {true, true, false, reason::unused};
     for (const id n : g.results) demands_[n] = {true, true, false, reason::result};
   }
 
   constexpr list<refusal> run(resolved_schedule& result) {
     for (id n = graph_.nodes.size(); n-- > 0 && refusals_.empty();) visit(n);
-    if (refusals_.empty()) finish(result);
+    if (!refusals_.empty()) return refusals_;
+    choose_chunks();
+    finish(result);
     return refusals_;
   }
 
@@ -53,6 +54,7 @@ class scheduler : placing {
         if (value.kind == node_kind::reindex && asked.load) ask(value.arguments[0], asked);
       }
     }
+    if (is_shifted(value)) ask(value.arguments[1], {true, false, false, reason::shift, true});
     // A contraction and its product are one operation.
     const node& work = value.contracts ? graph_.nodes[value.arguments[0]] : value;
     for (int k = 0; k < work.arity && !value.uniform; ++k) {

@@ -32,6 +32,8 @@ struct open_stage {
   id request = none;        ///< its lead's
   bool slides = false;      ///< if a request says where it is computed
   axis_set retreating = 0;  ///< along these loops its box may move back; known only if there are requests
+  id chunked = none;
+  phase when = phase::before;
 };
 
 struct open_nest {
@@ -39,7 +41,7 @@ struct open_nest {
   axis_set loops = 0;
   id request = none;  ///< the one that shapes its loops
   axis_set required = 0;
-  bool ordered = false;
+  bool ordered = false, contracts = false;
 };
 
 /// Stages and nests are made last to first, so here a higher number runs earlier.
@@ -128,6 +130,7 @@ class draft {
 
   constexpr id open(id n, id nest, const alignment& aligned, int level = innermost) {
     const node& value = graph_.nodes[n];
+    nests_[nest].contracts = nests_[nest].contracts || value.contracts;
     return stages_.push(
         {.nest = nest,
          .lead = n,
@@ -182,6 +185,9 @@ class draft {
   constexpr void finish(resolved_schedule& result) {
     const id last_stage = stages_.size() - 1, last_nest = nests_.size() - 1;
     const list<sweep_choice> unrollings = default_unrollings();
+    list<bool> chunked(nests_.size());
+    for (const open_stage& stage : stages_)
+      chunked[stage.nest] = chunked[stage.nest] || stage.chunked != none;
     for (placement& p : nodes_) p.stage = p.stage == none ? none : last_stage - p.stage;
     result.nodes = static_cast<list<placement>&&>(nodes_);
     for (id k = last_nest; k >= 0; --k) {
@@ -200,13 +206,17 @@ class draft {
       if (stage.level != innermost) choice.depth = __builtin_popcount(around);
       choice.sweep = stage.request != none && requests_[stage.request].swept ? requests_[stage.request].sweep
                                                                              : unrollings[s];
+      choice.chunked = stage.chunked;
+      choice.when = stage.when;
       result.stages.push(choice);
     }
     for (id s = last_stage; s >= 0; --s) {
       const open_stage& stage = stages_[s];
       const bool placed = stage.request != none && requests_[stage.request].where == site::inside;
-      result.stages[last_stage - s].slides =
-          placed ? stage.slides : !stage.any_whole && result.nests[last_nest - stage.nest].overlapping != 0;
+      result.stages[last_stage - s].slides = placed
+                                                 ? stage.slides
+                                                 : !stage.any_whole && !chunked[stage.nest] &&
+                                                       result.nests[last_nest - stage.nest].overlapping != 0;
     }
   }
 

@@ -12,6 +12,9 @@ namespace einloom::detail {
 
 inline constexpr const char* body_names[] = {"map", "fold", "contract"};
 
+inline constexpr const char* phase_names[] = {", with the first chunk", ", for each chunk",
+                                              ", after the last chunk"};
+
 constexpr const char* reason_text(reason why) {
   switch (why) {
     case reason::result: return "it is a result";
@@ -19,6 +22,7 @@ constexpr const char* reason_text(reason why) {
     case reason::repeated: return "it is broadcast, and costs more than a load";
     case reason::shared: return "it has several readers, and costs more than a load";
     case reason::indexed: return "a gather needs it in memory";
+    case reason::shift: return "an online softmax rescales by it";
     case reason::factor: return "a contraction cannot pack it as it goes";
     case reason::scattered: return "a scatter needs it in memory";
     case reason::unfused: return "fusion_traits forbid fusion";
@@ -205,16 +209,26 @@ class explanation {
     for (int k = 0; k < plan_.rank_of(own); ++k) {
       if ((tiled && sweeps_tile(own, k)) || plan_.tuples[own.domain][k] == one) continue;
       append_item(axes, {axis_letter(index_.letters[k]), " < ", bound.extents[k]});
-      if (bound.largest[k] < bound.extents[k]) append(axes, {" (", bound.largest[k], " a tile)"});
+      if (bound.largest[k] < bound.extents[k])
+        append(axes, {" (", bound.largest[k], k == own.chunked ? " a chunk)" : " a tile)"});
     }
     std::string text =
         text_of({indent, body_names[static_cast<int>(own.kind)], axes.empty() ? "" : " ", axes});
     const std::string swept = sweep_text(own.sweep, index_.letters);
     if (!swept.empty()) append(text, {" (", swept, ")"});
+    const bool in_chunks = bound_.nests[own.nest].chunk_count() > 1;
+    if (in_chunks) append(text, {phase_names[static_cast<int>(own.when)]});
     append(text, {":\n", code_.code(own, inner)});
     for (id a = own.accesses.first + own.read_count; a < own.accesses.end(); ++a) {
       const id k = plan_.accesses[a].buffer;
       const plan_buffer& stored = plan_.buffers[k];
+      if (in_chunks && own.carries() && plan_.writer_of(own, a).kind == code_kind::fold) {
+        append(text, {inner, "# ", buffer_name(plan_, k), " is carried from chunk to chunk"});
+        if (const id shift = plan_.accesses[a].shift; shift != none)
+          append(text, {", and rescaled as ",
+                        buffer_name(plan_, plan_.accesses[own.accesses.first + shift].buffer), " grows"});
+        text.append("\n");
+      }
       if (stored.kind == buffer_kind::result || own.scatters) continue;
       const tensor_data& place = bound_.buffers[k].place;
       std::string extents;
@@ -229,6 +243,8 @@ class explanation {
       } else {
         append(text, {", kept whole until kernel ", stored.last_nest});
       }
+      if (const int axis = innermost_axis(bound_, k); axis != none)
+        append(text, {", axis ", axis, " innermost"});
       append(text, {": ", reason_text(stored.why), "\n"});
     }
     return text;
@@ -250,7 +266,7 @@ class explanation {
   list<std::max_align_t> storage(
       static_cast<id>(binding::bytes_for(p) / index_t{sizeof(std::max_align_t)} + 1));
   carver memory{reinterpret_cast<std::byte*>(storage.begin())};
-  const binding b = bind(p, values, given.inputs, nowhere.begin(), {budget, &bind_tiles}, memory);
+  const binding b = bind(p, values, given.inputs, nowhere.begin(), {budget, &bind_tiles<true>}, memory);
   return explanation(optimised, b, given.params).text();
 }
 

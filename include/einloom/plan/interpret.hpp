@@ -2,6 +2,8 @@
 // `bind`, and throws if a stage reads what its tile has not written, or if tiles write one element twice.
 #pragma once
 
+#include <cmath>
+
 #include <einloom/graph/interpret.hpp>
 #include <einloom/plan/plan.hpp>
 
@@ -118,6 +120,7 @@ class plan_interpreter {
       tile[k] = {0, values_[p_.loops[n.loops.first + k].extent] - 1};
     ++tile_;
     const checked_vector<box> boxes = required_boxes(n, tile);
+    if (depth == n.loops.count && takes_chunks(n)) return run_chunks(n, boxes);
     for (id s = n.stages.first; s < n.stages.end(); ++s) {
       const stage& own = p_.stages[s];
       if (own.compute_at != (depth == 0 ? none : n.loops.first + depth - 1)) continue;
@@ -131,6 +134,59 @@ class plan_interpreter {
       tile[depth] = {low, smaller(low + step, extent) - 1};
       run_loops(n, depth + 1, tile, low != 0);
     }
+  }
+
+  bool takes_chunks(const nest& n) const {
+    for (id s = n.stages.first; s < n.stages.end() && n.chunk_extent != none; ++s) {
+      const stage& own = p_.stages[s];
+      if (own.chunked != none && values_[p_.tuples[own.domain][own.chunked]] != values_[n.chunk_extent])
+        return false;
+    }
+    return n.chunk_extent != none && values_[n.chunk_extent] > 0;
+  }
+
+  void run_chunks(const nest& n, const checked_vector<box>& boxes) {
+    const index_t extent = values_[n.chunk_extent], step = n.chunk_step != 0 ? n.chunk_step : open_step_;
+    for (index_t low = 0; low < extent; low += step) {
+      const checked_vector<stored> before = memory_;
+      for (id s = n.stages.first; s < n.stages.end(); ++s) {
+        const stage& own = p_.stages[s];
+        if (own.when == phase::before ? low != 0 : own.when == phase::after && low + step < extent) continue;
+        if (own.compute_at != (n.loops.count == 0 ? none : n.loops.end() - 1)) continue;
+        box region = boxes[s];
+        if (own.chunked != none) region[own.chunked] = {low, smaller(low + step, extent) - 1};
+        for (id a = writes_of(own).first; a < own.accesses.end(); ++a) {
+          const bool carried = low != 0 && own.carries() && p_.writer_of(own, a).kind == code_kind::fold;
+          for (index_t& tile : memory_[p_.accesses[a].buffer].written_by)
+            tile = carried && tile == tile_ ? none : tile;
+          run_write(own, a, region, false);
+          if (carried) carry(own, a, region, before);
+        }
+      }
+    }
+  }
+
+  /// Combines what write `a` has made of a chunk with what it held `before`.
+  void carry(const stage& s, id a, box kept, const checked_vector<stored>& before) {
+    const access& write = p_.accesses[a];
+    for (int k = 0; k < p_.rank_of(s); ++k) kept[k] = has(s.reduced, k) ? interval{0, 0} : kept[k];
+    for_each_point(kept, p_.rank_of(s), [&](const index_t* point) {
+      const auto position = [&](const access& own) {
+        index_t at[max_rank];
+        for (int d = 0; d < p_.tuples[own.index].size; ++d)
+          at[d] = values_.at(p_.tuples[own.index][d], point);
+        return memory_[own.buffer].values.position(at);
+      };
+      any_scalar& result = memory_[write.buffer].values.items[position(write)];
+      any_scalar total = before[write.buffer].values.items[position(write)];
+      if (write.shift != none) {
+        const access& shift = p_.accesses[s.accesses.first + write.shift];
+        const double growth = memory_[shift.buffer].values.items[position(shift)].real -
+                              before[shift.buffer].values.items[position(shift)].real;
+        if (growth > 0) total.real *= std::exp(-growth);
+      }
+      result = reduce_in_order(p_.writer_of(s, a).how, write.type, {total, result});
+    });
   }
 
   /// The least box of each stage that serves `tile`, found by visiting every read.

@@ -58,7 +58,8 @@ class lowering {
     }
     if (homes_[n] != none) {
       plan_buffer& home = plan_.buffers[homes_[n]];
-      home = {home.kind, value.type, value.shape, home.slot, none, none, placed.why, value.name};
+      home = {home.kind, value.type, value.shape, home.slot, none,
+              none,      placed.why, value.name,  0,         value.innermost};
     }
     if (!value.uniform) return;
     instruction code{code_kind::apply, value.type,       value.slot,
@@ -88,7 +89,12 @@ class lowering {
   constexpr void add_nest(id k) {
     const nest_choice& choice = schedule_.nests[k];
     const dims extents = graph_.tuples[swept_by(choice.lead)];
-    nest made{{plan_.loops.size(), 0}, {plan_.stages.size(), 0}, choice.order.size != 0, choice.serial};
+    nest made{{plan_.loops.size(), 0},
+              {plan_.stages.size(), 0},
+              choice.order.size != 0,
+              choice.serial,
+              none,
+              choice.chunk};
     dims loop_of{extents.size};
     for (int at = 0; at < (made.ordered ? choice.order.size : extents.size); ++at) {
       const int axis = made.ordered ? choice.order[at] : at;
@@ -107,7 +113,10 @@ class lowering {
                 .domain = swept_by(s),
                 .follows = own.follows,
                 .slides = own.slides,
-                .sweep = own.sweep};
+                .sweep = own.sweep,
+                .chunked = own.chunked,
+                .when = own.when};
+      if (own.chunked != none) made.chunk_extent = graph_.tuples[stage_.domain][own.chunked];
       for (int axis = 0; axis < own.follows.size; ++axis) {
         if (own.follows[axis] != none) stage_.follows[axis] = loop_of[own.follows[axis]];
       }
@@ -186,6 +195,7 @@ class lowering {
       const id lookup = read_of(through_views(at.arguments[scatter_lookup]));
       plan_.accesses[stage_.accesses.first + lookup].repeats = true;
     } else if (member) {
+      if (is_shifted(n)) read_of(through_views(at.arguments[1]));
       values_[u] =
           n.arity == 0 ? emit({code_kind::load, n.type, add_access(iota_at(u))}) : value_of(at.arguments[0]);
     }
@@ -296,7 +306,8 @@ class lowering {
     const id slot = add_access({.buffer = homes_[at.node],
                                 .type = n.type,
                                 .index = plan_.intern(index),
-                                .domain = domain_of(graph_, at.node)});
+                                .domain = domain_of(graph_, at.node),
+                                .shift = is_shifted(n) ? reads_[through_views(at.arguments[1])] : none});
     const dtype type = folds ? graph_.nodes[n.arguments[0]].type : n.type;
     emit({folds ? code_kind::fold : code_kind::store,
           type,

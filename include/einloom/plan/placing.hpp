@@ -80,7 +80,7 @@ class placing : public sharing {
     for (int at = 0; at < asked.ranking.size; ++at) axes |= only(asked.ranking[at]);
     const id s = open_own_nest(n, axes);
     open_nest& nest = nests_[stages_[s].nest];
-    nest = {nest.lead, nest.loops, wanted, asked.required & nest.loops, asked.ordered};
+    nest = {nest.lead, nest.loops, wanted, asked.required & nest.loops, asked.ordered, nest.contracts};
     join(n, s, true, why);
     return true;
   }

@@ -3,6 +3,9 @@
 // A nest is a chain of loops that cut its axes into tiles. For each tile its stages run in order. A
 // stage that stores a whole value computes the tile's share of it; any other computes just the box that
 // the later stages require, into scratch.
+//
+// Within a tile, a nest may take one reduced axis in chunks. A stage that has the axis then computes a chunk
+// of it at a time, and one that reduces it combines each chunk's results with those before.
 #pragma once
 
 #include <cstdint>
@@ -66,7 +69,8 @@ struct plan_buffer {
   id write = none;  ///< and its access
   reason why = reason::result;
   id name = none;
-  id last_nest = 0;  ///< the last that reads or writes it
+  id last_nest = 0;      ///< the last that reads or writes it
+  int innermost = none;  ///< the axis that should be contiguous, unless the user lays it out
 };
 
 /// The elements `index`, in the stage's axes, of a buffer. With no buffer it is the value `index[0]` itself.
@@ -82,6 +86,9 @@ struct access {
   bool repeats = false;  ///< a read that is likely to give many lanes one value
   id domain = no_dims;   ///< for a write, the shape swept; `bind` runs writes apart if theirs differ
   neighbour beside{};    ///< for a read of a map that is unrolled
+  /// For a sum, a read that no code uses. If that grows by d between chunks, the total so far shrinks by
+  /// exp(d).
+  id shift = none;
 };
 
 /// A contraction is a fold with one write, whose code ends by summing a product. Its reads are separable,
@@ -108,10 +115,15 @@ struct stage {
   id mask =
       none;  ///< the read that does nothing but choose between each fold's term and 0, if it has a range
 
-  constexpr bool folds() const { return kind != body::map; }
-  constexpr bool has_range() const { return terms.begin != zero || terms.end != none; }
   /// A map whose one write is looked up. It adds to its buffer, which an earlier nest has filled.
   bool scatters = false;
+  id chunked = none;  ///< the axis that is cut into chunks
+  phase when = phase::before;
+
+  constexpr bool folds() const { return kind != body::map; }
+  /// Whether it combines the results of each chunk with those before.
+  constexpr bool carries() const { return chunked != none && has(reduced, chunked); }
+  constexpr bool has_range() const { return terms.begin != zero || terms.end != none; }
   bool fuses_products = true;  ///< a sum may take its products unrounded
 };
 
@@ -119,6 +131,8 @@ struct nest {
   list_range loops, stages;
   bool ordered = false;  ///< `bind` may not reorder its loops
   bool serial = false;
+  ix chunk_extent = none;  ///< of the axis that is cut into chunks
+  index_t chunk_step = 0;  ///< 0 lets `bind` choose
 };
 
 struct plan : tables {

@@ -14,6 +14,7 @@ enum class reason : std::uint8_t {
   repeated,   ///< it is broadcast, and costs more than a load
   shared,     ///< it is used in several places, and costs more than a load
   indexed,    ///< it is gathered from, or is the index of a gather
+  shift,      ///< an online softmax rescales by it
   factor,     ///< a contraction reads it in overlapping windows, or it has guards or lookups
   scattered,  ///< it is what a scatter adds to, its index, or terms that come from reductions
   unfused,    ///< its traits, or its consumer's, forbid fusion
@@ -44,6 +45,10 @@ struct neighbour {
   int rows = 0, columns = 0;
 };
 
+/// When a stage runs, if its nest takes a reduced axis in chunks: with the first, with each, or with the
+/// last.
+enum class phase : std::uint8_t { before, during, after };
+
 /// Stored nodes that are computed in one sweep. They have one rank, and reductions have the same axes.
 struct stage_choice {
   id nest = 0;
@@ -52,6 +57,8 @@ struct stage_choice {
   int depth = max_rank;  ///< how many of the nest's loops are around it, at most
   bool slides = false;   ///< its scratch outlives a tile, and what the next tile shares is not computed again
   sweep_choice sweep{};
+  id chunked = none;  ///< the axis that is cut into chunks
+  phase when = phase::before;
 };
 
 /// Stages under common loops. The nest's axes are those of its `lead` stage.
@@ -64,6 +71,7 @@ struct nest_choice {
   axis_set parallel = 0;      ///< neighbouring loops whose tiles threads share, or 0 to let `bind` choose
   bool serial = false;        ///< it starts no threads
   axis_set fused = 0;         ///< each acts as one with the loop around it
+  index_t chunk = 0;          ///< the length of a chunk, or 0 to let `bind` choose
 };
 
 /// Nests, and the stages of each, run in the order of their lists.

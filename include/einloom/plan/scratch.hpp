@@ -1,8 +1,8 @@
 // Finds how much scratch the tiles of a nest need, and lays it out.
 #pragma once
 
+#include <einloom/plan/contraction_tiles.hpp>
 #include <einloom/plan/tile_walk.hpp>
-#include <einloom/plan/tiling.hpp>
 
 namespace einloom::detail {
 
@@ -78,6 +78,10 @@ inline void survey_tiles(binding& b, id n) {
                         smaller(stage.first[k].high, stage.extents[k] - 1)};
       if (has(stage.pinned, k)) stage.largest[k] = stage.first[k].size();
     }
+    if (const id k = p.stages[s].chunked; k != none && b.nests[n].chunk_count() > 1) {
+      stage.largest[k] = b.nests[n].chunk;
+      stage.pinned &= ~only(k);
+    }
   }
 }
 
@@ -96,8 +100,15 @@ inline int vectorised_axis(const plan& p, id buffer) {
   return none;
 }
 
+/// The axis of a buffer that the plan wants innermost, if it is long enough to fill a vector, or `none`.
+inline int innermost_axis(const binding& b, id buffer) {
+  const plan_buffer& own = b.program->buffers[buffer];
+  if (own.innermost == none || own.kind == buffer_kind::result) return none;
+  return b.values[b.program->tuples[own.shape][own.innermost]] >= 8 ? own.innermost : none;
+}
+
 /// Scratch takes the order of what it is computed from, unless that makes a short reduced axis the innermost,
-/// or a schedule asks for another.
+/// or the plan asks for another. That of a contraction is row-major.
 inline void lay_out_scratch(binding& b, id buffer) {
   constexpr index_t short_row = 16, long_row_bytes = 512;
   const plan& p = *b.program;
@@ -107,19 +118,23 @@ inline void lay_out_scratch(binding& b, id buffer) {
   bound_buffer& bound = b.buffers[buffer];
   index_t axis_weights[max_rank], weights[max_rank]{};
   weigh_axes(b, writer, true, axis_weights);
-  const int innermost = vectorised_axis(p, buffer);
+  const int asked = vectorised_axis(p, buffer), innermost = asked != none ? asked : innermost_axis(b, buffer);
+  const bool row_major = writer.kind == body::contract || own.innermost != none;
   for (int d = 0; d < index.size; ++d) {
     const id axis = p.plain_axis(index[d]);
     if (!b.nests[writer.nest].ragged)
       bound.place.shape[d] = axis == none ? 1 : b.stages[own.stage].largest[axis];
     const bool across = axis != none && has(writer.reduced, axis) && bound.place.shape[d] < short_row;
-    weights[d] = d == innermost ? -1 : axis == none || across ? index_max : axis_weights[axis];
+    weights[d] = d == innermost           ? -1
+                 : row_major              ? 0
+                 : axis == none || across ? index_max
+                                          : axis_weights[axis];
   }
   int order[max_rank];
   order_by_weight(order, weights, index.size);
   checked_size(bound.place.shape, index.size, 4 * sizeof(any_scalar));
   const index_t size = size_of(own.type);
-  const bool pads = overlaps(p, p.nests[writer.nest]);
+  const bool pads = overlaps(p, p.nests[writer.nest]) || has_contraction(p, p.nests[writer.nest]);
   index_t stride = 1;
   for (int k = index.size; k-- > 0;) {
     bound.place.strides[order[k]] = stride;

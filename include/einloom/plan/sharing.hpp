@@ -70,10 +70,16 @@ class sharing : public draft {
       if (other.folds || !reduces(graph_.nodes[n]))
         s = can_share(n, other, whole) && moves_alike(aligned, other.aligned, loops) ? k : none;
     }
-    if (s == none && nest.loops == 0 && !(light && !whole) && !confined && !finishes_scalar(n, needed))
+    if (s == none && nest.loops == 0 && !(light && !whole) && !confined && !finishes_scalar(n, needed) &&
+        !may_be_chunked(n, needed, whole))
       return none;
     nest.loops = loops;
     return s != none ? s : open(n, needed.nest, aligned, level);
+  }
+
+  /// Whether `n` is a contraction that only one reduction reads, which could take it a chunk at a time.
+  constexpr bool may_be_chunked(id n, const need& needed, bool whole) const {
+    return graph_.nodes[n].contracts && !whole && needed.count == 1 && stages_[needed.stage].folds;
   }
 
   /// Whether a contraction of a nest would be left with no loop over its rows or its columns.

@@ -164,6 +164,29 @@ constexpr const char* verify_sweep(const stage& s, int rank) {
   return sweep.reduced_block == 0 || s.folds() ? nullptr : "a map has blocks to reduce";
 }
 
+constexpr const char* verify_chunks(const plan& p, const stage& s) {
+  const bool chunked = p.nests[s.nest].chunk_extent != none;
+  if (chunked ? s.slides : s.when != phase::before) return "a stage does not fit its nest's chunks";
+  if (s.chunked != none &&
+      (!is_within(s.chunked, p.rank_of(s)) || s.when != phase::during || s.follows[s.chunked] != none))
+    return "a chunked axis is malformed";
+  for (id a = s.accesses.first; a < s.accesses.end(); ++a) {
+    const access& own = p.accesses[a];
+    if (a >= s.accesses.first + s.read_count) {
+      const instruction& writer = p.writer_of(s, a);
+      if (own.shift != none && (writer.how != reducer::sum || !is_within(own.shift, s.read_count)))
+        return "a shift is not a read of a sum";
+      const bool carried = s.carries() && writer.kind == code_kind::fold;
+      if (carried ? writer.how > reducer::max : s.when == phase::during && !p.is_scratch(own))
+        return "a value cannot be made in chunks";
+    } else if (own.buffer != none && p.buffers[own.buffer].stage != none) {
+      const stage& writer = p.stages[p.buffers[own.buffer].stage];
+      if (writer.nest == s.nest && writer.when > s.when) return "a value is read before its last chunk";
+    }
+  }
+  return nullptr;
+}
+
 constexpr const char* verify_threads(const plan& p, const nest& n) {
   axis_set shared = 0;
   for (id k = 0; k < n.loops.count; ++k) {
@@ -209,6 +232,7 @@ constexpr const char* verify_stage(const plan& p, id s) {
   for (id a = own.accesses.first; a < own.accesses.end(); ++a) {
     if (const char* const text = verify_access(p, s, a)) return text;
   }
+  if (const char* const text = verify_chunks(p, own)) return text;
   return own.kind == body::contract ? verify_contraction(p, own) : nullptr;
 }
 
@@ -234,11 +258,16 @@ constexpr complaint verify(const plan& p) {
         return {"a loop is malformed", k};
       }
     }
+    if (p.nests[n].chunk_step < 0 ||
+        (p.nests[n].chunk_extent != none && !is_expression(p, p.nests[n].chunk_extent, 0)))
+      return {"a chunk is malformed", n};
     if (const char* const text = verify_threads(p, p.nests[n])) return {text, n};
   }
   for (id k = 0; k < p.buffers.size(); ++k) {
     const plan_buffer& own = p.buffers[k];
     if (!is_tuple(p, own.shape, 0)) return {"a shape is malformed", k};
+    if (own.innermost != none && !is_within(own.innermost, p.tuples[own.shape].size))
+      return {"there is no such innermost axis", k};
     if (own.kind == buffer_kind::input ? own.stage != none : !is_within(own.stage, p.stages.size()))
       return {"an input is written, or another buffer is not", k};
   }

@@ -1,0 +1,86 @@
+// Chooses which axis of a stored value is innermost in memory. A convolution wants its channels there, in
+// what it reads and in what it makes, and the work after it keeps that layout. Operands and results have the
+// user's, so a chain of convolutions converts at its ends only.
+#pragma once
+
+#include <einloom/graph/contraction_facts.hpp>
+
+namespace einloom::detail {
+
+constexpr bool has_contraction(const graph& g) {
+  for (const node& n : g.nodes) {
+    if (n.contracts) return true;
+  }
+  return false;
+}
+
+class layout_chooser {
+ public:
+  constexpr explicit layout_chooser(const graph& g) : graph_(g), pool_(g) {}
+
+  constexpr graph run() {
+    for (id n = 0; n < graph_.nodes.size(); ++n) {
+      const node own = graph_.nodes[n];
+      if (!own.allows(technique::layout)) continue;
+      const int axis = own.contracts ? convolve(own) : inherited(own);
+      if (axis != none && graph_.tuples[own.shape][axis] != one) graph_.nodes[n].innermost = axis;
+    }
+    return static_cast<graph&&>(graph_);
+  }
+
+ private:
+  /// The axis of a reduction that axis `k` of its terms becomes, or `none`.
+  static constexpr int after_reduction(const node& n, int k) {
+    if (k == none || has(n.axes, k)) return none;
+    return n.keepdims ? k : k - __builtin_popcount(n.axes & all_axes(k));
+  }
+
+  constexpr int inherited(const node& n) const {
+    for (int k = 0; k < (n.kind == node_kind::map ? n.arity : smaller(n.arity, 1)); ++k) {
+      const int from = graph_.nodes[n.arguments[k]].innermost;
+      if (from == none) continue;
+      if (n.kind == node_kind::map)
+        return from + graph_.tuples[n.shape].size - graph_.rank_of(n.arguments[k]);
+      if (n.kind == node_kind::reduce) return after_reduction(n, from);
+      if (n.kind == node_kind::reindex) return graph_.plain_axis(graph_.tuples[n.index][from]);
+    }
+    return none;
+  }
+
+  /// If one factor of `sum` is read through a window, lays that out, and returns the axis of the filters.
+  constexpr int convolve(const node& sum) {
+    const node product = graph_.nodes[sum.arguments[0]];
+    const dims domain = graph_.tuples[product.shape];
+    for (int side = 0; side < 2; ++side) {
+      id image = product.arguments[side];
+      dims index = pool_.broadcast_index(pool_.identity(domain), domain, graph_.shape_of(image));
+      while (graph_.nodes[image].kind == node_kind::reindex && graph_.nodes[image].guard == one) {
+        index = pool_.substitute(graph_.tuples[graph_.nodes[image].index], index);
+        image = graph_.nodes[image].arguments[0];
+      }
+      const axis_set windows = window_components(pool_, index, sum.axes);
+      const axis_set filters = long_axes(graph_.shape_of(product.arguments[1 - side])) & ~sum.axes;
+      if (windows == 0 || filters == 0) continue;
+      for (int k = 0; k < index.size && graph_.nodes[image].arity != 0; ++k) {
+        if (!has(windows, k) && (pool_.terms[index[k]].axes & sum.axes) != 0)
+          graph_.nodes[image].innermost = k;
+      }
+      graph_.fired.push(technique::layout);
+      const int other_rank = graph_.rank_of(product.arguments[1 - side]);
+      return after_reduction(sum, 31 - __builtin_clz(filters) + domain.size - other_rank);
+    }
+    return none;
+  }
+
+  graph graph_;
+  index_pool pool_;
+};
+
+constexpr graph choose_layouts(const graph& g) {
+  // A copy of a frozen graph only borrows its nodes.
+  graph own = g;
+  own.nodes.reserve(own.nodes.size() + 1);
+  return layout_chooser(own).run();
+}
+
+}  // namespace einloom::detail
