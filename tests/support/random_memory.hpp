@@ -5,8 +5,8 @@
 #include <cstddef>
 #include <cstring>
 
-#include "support/interpreted_kernels.hpp"
 #include "support/random_graph.hpp"
+#include "support/raw_elements.hpp"
 
 namespace einloom::detail::testing {
 
