@@ -51,7 +51,7 @@ struct coverage {
     for (id n = 0; n < p.nests.size(); ++n) {
       tiled += run.bound.nests[n].tile_count > 1 && p.nests[n].stages.count > 1 ? 1 : 0;
       many_tiles += run.bound.nests[n].tile_count > 20 ? 1 : 0;
-      chunked += run.bound.nests[n].chunk_count() > 1 ? 1 : 0;
+      chunked += run.bound.nests[n].in_chunks() ? 1 : 0;
       ragged += run.bound.nests[n].ragged ? 1 : 0;
       if (run.bound.nests[n].tile_count > 1) count_walk(run.bound, n);
     }

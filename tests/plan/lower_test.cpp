@@ -49,7 +49,7 @@ TEST_CASE("a plan gives its graph's values under any schedule") {
 }
 
 TEST_CASE("a plan gives the values of a network of contractions, in any tiles and chunks") {
-  int chunked = 0, online = 0, laid_out = 0, contractions = 0;
+  int chunked = 0, online = 0, laid_out = 0, contractions = 0, skipping = 0;
   for_each_seed(1200, [&](std::uint64_t seed) {
     CAPTURE(seed);
     random_source random(seed);
@@ -64,9 +64,10 @@ TEST_CASE("a plan gives the values of a network of contractions, in any tiles an
       chunked += s.carries() ? 1 : 0;
       online += s.carries() && p.accesses[s.accesses.end() - 1].shift != none ? 1 : 0;
     }
+    for (const nest& n : p.nests) skipping += n.masked_stage != none ? 1 : 0;
     for (const plan_buffer& b : p.buffers) laid_out += b.innermost != none ? 1 : 0;
   });
-  for (const int count : {chunked, online, laid_out, contractions}) CHECK(count > 50);
+  for (const int count : {chunked, online, laid_out, contractions, skipping}) CHECK(count > 50);
 }
 
 /// x - max(x, 1): a fold into scratch and then a map, under a loop over rows.

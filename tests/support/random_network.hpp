@@ -97,11 +97,14 @@ class network_generator {
   /// Scores of which some, or whole rows, may be minus infinity.
   id scores(id x) {
     const id s = matmul_node(b_, x, random_.one_in(3) ? transposed(x) : weights(x));
+    const auto within = [&](ix condition) {
+      const id n = masked(b_, s, condition, number(-infinity));
+      if (random_.one_in(2)) b_.nodes[n].allowed |= only(technique::relaxed_arithmetic);
+      return n;
+    };
     switch (random_.below(5)) {
-      case 0:
-        return masked(b_, s, b_.less(b_.axis(2), b_.add(b_.axis(1), b_.number(random_.below(3)))),
-                      number(-infinity));
-      case 1: return masked(b_, s, b_.less(b_.axis(1), b_.axis(2)), number(-infinity));
+      case 0: return within(b_.less(b_.axis(2), b_.add(b_.axis(1), b_.number(random_.below(3)))));
+      case 1: return within(b_.less(b_.axis(1), b_.axis(2)));
       case 2:
         return map(op::where, map(op::less, input({extent(s, 1), extent(s, 2)}), number(0)), s,
                    number(-infinity));

@@ -149,8 +149,10 @@ class carrier {
 inline void run_chunks(worker& self, const binding& b, id n, int helpers) {
   const plan& p = *b.program;
   const bound_nest& bound = b.nests[n];
-  for (index_t low = 0; low < bound.chunk_extent; low += bound.chunk) {
-    const bool first = low == 0, last = low + bound.chunk >= bound.chunk_extent;
+  const interval all =
+      chunked_range(b, n, self.windows[larger(p.nests[n].masked_stage, p.nests[n].stages.first)].fresh);
+  for (index_t low = all.low; low <= all.high; low += bound.chunk) {
+    const bool first = low == all.low, last = low + bound.chunk > all.high;
     for (id s = p.nests[n].stages.first; s < p.nests[n].stages.end(); ++s) {
       const stage& own = p.stages[s];
       stage_window window = self.windows[s];
@@ -158,10 +160,10 @@ inline void run_chunks(worker& self, const binding& b, id n, int helpers) {
         continue;
       if (own.chunked != none)
         window.fresh[own.chunked] =
-            window.held[own.chunked] = {low, smaller(low + bound.chunk, bound.chunk_extent) - 1};
+            window.held[own.chunked] = {low, smaller(low + bound.chunk - 1, all.high)};
       self.aim(s, window.fresh, &window.held);
       self.drive(s, helpers);
-      if (own.carries()) carrier(self.jobs[s], s, first, last).carry();
+      if (own.carries() && !(first && last)) carrier(self.jobs[s], s, first, last).carry();
     }
   }
 }

@@ -96,7 +96,7 @@ inline index_t traffic_of(const binding& b, id n) {
                       run.sweeps[s])
             .plan_sweep();
         run.sweeps[s].carried = run.sweeps[s].bytes;
-        if (run.bound.nests[n].chunk_count() > 1) run.sweeps[s].bytes += table.carried_bytes(run.bound, s);
+        if (run.bound.nests[n].in_chunks()) run.sweeps[s].bytes += table.carried_bytes(run.bound, s);
         if (table.stages[s].tile_bytes != nullptr)
           run.sweeps[s].bytes += table.stages[s].tile_bytes(run.bound, s, table.stages[s]);
         if (table.stages[s].product != nullptr)

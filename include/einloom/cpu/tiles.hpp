@@ -24,7 +24,7 @@ class tile_runner {
         helpers_(helpers) {}
 
   void run_tiles(index_t first, index_t last) {
-    for (; first < last && run_.bound.nests[n_].chunk_count() > 1; ++first) {
+    for (; first < last && run_.bound.nests[n_].in_chunks(); ++first) {
       walk_.enter(first, first + 1);
       run_.table->run_chunks(self_, run_.bound, n_, helpers_);
     }

@@ -110,7 +110,11 @@ constexpr Scores up_to_diagonal(const Scores& scores, extent_symbol causal) {
   const auto slack = (1 - causal) * scores.extent(-1);
   const auto seen = einloom::compute({scores.extent(-2), scores.extent(-1)},
                                      [&](auto i, auto j) { return j <= i + slack; });
-  return einloom::where(seen, scores, -std::numeric_limits<typename Scores::value_type>::infinity());
+  const Scores masked =
+      einloom::where(seen, scores, -std::numeric_limits<typename Scores::value_type>::infinity());
+  // Later keys take no part, so they may be skipped whatever their values are.
+  masked.owner->nodes[masked.node].allowed |= only(technique::relaxed_arithmetic);
+  return masked;
 }
 
 struct attention_body {

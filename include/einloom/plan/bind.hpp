@@ -111,6 +111,7 @@ inline void bind_chunks(binding& b, id n) {
   for (id s = own.stages.first; s < own.stages.end(); ++s) {
     if (p.stages[s].chunked != none && b.stages[s].extents[p.stages[s].chunked] != extent) return;
   }
+  b.nests[n].skips_masked = own.masked_stage != none && extent > 1;
   b.nests[n].chunk_extent = larger<index_t>(extent, 1);
   b.nests[n].chunk = smaller(b.nests[n].chunk_extent, own.chunk_step == 0 ? index_max : own.chunk_step);
 }
@@ -202,7 +203,7 @@ struct bind_options {
   for (id n = 0; n < p.nests.size(); ++n) {
     const nest& own = p.nests[n];
     bound_nest& bound = b.nests[n];
-    bound.ragged = false;
+    bound.ragged = bound.skips_masked = false;
     bound.tile_count = bound.chunk_extent = bound.chunk = 1;
     bound.scratch_bytes = 0;
     for (int k = 0; k < own.loops.count; ++k) {

@@ -76,10 +76,11 @@ struct bound_nest {
   index_t tile_count;
   index_t scratch_bytes;
   index_t chunk_extent, chunk;
+  bool skips_masked;
 
-  index_t chunk_count() const { return divide_up(chunk_extent, chunk); }
+  bool in_chunks() const { return chunk < chunk_extent || skips_masked; }
   /// Whether some stage runs more than once.
-  bool is_cut() const { return tile_count > 1 || chunk < chunk_extent; }
+  bool is_cut() const { return tile_count > 1 || in_chunks(); }
 };
 
 /// What tiles are sized for.

@@ -2,6 +2,8 @@
 // axis: the stages that move along it run once a chunk, and the reductions along it carry their totals.
 #pragma once
 
+#include <limits>
+
 #include <einloom/graph/contraction_facts.hpp>
 #include <einloom/plan/placing.hpp>
 
@@ -24,6 +26,7 @@ class chunking : public placing {
         }
       }
       if (!found) forget();
+      if (found) nests_[nest].mask = skippable_mask();
       if (nests_[nest].loops != 0) continue;
       for (const id n : members_) {
         if (is_unbounded(n) && !is_directed()) nodes_[n].whole = stages_[nodes_[n].stage].any_whole = true;
@@ -173,6 +176,35 @@ class chunking : public placing {
       }
     }
     return true;
+  }
+
+  /// The scores of an online softmax, if they are minus infinity wherever a condition on indices fails, and
+  /// nothing else is carried. Skipping those terms loses a NaN that they are multiplied by, so it is relaxed.
+  constexpr id skippable_mask() const {
+    id scores = none;
+    bool shifted = false;
+    for (const id n : members_) {
+      const node& own = graph_.nodes[n];
+      if (!is_carried(n)) continue;
+      if (is_shifted(own)) {
+        const id shift = nodes_[graph_.nodes[own.arguments[1]].arguments[0]].stage;
+        if (stages_[shift].nest != stages_[nodes_[n].stage].nest || stages_[shift].when != phase::during)
+          return none;
+        shifted = true;
+      } else if (own.how == reducer::max && scores == none) {
+        scores = own.arguments[0];
+      } else {
+        return none;
+      }
+    }
+    if (!shifted || !graph_.nodes[scores].is(op::where) ||
+        !graph_.nodes[scores].allows(technique::relaxed_arithmetic))
+      return none;
+    const node& fill = graph_.nodes[graph_.nodes[scores].arguments[2]];
+    return fill.kind == node_kind::constant &&
+                   graph_.constants[fill.slot].real == -std::numeric_limits<double>::infinity()
+               ? scores
+               : none;
   }
 
   list<id> members_;

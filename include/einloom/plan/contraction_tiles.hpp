@@ -2,7 +2,7 @@
 // small ones keep scratch in the cache, so it halves one loop at a time by a rough count of cycles.
 #pragma once
 
-#include <einloom/graph/contraction_facts.hpp>
+
 #include <einloom/plan/tiling.hpp>
 
 namespace einloom::detail {
@@ -99,14 +99,14 @@ class contraction_tiler {
   /// How often a stage runs. It waits while only loops that do not move it advance.
   double runs_of(id s) const {
     double runs = 1, waiting = 1;
-    const bool repeats = p_.stages[s].when != phase::before && bound_.chunk < bound_.chunk_extent;
+    const bool repeats = p_.stages[s].when != phase::before && bound_.in_chunks();
     for (int k = 0; k < nest_.loops.count; ++k) {
       const int at = bound_.order[k];
       const index_t count = larger<index_t>(divide_up(bound_.extents[at], bound_.tile[at]), 1);
       waiting *= real(count);
       if (count > 1 && ((movers(s) >> at & 1) != 0 || repeats)) runs = waiting;
     }
-    return p_.stages[s].when == phase::during ? runs * real(bound_.chunk_count()) : runs;
+    return runs;
   }
 
   double elements(id s, const box& region, axis_set axes) const {
@@ -122,14 +122,16 @@ class contraction_tiler {
     const int last = p_.rank_of(own) - 1;
     const double points = elements(s, region, ~0U), results = elements(s, region, ~own.reduced);
     const double width = size_of(p_.accesses[own.accesses.end() - 1].type) / 4.0;
-    const bool carries = own.carries() && bound_.chunk_count() > 1;
+    const bool carries = own.carries() && bound_.chunk < bound_.chunk_extent;
     double cycles = per_call + (carries ? per_carried * results : 0);
     if (own.kind != body::contract)
       return cycles + points * own.cost * width / 16 +
              per_row * elements(s, region, all_axes(larger(last, 0)));
     for (id a = own.accesses.first; a < own.accesses.first + own.read_count; ++a) {
       const dims& index = p_.tuples[p_.accesses[a].index];
-      cycles += per_packed * width * elements(s, region, stepping_axes(p_, index, ~0U));
+      double touched = 1;
+ for (int d = 0; d < index.size && points != 0; ++d) touched *= real(b_.values.over(index[d], region).size());
+ cycles += per_packed * width * smaller(touched, elements(s, region, p_.axes_of(index)));
     }
     return cycles + (points / 16 + results / 2) * width;
   }
@@ -137,18 +139,22 @@ class contraction_tiler {
   price estimate() const {
     box tile{};
     for (int at = 0; at < nest_.loops.count; ++at) {
-      const index_t low = (bound_.extents[at] - bound_.tile[at]) / 2 / bound_.tile[at] * bound_.tile[at];
+      const index_t low = (bound_.extents[at] - bound_.tile[at]) / 2;
       tile[at] = {low, smaller(low + bound_.tile[at], bound_.extents[at]) - 1};
     }
     infer_boxes(b_, n_, tile, {}, b_.spare_boxes);
+    const index_t terms =
+        chunked_range(b_, n_, b_.spare_boxes[larger(nest_.masked_stage, nest_.stages.first)]).size();
+    const double chunks = larger(real(terms) / real(bound_.chunk), 1.0);
     price total;
     double written = 0;
     for (id s = nest_.stages.first; s < nest_.stages.end(); ++s) {
       const stage& own = p_.stages[s];
       box& region = b_.spare_boxes[s];
       if (own.chunked != none)
-        region[own.chunked] = {0, smaller(region[own.chunked].size(), bound_.chunk) - 1};
-      const double runs = runs_of(s);
+        region[own.chunked] = {
+            0, smaller(bound_.in_chunks() ? terms : region[own.chunked].size(), bound_.chunk) - 1};
+      const double runs = runs_of(s) * (own.when == phase::during ? chunks : 1);
       total.cycles += runs * cycles_of(s, region);
       for (id a = own.accesses.first + own.read_count; a < own.accesses.end(); ++a) {
         if (!p_.is_scratch(p_.accesses[a])) continue;

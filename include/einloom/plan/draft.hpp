@@ -42,6 +42,7 @@ struct open_nest {
   id request = none;  ///< the one that shapes its loops
   axis_set required = 0;
   bool ordered = false, contracts = false;
+  id mask = none;
 };
 
 /// Stages and nests are made last to first, so here a higher number runs earlier.
@@ -192,6 +193,7 @@ class draft {
     result.nodes = static_cast<list<placement>&&>(nodes_);
     for (id k = last_nest; k >= 0; --k) {
       result.nests.push({last_stage - nests_[k].lead, nests_[k].loops});
+      result.nests[last_nest - k].mask = nests_[k].mask;
       if (nests_[k].request != none) shape_loops(nests_[k], result.nests[last_nest - k]);
     }
     for (id s = last_stage; s >= 0; --s) {

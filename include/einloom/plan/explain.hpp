@@ -176,6 +176,7 @@ class explanation {
     const bound_nest& bound = bound_.nests[n];
     std::string text;
     if (bound.ragged) text = "  (its values differ in shape, so each is computed alone)\n";
+    if (bound.skips_masked) text.append("  (it skips the chunks that are masked)\n");
     if (own.serial) text.append("  (on one thread)\n");
     // One stage with one tile is a plain sweep, which its own line describes.
     const bool tiled = !bound.ragged && own.loops.count != 0 && (needs_tiles(plan_, own) || own.ordered);
@@ -216,7 +217,7 @@ class explanation {
         text_of({indent, body_names[static_cast<int>(own.kind)], axes.empty() ? "" : " ", axes});
     const std::string swept = sweep_text(own.sweep, index_.letters);
     if (!swept.empty()) append(text, {" (", swept, ")"});
-    const bool in_chunks = bound_.nests[own.nest].chunk_count() > 1;
+    const bool in_chunks = bound_.nests[own.nest].in_chunks();
     if (in_chunks) append(text, {phase_names[static_cast<int>(own.when)]});
     append(text, {":\n", code_.code(own, inner)});
     for (id a = own.accesses.first + own.read_count; a < own.accesses.end(); ++a) {

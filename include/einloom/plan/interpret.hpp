@@ -145,18 +145,34 @@ class plan_interpreter {
     return n.chunk_extent != none && values_[n.chunk_extent] > 0;
   }
 
+  /// The least range of the chunked axis that has every unmasked term of a tile, and is not empty.
+  interval unmasked_range(const nest& n, const checked_vector<box>& boxes) const {
+    const index_t last = values_[n.chunk_extent] - 1;
+    if (n.masked_stage == none) return {0, last};
+    interval all{last, 0};
+    for_each_point(boxes[n.masked_stage], p_.rank_of(p_.stages[n.masked_stage]), [&](const index_t* point) {
+      all = {smaller(all.low, larger<index_t>(values_.at(n.unmasked.begin, point), 0)),
+             larger(all.high,
+                    n.unmasked.end == none ? last : smaller(values_.at(n.unmasked.end, point) - 1, last))};
+    });
+    return {all.low, larger(all.low, all.high)};
+  }
+
   void run_chunks(const nest& n, const checked_vector<box>& boxes) {
-    const index_t extent = values_[n.chunk_extent], step = n.chunk_step != 0 ? n.chunk_step : open_step_;
-    for (index_t low = 0; low < extent; low += step) {
+    const index_t step = n.chunk_step != 0 ? n.chunk_step : open_step_;
+    const interval all = unmasked_range(n, boxes);
+    for (index_t low = all.low; low <= all.high; low += step) {
       const checked_vector<stored> before = memory_;
       for (id s = n.stages.first; s < n.stages.end(); ++s) {
         const stage& own = p_.stages[s];
-        if (own.when == phase::before ? low != 0 : own.when == phase::after && low + step < extent) continue;
+        if (own.when == phase::before ? low != all.low : own.when == phase::after && low + step <= all.high)
+          continue;
         if (own.compute_at != (n.loops.count == 0 ? none : n.loops.end() - 1)) continue;
         box region = boxes[s];
-        if (own.chunked != none) region[own.chunked] = {low, smaller(low + step, extent) - 1};
+        if (own.chunked != none) region[own.chunked] = {low, smaller(low + step - 1, all.high)};
         for (id a = writes_of(own).first; a < own.accesses.end(); ++a) {
-          const bool carried = low != 0 && own.carries() && p_.writer_of(own, a).kind == code_kind::fold;
+          const bool carried =
+              low != all.low && own.carries() && p_.writer_of(own, a).kind == code_kind::fold;
           for (index_t& tile : memory_[p_.accesses[a].buffer].written_by)
             tile = carried && tile == tile_ ? none : tile;
           run_write(own, a, region, false);

@@ -120,10 +120,22 @@ class lowering {
       for (int axis = 0; axis < own.follows.size; ++axis) {
         if (own.follows[axis] != none) stage_.follows[axis] = loop_of[own.follows[axis]];
       }
+      if (own.chunked != none && choice.mask != none) find_unmasked(s, choice.mask, made);
       add_stage(s);
       ++made.stages.count;
     }
     plan_.nests.push(made);
+  }
+
+  /// Takes a nest's range of chunks from stage `s`, if that computes `mask` from indices.
+  constexpr void find_unmasked(id s, id mask, nest& made) {
+    for (id k = heads_[s]; k != none && made.masked_stage == none; k = links_[k].next) {
+      const use& at = table_.uses[links_[k].use];
+      const ix condition = at.node == mask ? condition_of(at) : none;
+      if (condition == none) continue;
+      made.unmasked = range_where(plan_, condition, stage_.chunked);
+      if (made.unmasked != axis_range{}) made.masked_stage = plan_.stages.size();
+    }
   }
 
   constexpr void add_stage(id s) {
@@ -201,15 +213,19 @@ class lowering {
     }
   }
 
-  /// The condition on indices outside which a `where` gives +0, or `none`.
-  constexpr ix zero_outside(const use& at) {
+  /// The condition of a `where`, if it is one on indices, or else `none`.
+  constexpr ix condition_of(const use& at) {
     const id mask = through_views(at.arguments[0]);
-    const node& fill = graph_.nodes[table_.uses[at.arguments[2]].node];
-    if (fill.kind != node_kind::constant || graph_.constants[fill.slot] != any_scalar{} ||
-        graph_.nodes[table_.uses[mask].node].kind != node_kind::iota)
-      return none;
+    if (graph_.nodes[table_.uses[mask].node].kind != node_kind::iota) return none;
     const id truth = iota_at(mask).index;
     return plan_.tuples[truth][0];
+  }
+
+  /// The condition on indices outside which a `where` gives +0, or `none`.
+  constexpr ix zero_outside(const use& at) {
+    const node& fill = graph_.nodes[table_.uses[at.arguments[2]].node];
+    return fill.kind == node_kind::constant && graph_.constants[fill.slot] == any_scalar{} ? condition_of(at)
+                                                                                           : none;
   }
 
   /// Whether a `where` puts +0 just where a load from a buffer gives it anyway, because its guard fails.

@@ -68,7 +68,7 @@ inline bool reads_in_time(const binding& b, id s, id read, const plan_buffer& re
   const bound_nest& nest = b.nests[reader.nest];
   if (s > result.stage || nest.ragged) return false;
   if (s < result.stage && !nest.is_cut()) return true;
-  if (nest.chunk_count() > 1 && writer.when != phase::after) return false;
+  if (nest.in_chunks() && writer.when != phase::after) return false;
 
   // Otherwise the read must be of the destination itself, tile for tile.
   const access& own = p.accesses[read];

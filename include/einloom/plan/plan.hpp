@@ -133,6 +133,9 @@ struct nest {
   bool serial = false;
   ix chunk_extent = none;  ///< of the axis that is cut into chunks
   index_t chunk_step = 0;  ///< 0 lets `bind` choose
+  /// Outside `unmasked`, which is in the axes of this stage, no chunk changes a total.
+  id masked_stage = none;
+  axis_range unmasked{};
 };
 
 struct plan : tables {

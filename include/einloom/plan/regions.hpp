@@ -109,14 +109,24 @@ EINLOOM_NOINLINE inline void infer_boxes(const binding& b, id n, const box& tile
         }
       }
       if (how.windows != nullptr && current.compute_at == deepest) {
-        const bool reuses =
-            how.reuses && !sink && (current.when == phase::before || b.nests[n].chunk_count() == 1);
+        const bool reuses = how.reuses && !sink && (current.when == phase::before || !b.nests[n].in_chunks());
         move_window(how.windows[s], boxes[s], p.rank_of(current), current.reduced, reuses,
                     reuses && current.slides);
       }
       if (!boxes[s].empty(p.rank_of(current))) require_inputs(b, current, boxes[s], deepest, boxes);
     }
   }
+}
+
+/// What a tile needs of the chunked axis of nest `n`, given the box of its masked stage. It is never empty.
+inline interval chunked_range(const binding& b, id n, const box& masked) {
+  const nest& own = b.program->nests[n];
+  const index_t last = b.nests[n].chunk_extent - 1;
+  if (!b.nests[n].skips_masked || masked.empty(b.program->rank_of(b.program->stages[own.masked_stage])))
+    return {0, last};
+  const index_t low = smaller(larger<index_t>(b.values.over(own.unmasked.begin, masked).low, 0), last);
+  if (own.unmasked.end == none) return {low, last};
+  return {low, smaller(larger(b.values.over(own.unmasked.end, masked).high, low + 1) - 1, last)};
 }
 
 /// Tile `number` of a nest. The innermost loop moves fastest.

@@ -72,6 +72,7 @@ struct nest_choice {
   bool serial = false;        ///< it starts no threads
   axis_set fused = 0;         ///< each acts as one with the loop around it
   index_t chunk = 0;          ///< the length of a chunk, or 0 to let `bind` choose
+  id mask = none;             ///< a `where` on indices; chunks are skipped where its condition fails
 };
 
 /// Nests, and the stages of each, run in the order of their lists.

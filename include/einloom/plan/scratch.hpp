@@ -78,7 +78,7 @@ inline void survey_tiles(binding& b, id n) {
                         smaller(stage.first[k].high, stage.extents[k] - 1)};
       if (has(stage.pinned, k)) stage.largest[k] = stage.first[k].size();
     }
-    if (const id k = p.stages[s].chunked; k != none && b.nests[n].chunk_count() > 1) {
+    if (const id k = p.stages[s].chunked; k != none && b.nests[n].in_chunks()) {
       stage.largest[k] = b.nests[n].chunk;
       stage.pinned &= ~only(k);
     }

@@ -261,6 +261,9 @@ constexpr complaint verify(const plan& p) {
     if (p.nests[n].chunk_step < 0 ||
         (p.nests[n].chunk_extent != none && !is_expression(p, p.nests[n].chunk_extent, 0)))
       return {"a chunk is malformed", n};
+    if (const id s = p.nests[n].masked_stage;
+        s != none && (!is_within(s, p.nests[n].stages) || p.stages[s].chunked == none))
+      return {"a mask is not of a chunked stage", n};
     if (const char* const text = verify_threads(p, p.nests[n])) return {text, n};
   }
   for (id k = 0; k < p.buffers.size(); ++k) {
