@@ -11,9 +11,9 @@ target_include_directories(bench_settings INTERFACE "${CMAKE_CURRENT_SOURCE_DIR}
 target_compile_options(bench_settings INTERFACE ${EINLOOM_ARCH_FLAGS} -Wall -Wextra)
 
 add_library(bench_harness SHARED
-  harness/c_interface.cpp harness/copy.cpp harness/kernel.cpp harness/problem.cpp
-  rows/ladder.cpp rows/memory_bound.cpp rows/passes.cpp rows/stencils.cpp)
-target_link_libraries(bench_harness PUBLIC bench_settings OpenMP::OpenMP_CXX)
+  harness/c_interface.cpp harness/copy.cpp harness/kernel.cpp harness/peak.cpp harness/problem.cpp
+  rows/contractions.cpp rows/ladder.cpp rows/memory_bound.cpp rows/passes.cpp rows/stencils.cpp)
+target_link_libraries(bench_harness PUBLIC bench_settings OpenMP::OpenMP_CXX PRIVATE xsimd)
 
 add_executable(memory_bound memory_bound.cpp)
 target_link_libraries(memory_bound PRIVATE bench_harness benchmark::benchmark)
@@ -46,14 +46,27 @@ add_peer(passes einloom::openmp)
 add_peer(stencils_einloom einloom::openmp)
 add_peer(time_blocking einloom::openmp)
 add_peer(loops einloom::openmp)
+add_peer(contractions_einloom einloom::openmp)
+target_sources(bench_contractions_einloom PRIVATE kernels/convolutions_einloom.cpp)
 add_peer(ladder einloom::openmp)
+target_include_directories(bench_ladder PRIVATE "${PROJECT_SOURCE_DIR}")
 
 set(EINLOOM_BENCH_STENCILS "" CACHE STRING "The stencil rows that einloom is built for, between commas; empty for all")
-target_compile_definitions(bench_stencils_einloom PRIVATE "BENCH_STENCILS=\"${EINLOOM_BENCH_STENCILS}\"")
+target_compile_definitions(bench_stencils_einloom PRIVATE "BENCH_ROWS=\"${EINLOOM_BENCH_STENCILS}\"")
+set(EINLOOM_BENCH_CONTRACTIONS "" CACHE STRING "The same for the contraction rows")
+target_compile_definitions(bench_contractions_einloom PRIVATE "BENCH_ROWS=\"${EINLOOM_BENCH_CONTRACTIONS}\"")
+
+add_executable(attention_memory attention_memory.cpp)
+target_link_libraries(attention_memory PRIVATE bench_settings einloom::einloom)
 
 if(Eigen3_FOUND)
   add_peer(eigen Eigen3::Eigen)
   add_peer(stencils_eigen Eigen3::Eigen)
+  add_peer(contractions_eigen Eigen3::Eigen)
+  # Tuned for Zen, g++ reloads an operand for every FMA of Eigen's product kernel, which then takes far longer.
+  if(CMAKE_CXX_COMPILER_ID STREQUAL "GNU" AND CMAKE_SYSTEM_PROCESSOR STREQUAL "x86_64")
+    target_compile_options(bench_contractions_eigen PRIVATE -mtune=haswell)
+  endif()
 else()
   message(STATUS "einloom: the peer Eigen 5 is missing")
 endif()

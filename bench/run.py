@@ -7,8 +7,10 @@ import sys
 from pathlib import Path
 
 from driver import (
+    attention_memory,
     chart,
     compile_time,
+    contractions,
     ladder,
     loops,
     memory_bound,
@@ -27,11 +29,13 @@ SECTIONS = {
     "stencils": stencils.run,
     "time_blocking": time_blocking.run,
     "loops": loops.run,
+    "contractions": contractions.run,
+    "attention_memory": attention_memory.run,
     "ladder": ladder.run,
     "small": small.run,
     "compile_time": compile_time.run,
 }
-CHARTS = {"memory_bound": "benchmarks.svg", "stencils": "stencils.svg"}
+CHARTS = {"memory_bound": "benchmarks.svg", "stencils": "stencils.svg", "contractions": "contractions.svg"}
 
 
 def parse_arguments() -> argparse.Namespace:

@@ -6,3 +6,5 @@ import os
 os.environ.pop("OPENBLAS_CORETYPE", None)
 os.environ.pop("OPENBLAS_L2_SIZE", None)
 os.environ["OPENBLAS_NUM_THREADS"] = "1"
+# Its idle threads spin for 2^24 cycles, not 2^28. That outlasts the gaps in a turn, and little more.
+os.environ["OPENBLAS_THREAD_TIMEOUT"] = "24"

@@ -1,7 +1,7 @@
-"""Times rows in einloom, in every peer, and as a copy of as many bytes, and makes their tables."""
+"""Times rows in einloom, in every peer, and at their limit, and makes their tables."""
 
 import os
-from collections.abc import Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from statistics import geometric_mean
 
@@ -9,8 +9,8 @@ from driver import peers, report
 from driver.build import Build
 from driver.chart import thread_count
 from driver.native import Harness, Row, keep_freed_memory
-from driver.settings import NATIVE_PEERS, PEER_NAMES, Settings
-from driver.timing import COPY, Times, measure
+from driver.settings import EVERY_ROW, NATIVE_PEERS, PEER_NAMES, Settings
+from driver.timing import COPY, PEAK, Times, measure
 
 Results = list[tuple[Row, Times]]
 
@@ -23,12 +23,17 @@ class Subject:
     # The groups of the rows that head the table, and of the others.
     groups: tuple[str, str]
     peers: Sequence[str]
-    # Whether to give the share of the copy's bandwidth that einloom reaches.
-    share: bool = False
+    # The headings of the limit and, if it is wanted, of the share of it that einloom reaches.
+    limit: str = "copy limit"
+    share: str | None = None
+    # The CMake variable, if any, that restricts einloom's build to the rows asked for.
+    rows_variable: str | None = None
+    # Paragraphs to follow the tables, from the results by thread count.
+    summary: Callable[[Mapping[int, Results]], list[str]] | None = None
 
 
 def fastest_peer(times: Times) -> str | None:
-    rivals = [name for name in times.seconds if name not in ("einloom", COPY)]
+    rivals = [name for name in times.seconds if name not in ("einloom", COPY, PEAK)]
     return min(rivals, key=times.seconds.__getitem__, default=None)
 
 
@@ -47,17 +52,17 @@ def cells(row: Row, times: Times, names: Sequence[str], share: bool) -> list[str
         return f"**{times.cell(name)}**" if name == fastest else times.cell(name)
 
     ratio = report.ratio(times.seconds.get("einloom"), times.seconds[fastest] if fastest else None)
-    line = [row.title, row.size, ratio, *map(time_of, names), time_of(COPY)]
+    line = [row.title, row.size, ratio, *map(time_of, names), report.figure(times.limit, 1e3)]
     if share:
         own = times.seconds.get("einloom")
-        line.append(f"{times.seconds[COPY] / own:.0%}" if own else report.NO_VALUE)
+        line.append(f"{times.limit / own:.0%}" if own else report.NO_VALUE)
     return line
 
 
 def describe(subject: Subject, results: Results, names: Sequence[str], threads: int) -> str:
-    header = ["row", "size", "ratio", *(PEER_NAMES[name] for name in names), "copy limit"]
-    header += ["share of copy"] if subject.share else []
-    lines = [cells(row, times, names, subject.share) for row, times in results]
+    header = ["row", "size", "ratio", *(PEER_NAMES[name] for name in names), subject.limit]
+    header += [subject.share] if subject.share else []
+    lines = [cells(row, times, names, bool(subject.share)) for row, times in results]
     parts = [f"### {thread_count(threads)}", report.table(header, lines, text_columns=2)]
     for label, group in zip(("first", "other"), subject.groups, strict=True):
         if values := ratios(results, [group]).values():
@@ -66,7 +71,15 @@ def describe(subject: Subject, results: Results, names: Sequence[str], threads: 
     return "\n\n".join(parts)
 
 
+def restrict_build(subject: Subject, build: Build, settings: Settings) -> None:
+    rows = [] if settings.rows == EVERY_ROW else Harness(build, []).select(subject.groups, settings.rows)
+    if rows or settings.rows == EVERY_ROW:
+        build.configure(f"-D{subject.rows_variable}={','.join(row.name for row in rows)}")
+
+
 def run(subject: Subject, build: Build, settings: Settings) -> report.Section:
+    if subject.rows_variable:
+        restrict_build(subject, build, settings)
     keep_freed_memory()
     os.environ.setdefault("TORCHINDUCTOR_CACHE_DIR", str(build.folder / "torch_compile_cache"))
     asked = [name for name in subject.peers if name in settings.peers]
@@ -92,5 +105,6 @@ def run(subject: Subject, build: Build, settings: Settings) -> report.Section:
     parts = [report.conditions(build.compiler, asked, versions)]
     present = [name for name in asked if name in versions]
     parts += [describe(subject, rows, present, threads) for threads, rows in results.items()]
+    parts += subject.summary(results) if subject.summary else []
     chart = {threads: series for threads, rows in results.items() if (series := ratios(rows, subject.groups))}
     return report.Section("\n\n".join(parts), failures, chart)

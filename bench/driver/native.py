@@ -27,11 +27,13 @@ class Row:
     name: str
     group: str
     title: str
+    stated_size: str
+    flops: int
     operands: list[dict[str, Any]]
 
     @property
     def size(self) -> str:
-        return " x ".join(map(str, self.operands[0]["shape"]))
+        return self.stated_size or " x ".join(map(str, self.operands[0]["shape"]))
 
 
 class Problem:
@@ -60,6 +62,11 @@ class Problem:
     def copies(self, threads: int) -> list[Kernel]:
         copy = self._library.bench_copy
         return [partial(copy, self._handle, threads, ctypes.c_bool(streaming)) for streaming in (False, True)]
+
+    def burst(self, threads: int) -> tuple[Kernel, float]:
+        """A kernel at the FMA peak, and how many of its calls make as many operations as the row."""
+        flops = self._library.bench_flops_in_burst() * threads * 4 / self.arrays[0].itemsize
+        return partial(self._library.bench_multiply_and_add, threads), self.row.flops / flops
 
     def error(self, kernel: Kernel) -> float:
         """Runs `kernel` once on fresh data. Returns its worst error as a multiple of the tolerance."""
@@ -90,10 +97,15 @@ class Harness:
             load_library(build, name)
 
         self.library.bench_describe.restype = ctypes.c_char_p
-        self.library.bench_error.restype = ctypes.c_double
+        for function in (self.library.bench_error, self.library.bench_flops_in_burst):
+            function.restype = ctypes.c_double
         for function in (self.library.bench_open, self.library.bench_buffer):
             function.restype = ctypes.c_void_p
-        for function in (self.library.bench_run, self.library.bench_copy):
+        for function in (
+            self.library.bench_run,
+            self.library.bench_copy,
+            self.library.bench_multiply_and_add,
+        ):
             function.restype = None
 
         description = json.loads(self.library.bench_describe())

@@ -12,6 +12,7 @@ from driver.settings import NATIVE_PEERS, PEER_NAMES, Settings
 # A row's title, and the row that gives its peers' times.
 ROWS = {
     "product_and_sum": ("3 x 3 `fixed` product and sum", "product_and_sum"),
+    "matmul_and_sum": ("the same by `matmul`", "product_and_sum"),
     "axpy_on_spans": ("`y = a * x + y` on spans of 64", "axpy_on_spans"),
     "axpy_prepared": ("the same through `prepare`", "axpy_on_spans"),
     "axpy_on_tensors": ("the same on tensors", "axpy_on_tensors"),

@@ -4,7 +4,9 @@ import math
 import sys
 import time
 from collections.abc import Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
+from pathlib import Path
 
 from driver import report
 from driver.native import Kernel, Problem
@@ -16,18 +18,41 @@ TURN_CALLS = 2
 TRIAL_ROUNDS = 3
 LONG_SECONDS = 0.5
 COPY = "copy"
+PEAK = "peak"
+# The longest wait for idle threads to stop spinning.
+SPIN_SECONDS = 0.25
 
 
 @dataclass(frozen=True)
 class Times:
-    # The least time of each contender that gave the right result, and of COPY.
+    # The least time of each contender that gave the right result, of COPY, and of PEAK if there are flops.
     seconds: dict[str, float]
     # The contenders none of whose kernels did.
     wrong: list[str]
 
+    @property
+    def limit(self) -> float:
+        """The time of the row's bytes at the copy's bandwidth, or of its flops at the peak if longer."""
+        return max(self.seconds[COPY], self.seconds.get(PEAK, 0))
+
     def cell(self, name: str) -> str:
         """A contender's time in milliseconds, for a table."""
         return "wrong" if name in self.wrong else report.figure(self.seconds.get(name), 1e3)
+
+
+def running_threads() -> int:
+    count = 0
+    for thread in Path("/proc/self/task").glob("*/stat"):
+        with suppress(OSError):
+            count += thread.read_text().rpartition(") ")[2].startswith("R")
+    return count
+
+
+def wait_for_other_threads() -> None:
+    """The idle threads of a pool spin for a while, and would take a core from the next contender."""
+    deadline = time.perf_counter() + SPIN_SECONDS
+    while running_threads() > 1 and time.perf_counter() < deadline:
+        pass
 
 
 def least_time_in_turn(kernel: Kernel) -> float:
@@ -40,11 +65,10 @@ def least_time_in_turn(kernel: Kernel) -> float:
     return min(times)
 
 
-def measure(
-    problem: Problem, contenders: Mapping[str, Sequence[Kernel]], threads: int, rounds: int, pause: float = 0
-) -> Times:
-    """`pause` is the wait before each turn, for a contender whose threads spin long after its own."""
+def measure(problem: Problem, contenders: Mapping[str, Sequence[Kernel]], threads: int, rounds: int) -> Times:
     entries = [(COPY, kernel) for kernel in problem.copies(threads)]
+    burst, bursts = problem.burst(threads)
+    entries += [(PEAK, burst)] if bursts else []
     for name, kernels in contenders.items():
         for kernel in kernels:
             error = problem.error(kernel)
@@ -59,8 +83,9 @@ def measure(
         for position, (name, kernel) in enumerate(entries):
             if number >= TRIAL_ROUNDS and least[position] > min(2 * seconds[name], LONG_SECONDS):
                 continue
-            time.sleep(pause)
-            least[position] = min(least[position], least_time_in_turn(kernel))
+            wait_for_other_threads()
+            calls = bursts if name == PEAK else 1
+            least[position] = min(least[position], calls * least_time_in_turn(kernel))
             seconds[name] = min(seconds.get(name, math.inf), least[position])
 
     each: dict[str, list[str]] = {name: [] for name in seconds}

@@ -19,7 +19,6 @@ class Variants:
     base: str
     # Those that are not einloom's, as functions of the row's arrays and the thread count.
     peers: Mapping[str, Callable[[Sequence[Array], int], Kernel]] = field(default_factory=dict)
-    pause: float = 0
 
 
 def run(variants: Variants, harness: Harness, settings: Settings, conditions: str) -> report.Section:
@@ -29,7 +28,7 @@ def run(variants: Variants, harness: Harness, settings: Settings, conditions: st
         for threads in settings.threads:
             contenders = {name: problem.kernels(name, threads) for name in lines}
             contenders |= {name: [make(problem.arrays, threads)] for name, make in variants.peers.items()}
-            times = measure(problem, contenders, threads, settings.rounds, variants.pause)
+            times = measure(problem, contenders, threads, settings.rounds)
             failures += [f"{variants.row} {name} differs from float64" for name in times.wrong]
             header += [thread_count(threads), f"over {variants.titles[variants.base]}"]
             for name, line in lines.items():

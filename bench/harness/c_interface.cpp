@@ -4,6 +4,7 @@
 #include <sstream>
 #include <string>
 
+#include "harness/peak.hpp"
 #include "harness/problem.hpp"
 
 namespace {
@@ -36,7 +37,7 @@ void write_json(std::ostream& out, const bench::operand& operand) {
 
 void write_json(std::ostream& out, const bench::row& row) {
   out << R"({"name": ")" << row.name << R"(", "group": ")" << row.group << R"(", "title": ")" << row.title
-      << R"(", "operands": )";
+      << R"(", "stated_size": ")" << row.size << R"(", "flops": )" << row.flops << R"(, "operands": )";
   write_json(out, row.operands);
   out << '}';
 }
@@ -66,6 +67,8 @@ double bench_error(bench::problem* problem) { return problem->error(); }
 void bench_copy(bench::problem* problem, int threads, bool streaming) {
   problem->limit().run(threads, streaming);
 }
+double bench_flops_in_burst() { return bench::flops_in_burst(); }
+void bench_multiply_and_add(int threads) { bench::multiply_and_add(threads); }
 
 /// A kernel that throws leaves its outputs spoiled, and so fails its check.
 void bench_run(bench::problem* problem, std::size_t kernel, int threads) try {

@@ -46,11 +46,16 @@ struct row {
   /// Inputs first, then outputs.
   std::vector<operand> operands;
   void (*reference)(exact_arrays&);
+  /// Twice the products that a contraction must sum, in the type of its first operand.
+  index flops = 0;
+  /// For the table, if not the shape of the first operand.
+  std::string size = {};
 };
 
 std::vector<row> memory_bound_rows();
 std::vector<row> pass_rows();
 std::vector<row> stencil_rows();
+std::vector<row> contraction_rows();
 std::vector<row> ladder_rows();
 const std::vector<row>& all_rows();
 

@@ -1,60 +1,6 @@
-// The matrix product of examples/matmul_ladder.cpp, under its four schedules.
+// The matrix product of the example matmul_ladder, under its four schedules.
+#include "examples/matmul_schedules.hpp"
 #include "kernels/spans.hpp"
-
-namespace el = einloom;
-
-// What to compute. The axes of "c" are its own two, and then the one that it sums over.
-constexpr int rows = 0, columns = 1, depth = 2;
-
-constexpr auto product = el::fuse([](auto a, auto given) {
-  auto b = el::named<"b">(given);
-  return el::named<"c">(el::compute({a.extent(0), b.extent(1)}, [&](auto i, auto j) {
-    return el::sum_over(a.extent(1), [&](auto k) { return a(i, k) * b(k, j); });
-  }));
-});
-
-// How to compute it.
-struct naive;
-struct tiled;
-struct vectorized;
-struct parallel;
-
-template <>
-struct el::schedule_traits<naive, el::cpu> {
-  static constexpr el::schedule value = el::schedule().reorder("c", {rows, columns, depth}).serial("c");
-};
-
-template <>
-struct el::schedule_traits<tiled, el::cpu> {
-  static constexpr el::schedule value =
-      el::schedule().tile("c", {32, 32}).reorder("c", {rows, columns, depth}).serial("c");
-};
-
-/// The sums of six rows of a few vectors stay in registers, and leave room for a row of b and an element of
-/// a. A strip of the columns of b is copied once, and then serves every row.
-constexpr el::schedule in_registers(const el::schedule_context& on) {
-  return el::schedule()
-      .split("c", columns, el::index_t{4} * on.lanes("c"))
-      .split("c", depth, 1024)
-      .cache_read("b", "c", columns)
-      .vectorize("c", columns)
-      .unroll("c", columns, on.vector_registers() / 8)
-      .unroll("c", rows, 6);
-}
-
-template <>
-struct el::schedule_traits<vectorized, el::cpu> {
-  static constexpr el::schedule choose(const el::schedule_context& on) {
-    return in_registers(on).serial("c");
-  }
-};
-
-template <>
-struct el::schedule_traits<parallel, el::cpu> {
-  static constexpr el::schedule choose(const el::schedule_context& on) {
-    return in_registers(on).parallel("c", columns);
-  }
-};
 
 namespace {
 

@@ -5,6 +5,7 @@
 #include <einloom/einloom.hpp>
 #include <einloom/nn.hpp>
 
+#include "kernels/contraction_formulas.hpp"
 #include "kernels/spans.hpp"
 
 namespace el = einloom;
@@ -69,6 +70,24 @@ struct el::fusion_traits<without_form_fma> : el::default_fusion_traits {
   static constexpr bool form_fma = false;
 };
 
+struct without_contraction {};
+template <>
+struct el::fusion_traits<without_contraction> : el::default_fusion_traits {
+  static constexpr bool contraction = false;
+};
+
+struct without_online_softmax {};
+template <>
+struct el::fusion_traits<without_online_softmax> : el::default_fusion_traits {
+  static constexpr bool online_softmax = false;
+};
+
+struct without_layout {};
+template <>
+struct el::fusion_traits<without_layout> : el::default_fusion_traits {
+  static constexpr bool layout = false;
+};
+
 namespace bench {
 namespace {
 
@@ -128,6 +147,11 @@ void two_results(const arguments& a) {
   el::assign(el::tie(first, second), tagged<Function, Tag>()(input<2>(a, 0), input<2>(a, 1)), options(a));
 }
 
+template <const auto& Function, class Tag, int... Ranks>
+void of_ranks(const arguments& a) {
+  assign_result<float, Ranks...>(tagged<Function, Tag>(), a);
+}
+
 struct comparison {
   comparison(const char* row, kernel_function on, kernel_function off) {
     all_kernels().push_back({"on", row, on});
@@ -147,6 +171,12 @@ const comparison comparisons[] = {
     {"sibling_fusion", two_results<siblings>, two_results<siblings, without_sibling_fusion>},
     {"form_fma", one_result<polynomial>, one_result<polynomial, without_form_fma>},
     {"unfused", one_result<softmax_of_sum>, one_result<softmax_of_sum, el::unfused>},
+    {"contraction", of_ranks<formulas::product, void, 2, 2>,
+     of_ranks<formulas::product, without_contraction, 2, 2>},
+    {"online_softmax", of_ranks<formulas::attention, void, 4, 4, 4>,
+     of_ranks<formulas::attention, without_online_softmax, 4, 4, 4>},
+    {"layout", of_ranks<formulas::conv_chain, void, 4, 4, 1, 4, 1, 4, 1>,
+     of_ranks<formulas::conv_chain, without_layout, 4, 4, 1, 4, 1, 4, 1>},
 };
 
 }  // namespace

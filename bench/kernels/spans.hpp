@@ -1,6 +1,7 @@
 // A kernel's arguments as einloom spans and options.
 #pragma once
 
+#include <map>
 #include <utility>
 
 #include <einloom/einloom.hpp>
@@ -22,6 +23,30 @@ auto input(const arguments& a, int operand) {
   return output<Rank, const T>(a, operand);
 }
 
+/// Packed by the first call, which is not timed. A row's data are the same each time that it is opened.
+template <int Rank, class T>
+const auto& packed(const arguments& a, int operand) {
+  static std::map<const bench::operand*, decltype(einloom::pack(input<Rank, T>(a, operand)))> made;
+  const auto [entry, is_new] = made.try_emplace(a.operands + operand);
+  if (is_new) entry->second = einloom::pack(input<Rank, T>(a, operand));
+  return entry->second;
+}
+
 inline einloom::cpu options(const arguments& a) { return {.threads = a.threads}; }
+
+/// Assigns `function` of the first operands, which have these ranks, to the operand after them.
+template <class T, int... Ranks>
+void assign_result(const auto& function, const arguments& a) {
+  [&]<int... Operands>(std::integer_sequence<int, Operands...>) {
+    const auto result = function(input<Ranks, T>(a, Operands)...);
+    einloom::assign(output<decltype(result)::rank, T>(a, sizeof...(Ranks)), result, options(a));
+  }
+  (std::make_integer_sequence<int, sizeof...(Ranks)>{});
+}
+
+template <const auto& Function, class T, int... Ranks>
+void evaluate(const arguments& a) {
+  assign_result<T, Ranks...>(Function, a);
+}
 
 }  // namespace bench

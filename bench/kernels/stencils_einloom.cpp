@@ -1,8 +1,7 @@
-// The stencil rows in einloom, with no schedule. Only the rows named in BENCH_STENCILS are compiled.
-#include <string_view>
-
+// The stencil rows in einloom, with no schedule. Only the rows that are wanted are compiled.
 #include "kernels/spans.hpp"
 #include "kernels/stencil_formulas.hpp"
+#include "kernels/wanted.hpp"
 
 namespace el = einloom;
 
@@ -27,11 +26,6 @@ void conjugate_gradient(const arguments& a) {
 template <class T>
 void convolution(const arguments& a) {
   el::assign(output<2, T>(a, 2), formulas::convolution(input<2, T>(a, 0), input<2, T>(a, 1)), options(a));
-}
-
-constexpr bool wanted(std::string_view row) {
-  constexpr std::string_view rows = BENCH_STENCILS;
-  return rows.empty() || rows.find(row) != std::string_view::npos;
 }
 
 /// A template, so that a kernel which is not wanted is not instantiated.

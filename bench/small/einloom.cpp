@@ -21,6 +21,11 @@ void product_and_sum(benchmark::State& state) {
       state, [](const auto& a, const auto& b, const auto& c, auto& y) { y = multiply_and_add(a, b, c); });
 }
 
+void matmul_and_sum(benchmark::State& state) {
+  time_product_and_sum<el::fixed<float, 3, 3>>(
+      state, [](const auto& a, const auto& b, const auto& c, auto& y) { y = el::matmul(a, b) + c; });
+}
+
 void axpy_on_spans(benchmark::State& state) {
   const float a = axpy_scale();
   auto x = el::borrow(axpy_x.data(), axpy_extent());
@@ -49,6 +54,7 @@ void axpy_on_tensors(benchmark::State& state) {
 }
 
 BENCHMARK(product_and_sum)->Name("product_and_sum/einloom");
+BENCHMARK(matmul_and_sum)->Name("matmul_and_sum/einloom");
 BENCHMARK(axpy_on_spans)->Name("axpy_on_spans/einloom");
 BENCHMARK(axpy_prepared)->Name("axpy_prepared/einloom");
 BENCHMARK(axpy_on_tensors)->Name("axpy_on_tensors/einloom");

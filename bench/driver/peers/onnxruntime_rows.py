@@ -1,9 +1,10 @@
 """The memory-bound rows in ONNX Runtime: its fused operators, with every buffer bound in place."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from functools import partial
 
 import onnx
+import onnx.numpy_helper
 import onnx.parser
 import onnxruntime
 
@@ -73,15 +74,19 @@ def declare(operands: dict[str, Array]) -> str:
     )
 
 
-def bound_session(body: str, arrays: Sequence[Array], threads: int) -> Kernel:
+def bound_session(
+    body: str, arrays: Sequence[Array], threads: int, ahead: Collection[int] = (), opset: int = 20
+) -> Kernel:
+    """The operands at the positions `ahead` become constants of the model."""
     inputs, outputs = (
-        {f"{prefix}{k}": array for k, array in enumerate(arrays) if f"{prefix}{k}" in body}
+        {f"{prefix}{k}": array for k, array in enumerate(arrays) if f"{prefix}{k}" in body and k not in ahead}
         for prefix in ("in", "out")
     )
     model = onnx.parser.parse_model(
-        '<ir_version: 9, opset_import: ["" : 20, "com.microsoft" : 1]> '
+        f'<ir_version: 9, opset_import: ["" : {opset}, "com.microsoft" : 1]> '
         f"row ({declare(inputs)}) => ({declare(outputs)}) {{ {body} }}"
     )
+    model.graph.initializer.extend(onnx.numpy_helper.from_array(arrays[k], f"in{k}") for k in ahead)
 
     options = onnxruntime.SessionOptions()
     options.intra_op_num_threads = threads

@@ -1,0 +1,59 @@
+// The product and attention rows in einloom. Only the rows that are wanted are compiled.
+#include <complex>
+#include <cstdint>
+
+#include "kernels/contraction_formulas.hpp"
+#include "kernels/spans.hpp"
+#include "kernels/wanted.hpp"
+
+namespace el = einloom;
+
+namespace bench {
+namespace {
+
+template <class T>
+void complex_product(const arguments& a) {
+  using number = std::complex<T>;
+  el::assign(output<2, number>(a, 2), el::matmul(input<2, number>(a, 0), input<2, number>(a, 1)), options(a));
+}
+
+template <class T>
+void nearest(const arguments& a) {
+  el::assign(output<1, std::int64_t>(a, 2), formulas::nearest(input<2, T>(a, 0), input<2, T>(a, 1)),
+             options(a));
+}
+
+template <class T>
+void packed_product(const arguments& a) {
+  el::assign(output<2, T>(a, 2), el::matmul(input<2, T>(a, 0), packed<2, T>(a, 1)), options(a));
+}
+
+/// A template, so that a kernel which is not wanted is not instantiated.
+template <class T>
+bool add_kernels() {
+  const auto add = [](const char* row, kernel_function run) {
+    all_kernels().push_back({"einloom", row, run});
+  };
+  if constexpr (wanted("matmul")) add("matmul", evaluate<formulas::product, T, 2, 2>);
+  if constexpr (wanted("matmul_double")) add("matmul_double", evaluate<formulas::product, double, 2, 2>);
+  if constexpr (wanted("linear_gelu")) add("linear_gelu", evaluate<formulas::linear_gelu, T, 2, 2, 1>);
+  if constexpr (wanted("attention_short")) add("attention_short", evaluate<formulas::attention, T, 4, 4, 4>);
+  if constexpr (wanted("attention")) add("attention", evaluate<formulas::attention, T, 4, 4, 4>);
+  if constexpr (wanted("nearest")) add("nearest", nearest<T>);
+  if constexpr (wanted("matrix_vector")) add("matrix_vector", evaluate<formulas::product, T, 2, 1>);
+  if constexpr (wanted("einsum")) add("einsum", evaluate<formulas::four_indices, T, 4, 3>);
+  if constexpr (wanted("batched")) add("batched", evaluate<formulas::product, T, 3, 3>);
+  if constexpr (wanted("packed")) add("packed", packed_product<T>);
+  if constexpr (wanted("transposed")) add("transposed", evaluate<formulas::transposed, T, 2, 2>);
+  if constexpr (wanted("matmul_short")) add("matmul_short", evaluate<formulas::product, T, 2, 2>);
+  if constexpr (wanted("complex")) add("complex", complex_product<T>);
+  if constexpr (wanted("batched_static")) add("batched_static", evaluate<formulas::static_batch, T, 3, 3>);
+  if constexpr (wanted("perceptron")) add("perceptron", evaluate<formulas::perceptron, T, 2, 2, 1, 2, 1>);
+  if constexpr (wanted("causal")) add("causal", evaluate<formulas::causal, T, 4, 4, 4>);
+  return true;
+}
+
+[[maybe_unused]] const bool added = add_kernels<float>();
+
+}  // namespace
+}  // namespace bench
