@@ -100,13 +100,6 @@ inline int vectorised_axis(const plan& p, id buffer) {
   return none;
 }
 
-/// The axis of a buffer that the plan wants innermost, if it is long enough to fill a vector, or `none`.
-inline int innermost_axis(const binding& b, id buffer) {
-  const plan_buffer& own = b.program->buffers[buffer];
-  if (own.innermost == none || own.kind == buffer_kind::result) return none;
-  return b.values[b.program->tuples[own.shape][own.innermost]] >= 8 ? own.innermost : none;
-}
-
 /// Scratch takes the order of what it is computed from, unless that makes a short reduced axis the innermost,
 /// or the plan asks for another. That of a contraction is row-major.
 inline void lay_out_scratch(binding& b, id buffer) {

@@ -1,0 +1,140 @@
+// A rough count of the cycles that a nest with a contraction takes, in the tiles that it has at the moment.
+#pragma once
+
+#include <einloom/plan/regions.hpp>
+
+namespace einloom::detail {
+
+/// The axis of a buffer that the plan wants innermost, if it is long enough to fill a vector, or `none`.
+inline int innermost_axis(const binding& b, id buffer) {
+  const plan_buffer& own = b.program->buffers[buffer];
+  if (own.innermost == none || own.kind == buffer_kind::result) return none;
+  return b.values[b.program->tuples[own.shape][own.innermost]] >= 8 ? own.innermost : none;
+}
+
+class tile_pricer {
+ public:
+  tile_pricer(binding& b, id n, const cache_budget& budget)
+      : b_(b), p_(*b.program), n_(n), nest_(p_.nests[n]), bound_(b.nests[n]), budget_(budget) {}
+
+  /// Finds the loops that move each stage. It comes first.
+  void find_movers() {
+    box all{};
+    for (int at = 0; at < nest_.loops.count; ++at) all[at] = {0, bound_.extents[at] - 1};
+    infer_boxes(b_, n_, all, {}, b_.spare_boxes);
+    for (id s = nest_.stages.first; s < nest_.stages.end(); ++s) {
+      b_.spare_windows[s].held = b_.spare_boxes[s];
+      movers(s) = 0;
+    }
+    for (int at = 0; at < nest_.loops.count; ++at) {
+      box tile = all;
+      tile[at] = {0, 0};
+      if (bound_.extents[at] > 1) infer_boxes(b_, n_, tile, {}, b_.spare_boxes);
+      for (id s = nest_.stages.first; s < nest_.stages.end() && bound_.extents[at] > 1; ++s) {
+        for (int k = 0; k < p_.rank_of(p_.stages[s]); ++k)
+          movers(s) |= b_.spare_boxes[s][k] != b_.spare_windows[s].held[k] ? only(at) : 0;
+      }
+    }
+  }
+
+  double estimate() const {
+    box tile{};
+    for (int at = 0; at < nest_.loops.count; ++at) {
+      const index_t low = larger<index_t>(bound_.extents[at] - bound_.tile[at], 0) / 2;
+      tile[at] = {low, smaller(low + bound_.tile[at], bound_.extents[at]) - 1};
+    }
+    infer_boxes(b_, n_, tile, {}, b_.spare_boxes);
+    const index_t terms =
+        chunked_range(b_, n_, b_.spare_boxes[larger(nest_.masked_stage, nest_.stages.first)]).size();
+    const double chunks = larger(real(terms) / real(bound_.chunk), 1.0);
+    double cycles = 0, scratch = 0, written = 0;
+    for (id s = nest_.stages.first; s < nest_.stages.end(); ++s) {
+      const stage& own = p_.stages[s];
+      box& region = b_.spare_boxes[s];
+      if (own.chunked != none && bound_.in_chunks())
+        region[own.chunked] = {0, smaller(terms, bound_.chunk) - 1};
+      const double runs = runs_of(s, ~0U) * (own.when == phase::during ? chunks : 1);
+      const double most =
+          runs_of(s, ~static_cast<axis_set>(movers(s))) * elements(s, b_.spare_windows[s].held, ~0U);
+      // A window that slides computes no point twice.
+      const double fresh = own.slides ? smaller(most / larger(runs * elements(s, region, ~0U), 1.0), 1.0) : 1;
+      cycles += runs * cycles_of(s, region, fresh);
+      for (id a = own.accesses.first + own.read_count; a < own.accesses.end(); ++a) {
+        if (!p_.is_scratch(p_.accesses[a])) continue;
+        const double bytes =
+            elements(s, region, p_.axes_of(p_.tuples[p_.accesses[a].index])) * size_of(p_.accesses[a].type);
+        scratch += bytes;
+        written += runs * bytes;
+      }
+    }
+    // Scratch that leaves the second-level cache costs about a cycle for each float. Far beyond that it would
+    // no longer be a tile.
+    const double size = scratch / real(budget_.far);
+    cycles += written / 4 * (size < 3 ? larger(size - 0.6, 0.0) / 2.4 : 2 - 3 / size);
+    return cycles * larger(size / 16, 1.0);
+  }
+
+ private:
+  static double real(index_t n) { return static_cast<double>(n); }
+
+  index_t& movers(id s) const { return b_.spare_windows[s].shift[0]; }
+
+  /// How often a stage runs, counting only the tiles of `loops`. It waits while no loop moves it.
+  double runs_of(id s, axis_set loops) const {
+    double runs = 1, waiting = 1;
+    const bool repeats = p_.stages[s].when != phase::before && bound_.in_chunks();
+    for (int k = 0; k < nest_.loops.count; ++k) {
+      const int at = bound_.order[k];
+      const index_t count = larger<index_t>(divide_up(bound_.extents[at], bound_.tile[at]), 1);
+      waiting *= has(loops, at) ? real(count) : 1;
+      if (count > 1 && ((movers(s) >> at & 1) != 0 || repeats)) runs = waiting;
+    }
+    return runs;
+  }
+
+  double elements(id s, const box& region, axis_set axes) const {
+    double count = 1;
+    for (int k = 0; k < p_.rank_of(p_.stages[s]); ++k) count *= has(axes, k) ? real(region[k].size()) : 1;
+    return count;
+  }
+
+  /// How much a contraction loses by a cut of the axis that is innermost in its result.
+  double lane_waste(const stage& s, const box& region) const {
+    const access& write = p_.accesses[s.accesses.end() - 1];
+    const dims& index = p_.tuples[write.index];
+    const int asked = innermost_axis(b_, write.buffer), inner = asked != none ? asked : index.size - 1;
+    const id axis = inner < 0 ? none : p_.plain_axis(index[inner]);
+    if (axis == none || region[axis].size() == b_.values[p_.tuples[s.domain][axis]]) return 1;
+    return real(round_up(region[axis].size(), 16) + 4) / real(larger<index_t>(region[axis].size(), 1));
+  }
+
+  /// Cycles for the part `fresh` of a box. A unit of cost on a 4-byte element takes a sixteenth.
+  double cycles_of(id s, const box& region, double fresh) const {
+    constexpr double per_call = 1500, per_row = 12, per_packed = 0.3, per_carried = 1;
+    const stage& own = p_.stages[s];
+    const double points = elements(s, region, ~0U), results = elements(s, region, ~own.reduced);
+    const double width = size_of(p_.accesses[own.accesses.end() - 1].type) / 4.0;
+    double cycles =
+        per_call + (own.carries() && bound_.chunk < bound_.chunk_extent ? per_carried * results : 0);
+    if (own.kind != body::contract) {
+      const double rows = elements(s, region, all_axes(larger(p_.rank_of(own) - 1, 0)));
+      return cycles + (points * own.cost * width / 16 + per_row * rows) * fresh;
+    }
+    for (id a = own.accesses.first; a < own.accesses.first + own.read_count && points != 0; ++a) {
+      const dims& index = p_.tuples[p_.accesses[a].index];
+      double touched = 1;
+      for (int d = 0; d < index.size; ++d) touched *= real(b_.values.over(index[d], region).size());
+      cycles += per_packed * width * smaller(touched, elements(s, region, p_.axes_of(index)));
+    }
+    return cycles + (points / 16 + results / 2) * width * lane_waste(own, region) * fresh;
+  }
+
+  binding& b_;
+  const plan& p_;
+  id n_;
+  const nest& nest_;
+  const bound_nest& bound_;
+  const cache_budget& budget_;
+};
+
+}  // namespace einloom::detail
