@@ -13,11 +13,12 @@ using namespace support;
 using el::einsum;
 using matrix = el::tensor<float, 2>;
 
-/// What the first line of `explain` ends with.
+/// The figure that ends the first line of `explain`, which must be in millions.
 template <class X>
-std::string flops_of(const X& x) {
+double megaflops_of(const X& x) {
   const std::string text = el::explain(x), line = text.substr(0, text.find('\n'));
-  return line.substr(line.rfind(", ") + 2);
+  REQUIRE(line.ends_with(" Mflop"));
+  return std::stod(line.substr(line.rfind(", ") + 2));
 }
 
 TEST_CASE("einsum takes diagonals, sorts an implicit result, and broadcasts") {
@@ -48,8 +49,12 @@ TEST_CASE("extents that disagree are named by their letter") {
 TEST_CASE("a chain runs in the cheapest order for its run-time extents") {
   const auto a = el::empty<float>(1000, 1000), row = el::empty<float>(1, 1000),
              column = el::empty<float>(1000, 1);
-  CHECK(flops_of(einsum<"ij,jk,kl">(a, a, column)) == "4.0 Mflop");
-  CHECK(flops_of(einsum<"ij,jk,kl">(row, a, a)) == "4.0 Mflop");
+  // A product with a vector is 2 million, and one of two matrices is 2000 million.
+  CHECK(megaflops_of(einsum<"ij,jk,kl">(a, a, column)) == 4);
+  CHECK(megaflops_of(einsum<"ij,jk,kl">(row, a, a)) == 4);
+  CHECK(megaflops_of(einsum<"ij,jk,kl,lm">(row, a, a, a)) <= 7);
+  CHECK(megaflops_of(einsum<"ij,jk,kl,lm">(a, column, row, a)) <= 7);
+  CHECK(megaflops_of(einsum<"ij,jk,kl,lm,mn">(a, a, column, row, a)) <= 9);
 
   using extents = std::array<index_t, 4>;
   for (const auto [i, j, k, l] : {extents{1, 70, 33, 19},
@@ -63,6 +68,8 @@ TEST_CASE("a chain runs in the cheapest order for its run-time extents") {
     CAPTURE(i, j, k, l);
     CHECK(contents(einsum<"ij,jk,kl">(x, y, z)) ==
           product_of(product_of(contents(x), contents(y)), contents(z)).within(1e-30));
+    CHECK(contents(einsum<"ij,jk,kl">(x, y, z) * 2) ==
+          product_of(product_of(contents(x), contents(y)), contents(matrix(z * 2))).within(1e-30));
   }
 }
 

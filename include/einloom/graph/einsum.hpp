@@ -1,10 +1,10 @@
 // `einsum` on the graph, as contractions of two factors. Where the cheapest order depends on run-time
-// extents, every candidate step is built: one that is not chosen sums no terms, a partial product that is not
-// needed has no elements, and each partial product is the sum of the steps that could make it.
+// extents, every candidate step is built. One that is not chosen sums no terms, and a product that is not
+// needed has no elements, so neither costs time or memory.
 #pragma once
 
 #include <einloom/graph/contraction.hpp>
-#include <einloom/graph/contraction_order.hpp>
+#include <einloom/graph/contraction_choice.hpp>
 
 namespace einloom::detail {
 
@@ -51,9 +51,26 @@ class einsum_builder {
     for (const contraction_step& step : orders.steps) {
       if (count_bits(step.labels) > max_rank) return refused();
     }
-    const list<ix> chosen = choose(orders);
-    for (id k = 0; k < orders.steps.size(); ++k) add_step(orders, k, chosen);
-    return factors_[factors_.size() - 1].node;
+    const list<ix> chosen = choose(b_, orders, extents_);
+    // Steps that end side by side write straight to the destination. That needs an extent that may be 0.
+    const bool side_by_side = (net.varying & net.result) != 0;
+    const id whole = orders.parts.size() - 1;
+    list<id> endings;
+    for (id k = 0; k < orders.steps.size(); ++k) {
+      const id made = orders.steps[k].made;
+      const bool ends = side_by_side && made == whole;
+      const labelled_factor own = take_step(
+          orders.steps[k], made == whole, ends ? chosen[k] : is_needed(b_, orders, made, chosen), chosen[k]);
+      if (made == factors_.size()) {
+        factors_.push(own);
+      } else if (!ends) {
+        factors_[made].node = b_.map(op::add, factors_[made].node, own.node);
+      }
+      if (ends) endings.push(own.node);
+    }
+    if (endings.size() < 2) return factors_[whole].node;
+    const int along = axis_to_empty(factors_[whole].extents, 0, result_.size);
+    return concatenate_node(b_, endings.begin(), endings.size(), along, "einsum");
   }
 
  private:
@@ -170,65 +187,30 @@ class einsum_builder {
     return net;
   }
 
-  /// For each step, whether the cheapest order takes it. Equal costs go to the earlier step.
-  constexpr list<ix> choose(const order_set& orders) {
-    const id count = orders.steps.size();
-    list<ix> chosen(count, one);
-    if (count == orders.factor_count() - 1) return chosen;
-    list<ix> costs(count), least(orders.parts.size(), zero), found(orders.parts.size(), zero);
-    for (id k = 0; k < count; ++k) {
-      const contraction_step& step = orders.steps[k];
-      ix own = one;
-      for (bit_set rest = step.labels; rest != 0; rest &= rest - 1)
-        own = b_.multiply(own, extents_[lowest_bit(rest)]);
-      costs[k] = b_.add(own, b_.add(least[step.left], least[step.right]));
-      least[step.made] = found[step.made] == zero ? costs[k] : b_.minimum(least[step.made], costs[k]);
-      found[step.made] = one;
-    }
-    found = list<ix>(orders.parts.size(), zero);
-    for (id k = 0; k < count; ++k) {
-      const id made = orders.steps[k].made;
-      chosen[k] = b_.less(found[made], b_.equal(costs[k], least[made]));
-      found[made] = b_.add(found[made], chosen[k]);
-    }
-    for (id k = count - 1; k >= 0; --k)
-      chosen[k] = b_.multiply(chosen[k], is_needed(orders, orders.steps[k].made, chosen));
-    return chosen;
-  }
-
-  constexpr ix is_needed(const order_set& orders, id part, const list<ix>& chosen) {
-    ix readers = part == orders.parts.size() - 1 ? one : zero;
-    for (id k = 0; k < orders.steps.size(); ++k) {
-      if (orders.steps[k].left == part || orders.steps[k].right == part) readers = b_.add(readers, chosen[k]);
-    }
-    return readers;
-  }
-
-  /// The partial products are appended to the factors, so each has its place in `orders.parts`.
-  constexpr void add_step(const order_set& orders, id k, const list<ix>& chosen) {
-    const contraction_step& step = orders.steps[k];
-    const labelled_factor x = factors_[step.left], y = factors_[step.right];
-    const bool again = step.made < factors_.size();
-    dims kept = again ? factors_[step.made].labels : step.made == orders.parts.size() - 1 ? result_ : dims{};
+  /// The partial products follow the factors in `factors_`, as they do in their `order_set`.
+  constexpr labelled_factor take_step(const contraction_step& step, bool is_last, ix needed, ix chosen) {
+    const labelled_factor &x = factors_[step.left], &y = factors_[step.right];
+    if (step.made < factors_.size())
+      return product(x, y, factors_[step.made].labels, needed, chosen, &factors_[step.made].extents);
+    dims kept = is_last ? result_ : dims{};
     append(kept, x.labels, set_of(y.labels) & ~step.summed);
     append(kept, x.labels, ~step.summed);
     append(kept, y.labels, ~step.summed);
-    const labelled_factor made = product(x, y, kept, is_needed(orders, step.made, chosen), chosen[k],
-                                         again ? &factors_[step.made].extents : nullptr);
-    if (again) {
-      factors_[step.made].node = b_.map(op::add, factors_[step.made].node, made.node);
-    } else {
-      factors_.push(made);
-    }
+    return product(x, y, kept, needed, chosen);
   }
 
-  /// Scales an extent of `shape`, from axis `first` up to `last`, by `truth`. It spares static extents if it
-  /// can.
-  constexpr axis_set switch_axis(dims& shape, int first, int last, ix truth) {
+  /// An axis from `first` up to `last`. Static extents are spared if there is another.
+  constexpr int axis_to_empty(const dims& shape, int first, int last) const {
+    for (int k = first; k < last; ++k) {
+      if (!b_.is_constant(shape[k])) return k;
+    }
+    return first;
+  }
+
+  /// Gives one of those axes extent 0, unless `truth` holds.
+  constexpr axis_set empty_unless(ix truth, dims& shape, int first, int last) {
     if (truth == one || first == last) return 0;
-    int k = first;
-    while (k < last && b_.is_constant(shape[k])) ++k;
-    if (k == last) k = first;
+    const int k = axis_to_empty(shape, first, last);
     shape[k] = b_.multiply(shape[k], truth);
     return only(k);
   }
@@ -249,8 +231,9 @@ class einsum_builder {
     if (chosen != one && labels.size == kept.size) shape.push(one);
 
     contraction_domain domain{shape, kept.size};
-    switch_axis(domain.shape, 0, kept.size, needed);
-    const axis_set emptied = switch_axis(domain.shape, kept.size, shape.size, chosen);
+    empty_unless(needed, domain.shape, 0, kept.size);
+    const axis_set emptied = empty_unless(chosen, domain.shape, kept.size, shape.size);
+    // Both factors span the emptied axis, as either may be a product that has no elements.
     const auto seen = [&](const labelled_factor& factor, const dims& places) {
       if (places.size == 0) return factor.node;
       dims own = shape_along(domain.shape, emptied), index;
