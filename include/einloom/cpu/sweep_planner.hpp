@@ -57,6 +57,10 @@ class sweep_planner {
     return !bound_[a].has_interior &&
            (!bound_[a].affine || accesses_[a].guard != one || accesses_[a].looked_up != 0);
   }
+  /// The axes along which a read is affine only in runs.
+  axis_set broken_axes(id a) const {
+    return is_irregular(a) && !bound_[a].has_interior ? bounded_axes(p_, accesses_[a]) : bound_[a].bounded;
+  }
   EINLOOM_NOINLINE bool is_reduced(int d) const {
     return d != none && stage_.folds() && has(stage_.reduced, found_[d].lead);
   }
@@ -172,8 +176,8 @@ class sweep_planner {
       const index_t size = size_of(accesses_[a].type), column = magnitude(step(a, c.column)),
                     row = magnitude(step(a, c.row));
       if (way == passage::repeated) cycles += 2 / n;
-      // Flat blocks have no margins, so they follow a boundary rule run by run.
-      if (c.flat && is_live(a) && has(bound_[a].bounded, found_[c.column].lead)) cycles += 200 / columns;
+      // Flat blocks have no margins and list no columns, so they follow an irregular row run by run.
+      if (c.flat && is_live(a) && has(broken_axes(a), found_[c.column].lead)) cycles += 200 / columns;
       if (way == passage::irregular && !has_form(a)) cycles += c.column == 0 || extent(0) < 16 ? 0.0F : 1.0F;
       if (way == passage::repeated || way == passage::folded || way == passage::unused || !has_form(a))
         continue;
