@@ -108,9 +108,9 @@ auto borrow_array(Array& array, std::index_sequence<Axes...>) {
 
 template <class Object, std::size_t... Axes>
 auto borrow_mdspan(Object& object, std::index_sequence<Axes...>) {
-  using numbers = per_axis<sizeof...(Axes)>;
-  return borrowed(object.data_handle(), numbers{to_index(object.extent(Axes))...},
-                  numbers{to_index(object.stride(Axes))...});
+  using per_dimension = per_axis<sizeof...(Axes)>;
+  return borrowed(object.data_handle(), per_dimension{to_index(object.extent(Axes))...},
+                  per_dimension{to_index(object.stride(Axes))...});
 }
 
 template <class Object>
