@@ -27,14 +27,15 @@ constexpr extent_symbol first_channel(extent_symbol o, extent_symbol groups, ext
   return o / einloom::maximum(outputs_each, 1) * inputs_each;
 }
 
-/// The sum over the last `Count` axes, in the type of the terms.
-template <std::size_t Count, class Terms>
-constexpr auto sum_of_last(const Terms& terms) {
-  return reduce_as<reducer::sum, all_axes(Count) << (Terms::rank - Count), false>(terms);
-}
-
 template <std::size_t Axes>
 struct convolution_body {
+  template <class... Operands>
+  static constexpr auto argument_for(const nn::conv_options& o, const Operands&... operands) {
+    return as_argument(
+        {o.stride[0], o.stride[1], o.padding[0], o.padding[1], o.dilation[0], o.dilation[1], o.groups},
+        operands...);
+  }
+
   /// `x` is (batch, channel, image...), perhaps with no batch, and `w` is (output, channel, kernel...).
   template <class X, class W, class Bias, class Options>
   constexpr auto operator()(X x, W w, Bias bias, Options options) const {
@@ -55,19 +56,18 @@ struct convolution_body {
     const auto weights = cast<typename precision::working>(w);
     auto shape = chained(part_of<image>(x.shape()), window.places(checks, last_extents<Axes>(padded)));
     shape[channel] = w.extent(0);
-    const auto terms = compute_each(chained(shape, last_extents<Axes + 1>(w)), [&](const auto& at) {
-      const auto tap = chained(std::array{at[channel]}, part_of<Axes + 1>(at, X::rank));
-      auto pixel = part_of<X::rank>(at);
-      pixel[channel] = first_channel(tap[0], groups, outputs_each, w.extent(1)) + tap[1];
-      for (std::size_t k = 0; k != Axes; ++k) pixel[image + k] = window.tap(k, at[image + k], tap[2 + k]);
-      return element_at(padded, pixel) * element_at(weights, tap);
+    const auto y = reduce_over<reducer::sum>(shape, last_extents<Axes + 1>(w), [&](auto at, auto tap) {
+      const auto o = at[channel];
+      at[channel] = first_channel(o, groups, outputs_each, w.extent(1)) + tap[0];
+      for (std::size_t k = 0; k != Axes; ++k) at[image + k] = window.tap(k, at[image + k], tap[1 + k]);
+      return element_at(padded, at) * element_at(weights, chained(std::array{o}, tap));
     });
-    return cast<typename precision::result>(with_bias<Axes>(checks, sum_of_last<Axes + 1>(terms), bias));
+    return cast<typename precision::result>(with_bias<Axes>(checks, y, bias));
   }
 
   template <class X, class W, class Bias>
-  constexpr auto operator()(X x, W w, Bias bias, omitted) const {
-    return (*this)(x, w, bias, as_argument({1, 1, 0, 0, 1, 1, 1}, x));
+  constexpr auto operator()(X x, W w, Bias bias) const {
+    return (*this)(x, w, bias, argument_for({}, x));
   }
 };
 
@@ -85,38 +85,30 @@ constexpr bool check_convolution_ranks() {
   return image && weight && bias;
 }
 
-template <std::size_t Axes, class X, class W, class Bias, class Options>
-constexpr auto convolve(X&& x, W&& w, Bias&& bias, [[maybe_unused]] const Options& o) {
-  constexpr fused<untagged, convolution_body<Axes>> layer;
-  if constexpr (!check_convolution_ranks<Axes, X, W, Bias>()) {
-    return x;
-  } else if constexpr (is_given<Options>) {
-    const auto options = as_argument(
-        {o.stride[0], o.stride[1], o.padding[0], o.padding[1], o.dilation[0], o.dilation[1], o.groups}, x, w);
-    return layer(static_cast<X&&>(x), static_cast<W&&>(w), static_cast<Bias&&>(bias), options);
-  } else {
-    return layer(static_cast<X&&>(x), static_cast<W&&>(w), static_cast<Bias&&>(bias), omitted{});
-  }
-}
-
-/// A bias and options may each be left out.
-template <std::size_t Axes>
+/// The overloads of a convolution: a bias and options may each be left out.
+template <std::size_t Axes, class Body, class Options>
 struct convolution {
+  template <tensor_operand X, tensor_operand W, optional_operand Bias = omitted>
+  constexpr auto operator()(X&& x, W&& w, Bias&& bias = {}) const {
+    if constexpr (check_convolution_ranks<Axes, X, W, Bias>()) {
+      return fused<untagged, Body>{}(static_cast<X&&>(x), static_cast<W&&>(w), static_cast<Bias&&>(bias));
+    } else {
+      return x;
+    }
+  }
+  template <tensor_operand X, tensor_operand W, optional_operand Bias>
+  constexpr auto operator()(X&& x, W&& w, Bias&& bias, [[maybe_unused]] const Options& options) const {
+    if constexpr (check_convolution_ranks<Axes, X, W, Bias>()) {
+      const auto given = Body::argument_for(options, x, w);
+      return fused<untagged, Body>{}(static_cast<X&&>(x), static_cast<W&&>(w), static_cast<Bias&&>(bias),
+                                     given);
+    } else {
+      return x;
+    }
+  }
   template <tensor_operand X, tensor_operand W>
-  constexpr auto operator()(X&& x, W&& w) const {
-    return convolve<Axes>(static_cast<X&&>(x), static_cast<W&&>(w), omitted{}, omitted{});
-  }
-  template <tensor_operand X, tensor_operand W, operand Bias>
-  constexpr auto operator()(X&& x, W&& w, Bias&& bias) const {
-    return convolve<Axes>(static_cast<X&&>(x), static_cast<W&&>(w), static_cast<Bias&&>(bias), omitted{});
-  }
-  template <tensor_operand X, tensor_operand W>
-  constexpr auto operator()(X&& x, W&& w, const nn::conv_options& options) const {
-    return convolve<Axes>(static_cast<X&&>(x), static_cast<W&&>(w), omitted{}, options);
-  }
-  template <tensor_operand X, tensor_operand W, operand Bias>
-  constexpr auto operator()(X&& x, W&& w, Bias&& bias, const nn::conv_options& options) const {
-    return convolve<Axes>(static_cast<X&&>(x), static_cast<W&&>(w), static_cast<Bias&&>(bias), options);
+  constexpr auto operator()(X&& x, W&& w, const Options& options) const {
+    return (*this)(static_cast<X&&>(x), static_cast<W&&>(w), omitted{}, options);
   }
 };
 
@@ -125,8 +117,8 @@ struct convolution {
 namespace nn {
 
 /// `conv2d(x, weight, bias, options)`, where `weight` is (outputs, channels / groups, kernel...).
-inline constexpr detail::layers::convolution<1> conv1d;
-inline constexpr detail::layers::convolution<2> conv2d;
+inline constexpr detail::layers::convolution<1, detail::layers::convolution_body<1>, conv_options> conv1d;
+inline constexpr detail::layers::convolution<2, detail::layers::convolution_body<2>, conv_options> conv2d;
 
 }  // namespace nn
 }  // namespace einloom

@@ -30,12 +30,29 @@ struct linear_body {
   }
 };
 
+struct embedding_body {
+  template <class Indices, class W>
+  constexpr auto operator()(Indices indices, W weight) const {
+    constexpr bool fits = kind_of(type_for<Indices>.type) == kind::integer && rank_for<W> == 2;
+    static_assert(fits, "einloom: embedding takes integer indices, and then a weight of (rows, size)");
+    if constexpr (fits) {
+      // `take` counts a negative index from the end, so this moves one out of its reach.
+      const auto rows = cast<index_t>(indices);
+      return einloom::take(weight, einloom::where(rows < 0, rows - weight.extent(0), rows), axis<0>);
+    } else {
+      return weight;
+    }
+  }
+};
+
 }  // namespace detail::layers
 
 namespace nn {
 
 /// `linear(x, weight, bias)` is `x` times the transposed weight, plus the bias if there is one.
 inline constexpr auto linear = fuse(detail::layers::linear_body{});
+/// `embedding(indices, weight)` is a row of `weight` for each index.
+inline constexpr auto embedding = fuse(detail::layers::embedding_body{});
 
 }  // namespace nn
 }  // namespace einloom

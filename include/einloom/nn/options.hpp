@@ -52,7 +52,11 @@ constexpr auto as_argument(const integer_option (&options)[Count],
   (std::make_index_sequence<Count>{});
 }
 
+/// `_` stands for an operand that is left out.
 template <class X>
 inline constexpr bool is_given = !std::is_same_v<std::remove_cvref_t<X>, omitted>;
+
+template <class X>
+concept optional_operand = operand<X> || !is_given<X>;
 
 }  // namespace einloom::detail::layers

@@ -88,6 +88,17 @@ constexpr auto compute_each(const std::array<extent_symbol, Rank>& shape, const 
   return einloom::compute(shape, [&](auto... indices) { return body(std::array{indices...}); });
 }
 
+/// The tensor of `shape` whose element at `at` is `How` of `body(at, tap)`, over each `tap` in `taps`. The
+/// terms keep their type, and there may be none.
+template <reducer How, std::size_t Rank, std::size_t Count, class Body>
+constexpr auto reduce_over(const std::array<extent_symbol, Rank>& shape,
+                           const std::array<extent_symbol, Count>& taps, const Body& body) {
+  const auto terms = compute_each(chained(shape, taps), [&](const auto& all) {
+    return body(part_of<Rank>(all), part_of<Count>(all, Rank));
+  });
+  return reduce_as<How, all_axes(Count) << Rank, false>(terms);
+}
+
 /// `x(i, j, ...)`, with the indices in one array.
 template <class X, std::size_t Rank>
 constexpr auto element_at(const X& x, const std::array<extent_symbol, Rank>& indices) {
