@@ -36,6 +36,7 @@ class interpreted_kernels : public interpreted_bodies {
       kernels.drive = own.folds() ? drive_fold : own.running == reducer::nothing ? drive_map : drive_scan;
       kernels.along = bodies.along;
       if (takes_margins(p, own)) use_margins(kernels, own);
+      if (only_pads(p, own)) kernels.drive = drive_padding;
       if (is_plain_map(own) && own.sweep.jam > 1) kernels.across = bodies.across;
       kernels.lanes = random.pick({4, 8, 16, 32});
       if (own.running != reducer::nothing) kernels.scan = bodies.scan;

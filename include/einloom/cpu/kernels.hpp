@@ -11,6 +11,7 @@
 #include <einloom/cpu/copy.hpp>
 #include <einloom/cpu/drive_fold.hpp>
 #include <einloom/cpu/drive_map.hpp>
+#include <einloom/cpu/drive_padding.hpp>
 #include <einloom/cpu/drive_registers.hpp>
 #include <einloom/cpu/fold_body.hpp>
 
@@ -145,6 +146,7 @@ constexpr stage_kernels kernels_for_stage() {
   if constexpr (is_plain_map(own) && own.sweep.jam > 1)
     kernels.across = unrolled_map_body<Program, Stage, Target, own.sweep.jam>(accesses);
   if constexpr (takes_margins(Program::value, own)) use_margins(kernels, own);
+  if constexpr (only_pads(Program::value, own)) kernels.drive = drive_padding;
   if constexpr (constexpr register_shape shape = register_shape_of(Program::value, own); shape.rows != 0)
     use_register_tile(kernels, register_kernel_of<own_code, shape, Target>);
   if constexpr (own.scatters) {
