@@ -77,9 +77,17 @@ class sharing : public draft {
     return s != none ? s : open(n, needed.nest, aligned, level);
   }
 
-  /// Whether `n` is a contraction that only one reduction reads, which could take it a chunk at a time.
+  /// Whether a nest with no loops is likely to take `n` a chunk at a time: it is a contraction that one
+  /// reduction reads, or its rows are those of such a contraction.
   constexpr bool may_be_chunked(id n, const need& needed, bool whole) const {
-    return graph_.nodes[n].contracts && !whole && needed.count == 1 && stages_[needed.stage].folds;
+    if (whole) return false;
+    if (!nests_[needed.nest].contracts)
+      return graph_.nodes[n].contracts && needed.count == 1 && stages_[needed.stage].folds;
+    for (id u = table_.first[n]; u != none; u = table_.uses[u].next) {
+      const dims& index = pool_.tuples[table_.uses[u].index];
+      if (index.size == 0 || pool_.plain_axis(index[0]) != 0) return false;
+    }
+    return true;
   }
 
   /// Whether a contraction of a nest would be left with no loop over its rows or its columns.
