@@ -8,17 +8,11 @@
 #include <utility>
 
 #include <einloom/cpu/contract/seam.hpp>
+#include <einloom/cpu/fetcher.hpp>
 #include <einloom/cpu/simd/simd.hpp>
 #include <einloom/graph/list.hpp>
 
 namespace einloom::detail::contracting {
-
-/// Whether `count` offsets are each `step` after the last.
-inline bool is_evenly_spaced(const index_t* offsets, index_t count, index_t step) {
-  index_t k = 1;
-  while (k < count && offsets[k] == offsets[k - 1] + step) ++k;
-  return k == count;
-}
 
 /// Up to 64 *strips* of a way: `side` entries each, of which the last overlaps the one before.
 struct strips {
@@ -52,7 +46,8 @@ class table_copier {
       for (index_t m = 0; m < c.middle.count; m += 64 * side) {
         const strips middle(c.middle, m, side);
         for (index_t k = 0; k < c.outer.count; ++k)
-          copy_plane(c.to + c.outer.to[k] * Size, c.from + c.outer.from[k] * Size, middle, inner);
+          copy_plane(c.to + c.outer.to[k] * Size, c.from + c.outer.from[k] * Size, middle, inner, c.scatters,
+                     static_cast<std::uintptr_t>(c.ahead) * Size);
       }
     }
   }
@@ -61,7 +56,7 @@ class table_copier {
   static constexpr int side = transpose_side<Size, Target>;
 
   static EINLOOM_INLINE void copy_plane(std::byte* to, const std::byte* from, const strips middle,
-                                        const strips inner) {
+                                        const strips inner, bool scatters, std::uintptr_t ahead) {
     const std::uint64_t straight = inner.dense_to & inner.dense_from;
     // These go a few rows at a time, along the rows.
     for (index_t m = 0; m < middle.count && straight != 0; ++m) {
@@ -70,8 +65,12 @@ class table_copier {
         const index_t at = inner.start(__builtin_ctzll(rest));
         std::byte* const strip_to = to + inner.to[at] * Size;
         const std::byte* const strip_from = from + inner.from[at] * Size;
-        for (index_t row = first; row < first + count; ++row)
-          std::memcpy(strip_to + middle.to[row] * Size, strip_from + middle.from[row] * Size, side * Size);
+        for (index_t row = first; row < first + count; ++row) {
+          const std::byte* const source = strip_from + middle.from[row] * Size;
+          std::byte* const target = strip_to + middle.to[row] * Size;
+          simd::store_bundle<false>(target, simd::load_bundle<simd::vector<char, side * Size>>(source));
+          fetch(reinterpret_cast<std::uintptr_t>(scatters ? target : source) + ahead);
+        }
       }
     }
     for (std::uint64_t rest = inner.all & ~straight; rest != 0; rest &= rest - 1) {
@@ -84,6 +83,13 @@ class table_copier {
                                                                           middle.from + middle.start(m);
         if constexpr (side > 1) {
           if (dense && (middle.dense_from >> m & 1) != 0) {
+            const auto later = reinterpret_cast<std::uintptr_t>(scatters ? to + *inner_to * Size
+                                                                         : from + *middle_from * Size) +
+                               ahead;
+            const index_t* const lines = scatters ? middle_to : inner_from;
+            EINLOOM_UNROLL
+            for (int k = 0; k < side; ++k) fetch(later + static_cast<std::uintptr_t>(lines[k]) * Size);
+
             transpose(to + *inner_to * Size, middle_to, from + *middle_from * Size, inner_from,
                       std::make_integer_sequence<int, side>{});
             continue;

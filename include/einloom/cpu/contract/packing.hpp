@@ -43,6 +43,13 @@ EINLOOM_NOINLINE inline void arrange_and_copy(table_copy c, void (*copy)(const t
     c.outer = {&nothing, &nothing, 1};
     break;
   }
+  const auto far_step = [&](const table_copy::way& way) {
+    const index_t* const offsets = c.scatters ? way.to : way.from;
+    return way.count == 1 ? 0 : offsets[1] - offsets[0];
+  };
+  const bool by_inner = magnitude(far_step(c.inner)) > magnitude(far_step(c.middle));
+  c.ahead = wrapping_multiply(far_step(by_inner ? c.inner : c.middle),
+                              larger<index_t>(1024 / (by_inner ? c.middle : c.inner).count, 8));
   copy(c);
 }
 
@@ -151,17 +158,24 @@ class factor {
 
   bool has_lanes() const { return inner_ == how_->lane_group; }
 
+  /// Whether, in the last view, the `count` terms are evenly spaced.
+  bool has_even_terms(index_t count) const {
+    return terms_->linear || count < 3 || is_evenly_spaced(terms_->at, count, terms_->at[1] - terms_->at[0]);
+  }
+
   /// Where the kernels find a block.
   EINLOOM_NOINLINE tabled view(const stretch* block, const vector_list& vectors) {
     tabled found{};
     if (has_lanes() ? vectors.in_place[side_] : how_->in_place[side_]) {
       found.data = reads->list(block);
+      terms_ = reads->tables + terms;
       for (int g : {items, lines_, terms})
         found.along[g] =
             g == how_->lane_group ? vectors.offsets[side_] : reads->tables[g].entries(block[g].count);
       return found;
     }
     const index_t elements = lay_out(block, vectors);
+    terms_ = layout_ + terms;
     for (int g : {items, lines_, terms}) {
       found.along[g] = g == how_->lane_group ? vector_places_ : layout_[g].entries(counts_[g]);
       key_.block[g] = block[g];
@@ -292,6 +306,7 @@ class factor {
   std::byte* raw_[most_factor_reads];
   index_t *lane_from_[most_factor_reads], *lane_to_, *vector_places_;
   offset_table layout_[group_count];
+  const offset_table* terms_;
   index_t counts_[group_count], width_, unit_;  ///< of the packed block; a unit is a line or a panel
   block_store::key key_{};
   block_store store_;

@@ -186,10 +186,12 @@ class planner {
       if (run < lanes_ || (lanes == terms && run != counts_[terms] && run % lanes_ != 0)) return false;
     }
     if (lanes != columns) return true;
+
     const index_t step = step_bytes(how, side, terms), uses = counts_[side == left ? columns : rows];
-    if (step <= 2 * cache_line || step * counts_[terms] <= 32 << 10) return true;
-    return side == left ? uses <= (step % 1024 == 0 ? 1 : 4) * element_.panel()
-                        : uses * visits(how, side) <= few_rows;
+    if (step <= (side == left ? element_.size : 2 * cache_line) || step * counts_[terms] <= 32 << 10)
+      return true;
+    return side == left ? uses <= (step % 1024 == 0 ? 1 : 2) * element_.panel()
+                        : uses * visits(how, side) <= tune("FEW", few_rows);
   }
 
   option weigh(const strategy& how, int lanes) const {
@@ -226,15 +228,21 @@ class planner {
       block[g] = smaller(larger(most / unit, index_t{2}) * unit, round_up(counts_[g], unit));
     };
     how.columns_outside = false;
+
+    how.term_run = 0;
     if (how.lane_group == columns) {
       const bool few = counts_[rows] <= few_rows && how.in_place[right];
       // Rows of the right that lie far apart are read a few at a time, from end to end.
       const bool streams =
           few && step_bytes(how, right, terms) > 4 * cache_line && counts_[terms] * counts_[columns] > cache;
-      limit(terms, streams ? 16 : tune("KC", 256), 8);
-      limit(columns, smaller<index_t>(tune("L2", cache) / block[terms], counts_[rows] == 1 ? 4096 : 1024),
+      limit(terms, streams ? tune("S", counts_[rows] == 1 ? 8 : 16) : tune("KC", 2048 / size), 2);
+      limit(columns,
+            smaller<index_t>(cache * 3 / 4 / block[terms], counts_[rows] == 1 ? 4096 : tune("NC", 1024)),
             panel);
-      how.columns_outside = few;
+      how.columns_outside = few && tune("O", 1);
+      if (const index_t run = dense_run(how, left, terms);
+          how.in_place[left] && run >= 96 && run < counts_[terms])
+        how.term_run = run;
       const bool right_stays =
           how.in_place[right] || counts_[terms] * counts_[columns] * size <= most_stored / 2;
       limit(rows,
@@ -261,6 +269,9 @@ class planner {
     } else {
       block[items] = smaller(smaller<index_t>(larger<index_t>(first_level / item, 1), 256), counts_[items]);
     }
+    how.fetches_items = how.lane_group != items && counts_[items] * item > cache;
+    for (int side : {left, right, result})
+      how.fetches_items = how.fetches_items && step_bytes(how, side, items) <= 2 * item * size;
     how.items_inside = counts_[rows] <= 3 && counts_[terms] <= 64 && counts_[columns] > block[columns];
 
     // A lane adds up a few hundred terms in a row, and the result a few hundred blocks of them at most.

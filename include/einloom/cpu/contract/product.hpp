@@ -117,7 +117,7 @@ class product {
       const index_t count = own.along[g].count;
       return table_copy::way{result_.tables[g].entries(count), staged_[g].entries(count), count};
     };
-    arrange_and_copy({to, buffer, way(items), way(rows), way(columns)}, kernels_.copy);
+    arrange_and_copy({to, buffer, way(items), way(rows), way(columns), true}, kernels_.copy);
   }
 
  private:
@@ -142,7 +142,9 @@ class product {
 
   /// Moves `own` on to the next block of a group. The blocks are about equal, and none is much over `most`.
   EINLOOM_NOINLINE bool advance(piece& own, const piece& all, int group, index_t most) const {
-    const index_t first = own.along[group].end(), rest = all.along[group].end() - first;
+    const index_t first = own.along[group].end();
+    index_t rest = all.along[group].end() - first;
+    if (group == terms && how_.term_run != 0) rest = smaller(rest, how_.term_run - first % how_.term_run);
     index_t count = rest;
     if (rest > most) {
       const index_t unit = group == rows ? most_tile_rows : group == terms ? 16 : element_.panel();
@@ -208,6 +210,7 @@ class product {
                     adds,
                     how_.columns_outside};
     for (int g = 0; g < group_count; ++g) work.counts[g] = g == lanes ? vectors_.count : block[g].count;
+    work.fetches_items = how_.fetches_items && block[items].count > 1;
     tabled& to = work.sides[result];
     to.data = buffer != nullptr ? buffer : result_.list(block);
     for (int g : {items, rows, columns}) {
@@ -220,25 +223,48 @@ class product {
     const tile_kernels& shapes = element_.along(lanes);
     const index_t count = block[rows].count, tile_count = divide_up(count, shapes.rows),
                   low = count / tile_count, tall_rows = (count - low * tile_count) * (low + 1);
-    if (tall_rows != 0) run_rows(work, shapes, low + 1, {0, tall_rows});
-    run_rows(work, shapes, low, {tall_rows, count - tall_rows});
+    const index_t regular = lanes == columns && count >= least_panel_rows ? regular_vectors(work) : 0;
+    if (tall_rows != 0) run_rows(work, low + 1, {0, tall_rows}, regular);
+    work.fetches_items = work.fetches_items && tall_rows == 0;
+    run_rows(work, low, {tall_rows, count - tall_rows}, regular);
   }
 
-  EINLOOM_NOINLINE void run_rows(tile_block work, const tile_kernels& shapes, index_t height,
-                                 stretch part) const {
+  /// How many of the first vectors are in whole panels that the quicker kernels can take.
+  index_t regular_vectors(const tile_block& work) const {
+    const index_t *const left_terms = work.sides[left].along[terms],
+                         *const from = work.sides[right].along[columns],
+                         *const to = work.sides[result].along[columns];
+    const index_t count = work.counts[terms], lanes = element_.lanes, width = element_.panel() / lanes;
+    if (count < 4 || left_terms[1] != left_terms[0] + 1 || !sides_[left].has_even_terms(count) ||
+        !sides_[right].has_even_terms(count))
+      return 0;
+    index_t k = 0;
+    while (k < work.counts[columns] && work.repeated[k] == 0 && to[k] == to[0] + k * lanes &&
+           (k < width ? from[k] == from[0] + k * lanes : from[k] - from[k - width] == from[width] - from[0]))
+      ++k;
+    return k & -width;
+  }
+
+  EINLOOM_NOINLINE void run_rows(tile_block work, index_t height, stretch part, index_t regular) const {
+    const tile_kernels& shapes = element_.along(how_.lane_group);
     work.sides[left].along[rows] += part.first;
     work.sides[result].along[rows] += part.first;
     work.counts[rows] = part.count;
     int width = shapes.widest(height);
     if (how_.lane_group != columns) return shapes.at[height - 1][width](work);
-    for (index_t rest = work.counts[columns]; rest != 0; --width) {
-      const index_t taken = work.counts[columns] = rest >> width << width;
-      if (taken != 0) shapes.at[height - 1][width](work);
+    index_t rest = work.counts[columns];
+    const auto run = [&](void (*kernel)(const tile_block&), index_t taken) {
+      if (taken == 0) return;
+      work.counts[columns] = taken;
+      kernel(work);
+      work.fetches_items = false;
       work.sides[right].along[columns] += taken;
       work.sides[result].along[columns] += taken;
       work.repeated += taken;
       rest -= taken;
-    }
+    };
+    if (height >= least_panel_rows) run(element_.in_panels[height - least_panel_rows], regular);
+    for (; rest != 0; --width) run(shapes.at[height - 1][width], rest >> width << width);
   }
 
   const strategy& how_;

@@ -6,6 +6,7 @@
 #include <cstdint>
 
 #include <einloom/cpu/block.hpp>
+#include <einloom/graph/list.hpp>
 
 namespace einloom::detail::contracting {
 
@@ -23,6 +24,13 @@ struct tabled {
   const index_t* along[group_count];
 };
 
+/// Whether `count` offsets are each `step` after the last.
+inline bool is_evenly_spaced(const index_t* offsets, index_t count, index_t step) {
+  index_t k = 1;
+  while (k < count && offsets[k] == offsets[k - 1] + step) ++k;
+  return k == count;
+}
+
 /// Work for a kernel of one shape, which divides `counts`. Along the group that the lanes take, tables and
 /// counts are of whole vectors.
 struct tile_block {
@@ -31,11 +39,12 @@ struct tile_block {
   /// For each vector, how many of its first lanes the one before has covered or, if negative, how many of
   /// its last lanes are padding.
   const std::int8_t* repeated;
-  bool adds;             ///< to what the result holds
-  bool columns_outside;  ///< the loop over columns is outside that over rows
+  bool adds;                   ///< to what the result holds
+  bool columns_outside;        ///< the loop over columns is outside that over rows
+  bool fetches_items = false;  ///< the items are many and small, and lie end to end
 };
 
-inline constexpr int most_tile_rows = 6, tile_widths = 4;
+inline constexpr int most_tile_rows = 6, least_panel_rows = 4, tile_widths = 4;
 
 /// The kernels whose lanes lie along one group. `at[r - 1][w]` takes tiles of `r` rows and `1 << w` columns,
 /// or vectors of them, and is null if there are not the registers for that.
@@ -60,11 +69,17 @@ struct table_copy {
   std::byte* to;
   const std::byte* from;
   way outer, middle, inner;
+  bool scatters = false;  ///< `to`, and not `from`, is the side that may be out of the caches
+  index_t ahead = 0;      ///< how far on that side, in elements, lies what will be copied a little later
 };
 
 /// What is compiled for one type of element.
 struct element_kernels {
   tile_kernels along_columns, along_terms, along_items;
+  /// Quicker ones along the columns, for tiles a panel wide and from `least_panel_rows` rows up. The terms
+  /// must be contiguous in the left and evenly spaced in the right, whose panels are evenly spaced too, and
+  /// the result's columns contiguous.
+  void (*in_panels[most_tile_rows - least_panel_rows + 1])(const tile_block&);
   void (*add)(std::byte* to, const std::byte* from, index_t count);  ///< whole vectors
   int size, lanes;
 

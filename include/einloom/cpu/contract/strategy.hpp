@@ -19,11 +19,13 @@ struct strategy {
 
   index_t block[group_count];  ///< the most that a kernel takes at once
   index_t staged_rows;         ///< the same, for a result that goes through a buffer
+  index_t term_run;            ///< if not 0, no block reaches across a multiple of so many terms
   index_t part;                ///< longer sums are cut into parts of this many terms, which add up pairwise
   bool in_place[2];            ///< a side is read where it lies, unless its vectors turn out to be broken
   bool keeps[2];               ///< a side's packed blocks are used again
   bool items_inside;           ///< the loop over items is the innermost, and so reuses the other tables
   bool columns_outside;
+  bool fetches_items;
 
   index_t offset;          ///< of its memory, in the stage's areas
   index_t store_bytes[2];  ///< for the packed blocks of each side

@@ -91,6 +91,23 @@ EINLOOM_INLINE V fma(V a, B b, C c) {
   }
 }
 
+/// `sum` plus, or minus, `a * b`, in the register of `sum`. Left to itself, g++ moves the sums of an unrolled
+/// loop from register to register, and spills some.
+template <bool Subtracts, class V, class = native>
+EINLOOM_INLINE V accumulate(V sum, V a, V b) {
+#if defined(__FMA__) && !defined(__clang__) && !defined(__CUDACC__)
+  // clang-format off
+  if constexpr (of_floats<V> && Subtracts) asm volatile("vfnmadd231ps {%2, %1, %0|%0, %1, %2}" : "+v"(sum) : "v"(a), "v"(b));
+  else if constexpr (of_floats<V>) asm volatile("vfmadd231ps {%2, %1, %0|%0, %1, %2}" : "+v"(sum) : "v"(a), "v"(b));
+  else if constexpr (Subtracts) asm volatile("vfnmadd231pd {%2, %1, %0|%0, %1, %2}" : "+v"(sum) : "v"(a), "v"(b));
+  else asm volatile("vfmadd231pd {%2, %1, %0|%0, %1, %2}" : "+v"(sum) : "v"(a), "v"(b));
+  // clang-format on
+  return sum;
+#else
+  return fma(Subtracts ? -a : a, b, sum);
+#endif
+}
+
 template <class V, class = native>
 EINLOOM_INLINE V sqrt(V v) {
   if constexpr (is_arm) {
