@@ -97,7 +97,7 @@ TEST_CASE("a product has its operands' type") {
   CHECK(dot.operator()<bool>({true, true, false}, {true, true, true}));
   CHECK_FALSE(dot.operator()<bool>({true, false, false}, {false, true, true}));
   CHECK(static_cast<float>(dot.operator()<el::float16>({2048, 1, 1}, {1, 1, 1})) == 2050);
-  using complex = std::complex<float>;
+  using complex = std::complex<double>;
   CHECK(dot.operator()<complex>({complex(0, 1), 1, 0}, {complex(0, 1), 3, 0}) == complex(2));
 
   const el::tensor<std::int64_t, 2> large = {{(std::int64_t{1} << 60) + 1, 1}}, small = {{3}, {2}};

@@ -24,6 +24,10 @@ inline constexpr bool copied_tensors = false;
 template <class... Items>
 inline constexpr bool copied_tensors<std::tuple<Items...>> = ((holder_of<Items> == holder::tensor) || ...);
 
+/// It holds only scalars and `fixed` operands.
+template <class X>
+concept spaceless_expression = lazy<X> && std::is_void_v<typename X::space_type>;
+
 /// What an expression keeps of an operand. A group becomes the expression that rebuilds it from handles.
 template <class X>
 EINLOOM_INLINE constexpr auto keep(X&& x) {
@@ -35,6 +39,10 @@ EINLOOM_INLINE constexpr auto keep(X&& x) {
                   "einloom: this std::tuple has copied its tensors; group them with el::tuple(a, b)");
     return unpack(x,
                   [](auto&... children) { return defer<typename group_traits<plain>::maker>(children...); });
+  } else if constexpr (spaceless_expression<plain>) {
+    // g++ sees through a copy of each `fixed`, but a copy of the whole would leave them on the stack.
+    return x.operands.pass_to([](const auto&... operands)
+                                  EINLOOM_LAMBDA_INLINE { return plain(internals{}, operands...); });
   } else if constexpr (lazy<X> || element<plain> || std::is_empty_v<plain>) {
     return plain(static_cast<X&&>(x));
   } else {
