@@ -52,9 +52,9 @@ TEST_CASE("a chain runs in the cheapest order for its run-time extents") {
   // A product with a vector is 2 million, and one of two matrices is 2000 million.
   CHECK(megaflops_of(einsum<"ij,jk,kl">(a, a, column)) == 4);
   CHECK(megaflops_of(einsum<"ij,jk,kl">(row, a, a)) == 4);
-  CHECK(megaflops_of(einsum<"ij,jk,kl,lm">(row, a, a, a)) <= 7);
-  CHECK(megaflops_of(einsum<"ij,jk,kl,lm">(a, column, row, a)) <= 7);
-  CHECK(megaflops_of(einsum<"ij,jk,kl,lm,mn">(a, a, column, row, a)) <= 9);
+  CHECK(megaflops_of(einsum<"ij,jk,kl,lm">(row, a, a, a)) == 6);
+  CHECK(megaflops_of(einsum<"ij,jk,kl,lm">(a, column, row, a)) == 6);
+  CHECK(megaflops_of(einsum<"ij,jk,kl,lm,mn">(a, a, column, row, a)) == 8);
 
   using extents = std::array<index_t, 4>;
   for (const auto [i, j, k, l] : {extents{1, 70, 33, 19},

@@ -60,16 +60,37 @@ constexpr int flops_of(const instruction& i) {
   return i.operation == op::fma ? 2 : i.operation == op::cast || i.operation == op::where ? 0 : 1;
 }
 
-/// At most how many elements an access of stage `s` touches.
-inline index_t elements_touched(const binding& b, id s, const access& a) {
-  const plan& p = *b.program;
-  const axis_set axes = a.looked_up != 0 ? ~0U : p.axes_of(p.tuples[a.index]);
+/// The points of stage `s` that differ along `axes`.
+inline index_t points_along(const binding& b, id s, axis_set axes) {
   index_t count = 1;
-  for (int k = 0; k < p.rank_of(p.stages[s]); ++k) {
+  for (int k = 0; k < b.program->rank_of(b.program->stages[s]); ++k) {
     const index_t extent = b.stages[s].extents[k];
     count = saturating_multiply(count, has(axes, k) ? extent : smaller<index_t>(extent, 1));
   }
   return count;
+}
+
+/// At most how many elements an access of stage `s` touches.
+inline index_t elements_touched(const binding& b, id s, const access& a) {
+  return points_along(b, s, a.looked_up != 0 ? ~0U : b.program->axes_of(b.program->tuples[a.index]));
+}
+
+/// A contraction does the work of each factor once for each element of that.
+inline index_t flops_of(const binding& b, id s) {
+  const plan& p = *b.program;
+  const stage& own = p.stages[s];
+  const index_t points = element_count(b.stages[s].extents, p.rank_of(own));
+  index_t flops = own.running == reducer::nothing && !own.scatters ? 0 : points;
+  list<axis_set> axes(own.code.count);
+  for (id k = 0; k < own.code.count; ++k) {
+    const instruction& i = p.code[own.code.first + k];
+    if (i.kind == code_kind::load)
+      axes[k] = p.axes_of(p.tuples[p.accesses[own.accesses.first + i.slot].index]);
+    for (int a = 0; a < i.arity; ++a) axes[k] |= axes[i.arguments[a]];
+    const bool of_factor = own.kind == body::contract && k < own.code.count - 2;
+    kernel_cost::add(flops, of_factor ? points_along(b, s, axes[k]) : points, flops_of(i));
+  }
+  return flops;
 }
 
 inline kernel_cost cost_of_kernel(const binding& b, id n) {
@@ -78,14 +99,12 @@ inline kernel_cost cost_of_kernel(const binding& b, id n) {
   list<index_t> touched(p.buffers.size());
   for (id s = p.nests[n].stages.first; s < p.nests[n].stages.end(); ++s) {
     const stage& own = p.stages[s];
-    int flops = own.running != reducer::nothing || own.scatters ? 1 : 0;
+    kernel_cost::add(cost.flops, flops_of(b, s), 1);
     if (const access& last = p.accesses[own.accesses.end() - 1]; own.scatters) {
       const index_t places = element_count(b.buffers[last.buffer].place.shape, b.rank_of(last.buffer));
       touched[last.buffer] = smaller(places, elements_touched(b, s, last));
       kernel_cost::add(cost.written, touched[last.buffer], size_of(last.type));
     }
-    for (id k = own.code.first; k < own.code.end(); ++k) flops += flops_of(p.code[k]);
-    kernel_cost::add(cost.flops, element_count(b.stages[s].extents, p.rank_of(own)), flops);
     for (id a = own.accesses.first; a < own.accesses.first + own.read_count; ++a) {
       if (p.accesses[a].buffer != none)
         kernel_cost::add(touched[p.accesses[a].buffer], elements_touched(b, s, p.accesses[a]), 1);
