@@ -108,9 +108,24 @@ class tile_pricer {
     return real(round_up(region[axis].size(), 16) + 4) / real(larger<index_t>(region[axis].size(), 1));
   }
 
+  /// How many separate pieces of an operand an access touches, if that is row-major.
+  double runs_in_memory(const access& a, const box& region) const {
+    if (a.buffer == none || p_.is_scratch(a) || innermost_axis(b_, a.buffer) != none) return 0;
+    const dims& index = p_.tuples[a.index];
+    double runs = 1;
+    bool whole = true;
+    for (int d = index.size; d-- > 0;) {
+      const index_t extent = b_.buffers[a.buffer].place.shape[d];
+      const index_t size = has(a.looked_up, d) ? 1 : smaller(b_.values.over(index[d], region).size(), extent);
+      runs *= whole ? 1 : real(size);
+      whole = whole && size == extent;
+    }
+    return runs;
+  }
+
   /// Cycles for the part `fresh` of a box. A unit of cost on a 4-byte element takes a sixteenth.
   double cycles_of(id s, const box& region, double fresh) const {
-    constexpr double per_call = 1500, per_row = 12, per_packed = 0.3, per_carried = 1;
+    constexpr double per_call = 1500, per_row = 12, per_run = 100, per_packed = 0.3, per_carried = 1;
     const stage& own = p_.stages[s];
     const double points = elements(s, region, ~0U), results = elements(s, region, ~own.reduced);
     const double width = size_of(p_.accesses[own.accesses.end() - 1].type) / 4.0;
@@ -118,6 +133,8 @@ class tile_pricer {
         per_call + (own.carries() && bound_.chunk < bound_.chunk_extent ? per_carried * results : 0);
     if (own.kind != body::contract) {
       const double rows = elements(s, region, all_axes(larger(p_.rank_of(own) - 1, 0)));
+      for (id a = own.accesses.first; a < own.accesses.end() && points != 0; ++a)
+        cycles += per_run * runs_in_memory(p_.accesses[a], region);
       return cycles + (points * own.cost * width / 16 + per_row * rows) * fresh;
     }
     for (id a = own.accesses.first; a < own.accesses.first + own.read_count && points != 0; ++a) {
