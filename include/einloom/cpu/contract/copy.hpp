@@ -58,21 +58,7 @@ class table_copier {
   static EINLOOM_INLINE void copy_plane(std::byte* to, const std::byte* from, const strips middle,
                                         const strips inner, bool scatters, std::uintptr_t ahead) {
     const std::uint64_t straight = inner.dense_to & inner.dense_from;
-    // These go a few rows at a time, along the rows.
-    for (index_t m = 0; m < middle.count && straight != 0; ++m) {
-      const index_t first = m * side, count = smaller<index_t>(middle.last + middle.side - first, side);
-      for (std::uint64_t rest = straight; rest != 0; rest &= rest - 1) {
-        const index_t at = inner.start(__builtin_ctzll(rest));
-        std::byte* const strip_to = to + inner.to[at] * Size;
-        const std::byte* const strip_from = from + inner.from[at] * Size;
-        for (index_t row = first; row < first + count; ++row) {
-          const std::byte* const source = strip_from + middle.from[row] * Size;
-          std::byte* const target = strip_to + middle.to[row] * Size;
-          simd::store_bundle<false>(target, simd::load_bundle<simd::vector<char, side * Size>>(source));
-          fetch(reinterpret_cast<std::uintptr_t>(scatters ? target : source) + ahead);
-        }
-      }
-    }
+    if (straight != 0) copy_straight(to, from, middle, inner, scatters, ahead);
     for (std::uint64_t rest = inner.all & ~straight; rest != 0; rest &= rest - 1) {
       const int strip = __builtin_ctzll(rest);
       const index_t *const inner_to = inner.to + inner.start(strip), *const inner_from =
@@ -99,6 +85,27 @@ class table_copier {
           copy_row(to + middle_to[row] * Size, inner_to, from + middle_from[row] * Size, inner_from,
                    inner.side, dense, (inner.same_from >> strip & 1) != 0);
         }
+      }
+    }
+  }
+
+  /// The strips that are contiguous on both sides, row by row.
+  static EINLOOM_INLINE void copy_straight(std::byte* to, const std::byte* from, const strips& middle,
+                                           const strips& inner, bool scatters, std::uintptr_t ahead) {
+    index_t to_strips[64], from_strips[64], count = 0;
+    for (std::uint64_t rest = inner.dense_to & inner.dense_from; rest != 0; rest &= rest - 1, ++count) {
+      to_strips[count] = inner.to[inner.start(__builtin_ctzll(rest))] * Size;
+      from_strips[count] = inner.from[inner.start(__builtin_ctzll(rest))] * Size;
+    }
+    const index_t* const far_strips = scatters ? to_strips : from_strips;
+    for (index_t row = 0, end = middle.start(middle.count - 1) + middle.side; row < end; ++row) {
+      std::byte* const target = to + middle.to[row] * Size;
+      const std::byte* const source = from + middle.from[row] * Size;
+      const auto later = reinterpret_cast<std::uintptr_t>(scatters ? target : source) + ahead;
+      for (index_t k = 0; k < count; ++k) {
+        fetch(later + static_cast<std::uintptr_t>(far_strips[k]));
+        simd::store_bundle<false>(target + to_strips[k], simd::load_bundle<simd::vector<char, side * Size>>(
+                                                             source + from_strips[k]));
       }
     }
   }

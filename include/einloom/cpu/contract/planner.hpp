@@ -190,8 +190,8 @@ class planner {
     const index_t step = step_bytes(how, side, terms), uses = counts_[side == left ? columns : rows];
     if (step <= (side == left ? element_.size : 2 * cache_line) || step * counts_[terms] <= 32 << 10)
       return true;
-    return side == left ? uses <= (step % 1024 == 0 ? 1 : 2) * element_.panel()
-                        : uses * visits(how, side) <= tune("FEW", few_rows);
+    if (side == left) return step <= 4 * cache_line && uses <= 2 * element_.panel();
+    return uses * visits(how, side) <= (step * counts_[terms] <= cpu_caches().far ? 4 * few_rows : few_rows);
   }
 
   option weigh(const strategy& how, int lanes) const {
@@ -210,6 +210,9 @@ class planner {
                  (static_cast<float>(steps[terms]) * term + 12 + sums * (lanes == terms ? 4 : 1));
     for (int side : {left, right}) {
       own.in_place[side] = stays_in_place(how, side, lanes);
+      if (own.in_place[side] && lanes == columns && side == left &&
+          step_bytes(how, left, terms) > element_.size)
+        own.cycles *= 1.25F;
       if (own.in_place[side]) continue;
       const float each = copy_cycles(how, side, lanes == group_absent_from(side) ? terms : lanes);
       own.cycles += 300 + each * static_cast<float>(elements_of(side)) /
@@ -227,17 +230,26 @@ class planner {
     const auto limit = [&](int g, index_t most, index_t unit) {
       block[g] = smaller(larger(most / unit, index_t{2}) * unit, round_up(counts_[g], unit));
     };
-    how.columns_outside = false;
+    how.columns_outside = how.sweeps = false;
 
-    how.term_run = 0;
+    how.term_run = how.ahead = 0;
     if (how.lane_group == columns) {
-      const bool few = counts_[rows] <= few_rows && how.in_place[right];
-      // Rows of the right that lie far apart are read a few at a time, from end to end.
-      const bool streams =
-          few && step_bytes(how, right, terms) > 4 * cache_line && counts_[terms] * counts_[columns] > cache;
-      limit(terms, streams ? tune("S", counts_[rows] == 1 ? 8 : 16) : tune("KC", 2048 / size), 2);
+      const index_t step = step_bytes(how, right, terms);
+      // A large right that few rows use is what takes the time.
+      const bool few =
+          counts_[rows] <= 48 && how.in_place[right] && counts_[terms] * counts_[columns] > cache;
+      how.sweeps = few && step > 4 * cache_line && counts_[rows] <= few_rows;
+      limit(terms,
+            how.sweeps ? 256
+            : few && counts_[terms] <= 1024
+                ? 1024
+                : tune("KC",
+                       (counts_[rows] <= 256 && !how.in_place[right] && step > 1024 ? 1024 : 2048) / size),
+            2);
+      how.ahead = few && counts_[rows] > 1 ? 1024 : 0;
       limit(columns,
-            smaller<index_t>(cache * 3 / 4 / block[terms], counts_[rows] == 1 ? 4096 : tune("NC", 1024)),
+            how.sweeps ? 4096
+                       : smaller<index_t>(cache * 3 / 4 / block[terms], counts_[rows] == 1 ? 4096 : 1024),
             panel);
       how.columns_outside = few && tune("O", 1);
       if (const index_t run = dense_run(how, left, terms);
@@ -277,8 +289,9 @@ class planner {
     // A lane adds up a few hundred terms in a row, and the result a few hundred blocks of them at most.
     const bool small =
         elements_of(result) <= small_result && counts_[terms] > 64 * larger(counts_[rows], counts_[columns]);
-    how.part =
-        small ? 8 * block[terms] : smaller(256 * block[terms], larger<index_t>(32 << 10, 64 * block[terms]));
+    how.part = small || how.sweeps
+                   ? 8 * block[terms]
+                   : smaller(256 * block[terms], larger<index_t>(32 << 10, 64 * block[terms]));
   }
 
   void size_memory(strategy& how) const {
@@ -320,7 +333,7 @@ class planner {
     return otherwise;
   }
 
-  static constexpr index_t few_rows = 16, most_stored = 2 << 20;
+  static constexpr index_t few_rows = 3, most_stored = 2 << 20;
 
   const stage& stage_;
   const bound_stage& bound_;

@@ -208,7 +208,8 @@ class product {
                     {},
                     vectors_.repeated,
                     adds,
-                    how_.columns_outside};
+                    how_.columns_outside,
+                    how_.ahead};
     for (int g = 0; g < group_count; ++g) work.counts[g] = g == lanes ? vectors_.count : block[g].count;
     work.fetches_items = how_.fetches_items && block[items].count > 1;
     tabled& to = work.sides[result];
@@ -219,10 +220,15 @@ class product {
                                         : vectors_.offsets[result];
     }
 
+    if (how_.sweeps) return element_.in_sweeps(work);
     // Rows make tiles of two heights that differ by one, so that none is left with very few.
     const tile_kernels& shapes = element_.along(lanes);
-    const index_t count = block[rows].count, tile_count = divide_up(count, shapes.rows),
-                  low = count / tile_count, tall_rows = (count - low * tile_count) * (low + 1);
+    const index_t count = block[rows].count;
+    index_t tile_count = divide_up(count, shapes.rows);
+    // A single shape passes over the right only once, and fetches it meanwhile.
+    if (how_.columns_outside && count % tile_count != 0 && count % 4 == 0 && count <= 32)
+      tile_count = count / 4;
+    const index_t low = count / tile_count, tall_rows = (count - low * tile_count) * (low + 1);
     const index_t regular = lanes == columns && count >= least_panel_rows ? regular_vectors(work) : 0;
     if (tall_rows != 0) run_rows(work, low + 1, {0, tall_rows}, regular);
     work.fetches_items = work.fetches_items && tall_rows == 0;

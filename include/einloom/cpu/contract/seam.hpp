@@ -41,6 +41,7 @@ struct tile_block {
   const std::int8_t* repeated;
   bool adds;                   ///< to what the result holds
   bool columns_outside;        ///< the loop over columns is outside that over rows
+  index_t ahead = 0;           ///< if not 0, a low tile fetches the right from so many bytes on
   bool fetches_items = false;  ///< the items are many and small, and lie end to end
 };
 
@@ -80,6 +81,7 @@ struct element_kernels {
   /// must be contiguous in the left and evenly spaced in the right, whose panels are evenly spaced too, and
   /// the result's columns contiguous.
   void (*in_panels[most_tile_rows - least_panel_rows + 1])(const tile_block&);
+  void (*in_sweeps)(const tile_block&);  ///< along the columns too, for any counts
   void (*add)(std::byte* to, const std::byte* from, index_t count);  ///< whole vectors
   int size, lanes;
 

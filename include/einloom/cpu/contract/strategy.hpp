@@ -25,7 +25,10 @@ struct strategy {
   bool keeps[2];               ///< a side's packed blocks are used again
   bool items_inside;           ///< the loop over items is the innermost, and so reuses the other tables
   bool columns_outside;
+  bool sweeps;  ///< it uses the kernel `in_sweeps`
+
   bool fetches_items;
+  index_t ahead;  ///< as in `tile_block`
 
   index_t offset;          ///< of its memory, in the stage's areas
   index_t store_bytes[2];  ///< for the packed blocks of each side

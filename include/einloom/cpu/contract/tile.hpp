@@ -47,7 +47,7 @@ class tiles {
   static constexpr int lanes = register_bytes<Target> * parts / int{sizeof(T)};
   /// How many packs the registers hold.
   static constexpr int room = (simd::is_arm || register_bytes<Target> == 64 ? 32 : 16) / parts;
-  static constexpr int panel_width = room / 8;
+  static constexpr int panel_width = room / 8, sweep_height = room >= 16 ? 3 : 1;
   static constexpr index_t most_copied_terms = 2048 / sizeof(T);
   using value = pack<T, lanes, Target>;
   using mask = pack<bool, lanes, Target>;
@@ -58,6 +58,7 @@ class tiles {
             shapes<terms>(std::make_integer_sequence<int, 3>{}),
             shapes<items>(std::make_integer_sequence<int, 3>{}),
             {&by_panels<4, panel_width>, &by_panels<5, panel_width>, &by_panels<6, panel_width>},
+            &by_sweeps,
             &add,
             sizeof(T),
             lanes};
@@ -283,9 +284,15 @@ class tiles {
     const index_t *const a_terms = work.sides[left].along[terms] + count, *const b_terms =
                                                                               work.sides[right].along[terms] +
                                                                               count;
+    const auto ahead = static_cast<std::uintptr_t>(work.ahead);
     index_t k = -count;
     do {
       const index_t at_a = a_terms[k], at_b = b_terms[k];
+      if (Rows < least_panel_rows && Width > 1 && ahead != 0) {
+        repeat<larger(Width / 2, 1)>([&](int c) EINLOOM_LAMBDA_INLINE {
+          fetch(reinterpret_cast<std::uintptr_t>(b[2 * c] + at_b) + ahead);
+        });
+      }
       add_term<Rows, Width>(
           sums, [&](int r) EINLOOM_LAMBDA_INLINE { return a[r][at_a]; },
           [&](int c) EINLOOM_LAMBDA_INLINE { return b[c] + at_b; });
@@ -320,6 +327,62 @@ class tiles {
       for (index_t outer = 0; outer < outer_end; outer += turned ? Width : Rows) {
         for (index_t inner = 0; inner < inner_end; inner += turned ? Rows : Width)
           outer_tile<Rows, Width>(work, item, turned ? inner : outer, turned ? outer : inner);
+      }
+    }
+  }
+
+  /// Adds `Terms` terms to `Rows` whole rows of the result. Here it is the left that stays in registers.
+  template <int Rows, int Terms>
+  EINLOOM_NOINLINE static void sweep_rows(const tile_block& work, index_t item, index_t row, index_t term) {
+    const tabled &left_side = work.sides[left], &right_side = work.sides[right];
+    value x[Rows][Terms];
+    const T* b[Terms];
+    T* to[Rows];
+    repeat<Terms>([&](int k) EINLOOM_LAMBDA_INLINE {
+      b[k] = start(work, right, item) + right_side.along[terms][term + k];
+    });
+    repeat<Rows>([&](int r) EINLOOM_LAMBDA_INLINE {
+      to[r] = start(work, result, item) + work.sides[result].along[rows][row + r];
+      const T* const a = start(work, left, item) + left_side.along[rows][row + r];
+      repeat<Terms>(
+          [&](int k) EINLOOM_LAMBDA_INLINE { x[r][k] = splat<value>(a[left_side.along[terms][term + k]]); });
+    });
+    const index_t *const from = right_side.along[columns], *const places = work.sides[result].along[columns];
+    const std::int8_t* const repeated = work.repeated;
+    const int plain = work.adds || term != 0 ? 0 : INT8_MIN;
+    for (index_t c = 0, count = work.counts[columns]; c < count; ++c) {
+      const index_t at = from[c], place = places[c];
+      value sums[Rows]{};
+      repeat<Terms>([&](int k) EINLOOM_LAMBDA_INLINE {
+        const value y = load<value>(b[k] + at);
+        repeat<Rows>([&](int r) EINLOOM_LAMBDA_INLINE { sums[r] = multiply_add(x[r][k], y, sums[r]); });
+      });
+      if (__builtin_expect(repeated[c] == plain, 1)) {
+        repeat<Rows>([&](int r) EINLOOM_LAMBDA_INLINE {
+          store(to[r] + place, plus(load<value>(to[r] + place), sums[r]));
+        });
+      } else if (plain == 0) {
+        repeat<Rows>([&](int r)
+                         EINLOOM_LAMBDA_INLINE { add_to(to[r] + place, sums[r], fresh_lanes(repeated[c])); });
+      } else {
+        repeat<Rows>([&](int r) EINLOOM_LAMBDA_INLINE { store(to[r] + place, sums[r]); });
+      }
+    }
+  }
+
+  /// For a right that few rows use, and whose terms lie far apart: reads it from end to end, four terms at a
+  /// time.
+  static void by_sweeps(const tile_block& work) {
+    for (index_t item = 0; item < work.counts[items]; ++item) {
+      for (index_t term = 0, taken = 0; term < work.counts[terms]; term += taken) {
+        taken = term + 4 <= work.counts[terms] ? 4 : 1;
+        for (index_t row = 0, height = 0; row < work.counts[rows]; row += height) {
+          height = taken == 1 ? 1 : smaller<index_t>(work.counts[rows] - row, sweep_height);
+          (taken == 1    ? sweep_rows<1, 1>
+           : height == 1 ? sweep_rows<1, 4>
+           : height == 2 ? sweep_rows<smaller(2, sweep_height), 4>
+                         : sweep_rows<sweep_height, 4>)(work, item, row, term);
+        }
       }
     }
   }
