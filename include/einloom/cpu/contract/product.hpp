@@ -270,7 +270,7 @@ class product {
       rest -= taken;
     };
     if (height >= least_panel_rows) run(element_.in_panels[height - least_panel_rows], regular);
-    for (; rest != 0; --width) run(shapes.at[height - 1][width], rest >> width << width);
+    for (; width >= 0; --width) run(shapes.at[height - 1][width], rest >> width << width);
   }
 
   const strategy& how_;
