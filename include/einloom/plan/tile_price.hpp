@@ -1,16 +1,10 @@
 // A rough count of the cycles that a nest with a contraction takes, in the tiles that it has at the moment.
 #pragma once
 
+#include <einloom/plan/innermost.hpp>
 #include <einloom/plan/regions.hpp>
 
 namespace einloom::detail {
-
-/// The axis of a buffer that the plan wants innermost, if it is long enough to fill a vector, or `none`.
-inline int innermost_axis(const binding& b, id buffer) {
-  const plan_buffer& own = b.program->buffers[buffer];
-  if (own.innermost == none || own.kind == buffer_kind::result) return none;
-  return b.values[b.program->tuples[own.shape][own.innermost]] >= 8 ? own.innermost : none;
-}
 
 class tile_pricer {
  public:
@@ -47,6 +41,8 @@ class tile_pricer {
     const index_t terms =
         chunked_range(b_, n_, b_.spare_boxes[larger(nest_.masked_stage, nest_.stages.first)]).size();
     const double chunks = larger(real(terms) / real(bound_.chunk), 1.0);
+    // The last chunk before a mask differs from tile to tile, so what is packed for it cannot be kept.
+    const double repacking = bound_.skips_masked ? 1 + 3 / chunks : 1;
     double cycles = 0, scratch = 0, written = 0;
     for (id s = nest_.stages.first; s < nest_.stages.end(); ++s) {
       const stage& own = p_.stages[s];
@@ -58,7 +54,7 @@ class tile_pricer {
           runs_of(s, ~static_cast<axis_set>(movers(s))) * elements(s, b_.spare_windows[s].held, ~0U);
       // A window that slides computes no point twice.
       const double fresh = own.slides ? smaller(most / larger(runs * elements(s, region, ~0U), 1.0), 1.0) : 1;
-      cycles += runs * cycles_of(s, region, fresh);
+      cycles += runs * cycles_of(s, region, fresh, repacking);
       for (id a = own.accesses.first + own.read_count; a < own.accesses.end(); ++a) {
         if (!p_.is_scratch(p_.accesses[a])) continue;
         const double bytes =
@@ -100,10 +96,7 @@ class tile_pricer {
 
   /// How much a contraction loses by a cut of the axis that is innermost in its result.
   double lane_waste(const stage& s, const box& region) const {
-    const access& write = p_.accesses[s.accesses.end() - 1];
-    const dims& index = p_.tuples[write.index];
-    const int asked = innermost_axis(b_, write.buffer), inner = asked != none ? asked : index.size - 1;
-    const id axis = inner < 0 ? none : p_.plain_axis(index[inner]);
+    const id axis = lane_axis(b_, s);
     if (axis == none || region[axis].size() == b_.values[p_.tuples[s.domain][axis]]) return 1;
     return real(round_up(region[axis].size(), 16) + 4) / real(larger<index_t>(region[axis].size(), 1));
   }
@@ -124,7 +117,7 @@ class tile_pricer {
   }
 
   /// Cycles for the part `fresh` of a box. A unit of cost on a 4-byte element takes a sixteenth.
-  double cycles_of(id s, const box& region, double fresh) const {
+  double cycles_of(id s, const box& region, double fresh, double repacking) const {
     constexpr double per_call = 1500, per_row = 12, per_run = 100, per_packed = 0.3, per_carried = 1;
     const stage& own = p_.stages[s];
     const double points = elements(s, region, ~0U), results = elements(s, region, ~own.reduced);
@@ -132,7 +125,8 @@ class tile_pricer {
     double cycles =
         per_call + (own.carries() && bound_.chunk < bound_.chunk_extent ? per_carried * results : 0);
     if (own.kind != body::contract) {
-      const double rows = elements(s, region, all_axes(larger(p_.rank_of(own) - 1, 0)));
+      const id lanes = own.folds() ? p_.rank_of(own) - 1 : lane_axis(b_, own);
+      const double rows = elements(s, region, lanes == none ? 0 : ~only(lanes));
       for (id a = own.accesses.first; a < own.accesses.end() && points != 0; ++a)
         cycles += per_run * runs_in_memory(p_.accesses[a], region);
       return cycles + (points * own.cost * width / 16 + per_row * rows) * fresh;
@@ -141,7 +135,7 @@ class tile_pricer {
       const dims& index = p_.tuples[p_.accesses[a].index];
       double touched = 1;
       for (int d = 0; d < index.size; ++d) touched *= real(b_.values.over(index[d], region).size());
-      cycles += per_packed * width * smaller(touched, elements(s, region, p_.axes_of(index)));
+      cycles += per_packed * repacking * width * smaller(touched, elements(s, region, p_.axes_of(index)));
     }
     return cycles + (points / 16 + results / 2) * width * lane_waste(own, region) * fresh;
   }
