@@ -42,7 +42,7 @@ class tile_pricer {
         chunked_range(b_, n_, b_.spare_boxes[larger(nest_.masked_stage, nest_.stages.first)]).size();
     const double chunks = larger(real(terms) / real(bound_.chunk), 1.0);
     // The last chunk before a mask differs from tile to tile, so what is packed for it cannot be kept.
-    const double repacking = bound_.skips_masked ? 1 + 3 / chunks : 1;
+    const double repacking = bound_.skips_masked ? 1 + 1 / chunks : 1;
     double cycles = 0, scratch = 0, written = 0;
     for (id s = nest_.stages.first; s < nest_.stages.end(); ++s) {
       const stage& own = p_.stages[s];
@@ -118,12 +118,14 @@ class tile_pricer {
 
   /// Cycles for the part `fresh` of a box. A unit of cost on a 4-byte element takes a sixteenth.
   double cycles_of(id s, const box& region, double fresh, double repacking) const {
-    constexpr double per_call = 1500, per_row = 12, per_run = 100, per_packed = 0.3, per_carried = 1;
+    constexpr double per_call = 1500, per_row = 12, per_run = 100, per_packed = 0.3, per_carried = 1.5,
+                     per_carried_row = 60;
     const stage& own = p_.stages[s];
     const double points = elements(s, region, ~0U), results = elements(s, region, ~own.reduced);
     const double width = size_of(p_.accesses[own.accesses.end() - 1].type) / 4.0;
-    double cycles =
-        per_call + (own.carries() && bound_.chunk < bound_.chunk_extent ? per_carried * results : 0);
+    double cycles = per_call + (own.carries() && bound_.chunk < bound_.chunk_extent
+                                    ? (own.kind == body::contract ? per_carried : per_carried_row) * results
+                                    : 0);
     if (own.kind != body::contract) {
       const id lanes = own.folds() ? p_.rank_of(own) - 1 : lane_axis(b_, own);
       const double rows = elements(s, region, lanes == none ? 0 : ~only(lanes));
