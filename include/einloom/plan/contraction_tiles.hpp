@@ -23,6 +23,10 @@ class contraction_tiler {
 
   void choose() {
     pricer_.find_movers();
+    // The last chunk before a mask differs from tile to tile, so what is packed for it cannot be kept.
+    constexpr index_t longest_masked = 512;
+    while (bound_.skips_masked && bound_.chunk > longest_masked && halve(nest_.loops.count, 1))
+      ++least_chunk_halvings_;
     cycles_ = pricer_.estimate();
     for (int trades = 0; trades < 2; ++trades) {
       while (take_best_move(trades != 0)) {
@@ -37,7 +41,7 @@ class contraction_tiler {
     const index_t extent = chunks ? bound_.chunk_extent : bound_.extents[at];
     index_t& step = chunks ? bound_.chunk : bound_.tile[at];
     if ((chunks ? nest_.chunk_step : p_.loops[nest_.loops.first + at].step) != 0 ||
-        halvings_[at] + more < 0 || (more > 0 && step <= 1))
+        halvings_[at] + more < (chunks ? least_chunk_halvings_ : 0) || (more > 0 && step <= 1))
       return false;
     halvings_[at] += more;
     const index_t part = divide_up(extent, index_t{1} << halvings_[at]);
@@ -69,7 +73,7 @@ class contraction_tiler {
   const nest& nest_;
   bound_nest& bound_;
   tile_pricer pricer_;
-  int halvings_[max_rank + 1]{};
+  int halvings_[max_rank + 1]{}, least_chunk_halvings_ = 0;
   double cycles_ = 0;
 };
 

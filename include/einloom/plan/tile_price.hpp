@@ -41,8 +41,6 @@ class tile_pricer {
     const index_t terms =
         chunked_range(b_, n_, b_.spare_boxes[larger(nest_.masked_stage, nest_.stages.first)]).size();
     const double chunks = larger(real(terms) / real(bound_.chunk), 1.0);
-    // The last chunk before a mask differs from tile to tile, so what is packed for it cannot be kept.
-    const double repacking = bound_.skips_masked ? 1 + 1 / chunks : 1;
     double cycles = 0, scratch = 0, written = 0;
     for (id s = nest_.stages.first; s < nest_.stages.end(); ++s) {
       const stage& own = p_.stages[s];
@@ -54,7 +52,7 @@ class tile_pricer {
           runs_of(s, ~static_cast<axis_set>(movers(s))) * elements(s, b_.spare_windows[s].held, ~0U);
       // A window that slides computes no point twice.
       const double fresh = own.slides ? smaller(most / larger(runs * elements(s, region, ~0U), 1.0), 1.0) : 1;
-      cycles += runs * cycles_of(s, region, fresh, repacking);
+      cycles += runs * cycles_of(s, region, fresh);
       for (id a = own.accesses.first + own.read_count; a < own.accesses.end(); ++a) {
         if (!p_.is_scratch(p_.accesses[a])) continue;
         const double bytes =
@@ -117,7 +115,7 @@ class tile_pricer {
   }
 
   /// Cycles for the part `fresh` of a box. A unit of cost on a 4-byte element takes a sixteenth.
-  double cycles_of(id s, const box& region, double fresh, double repacking) const {
+  double cycles_of(id s, const box& region, double fresh) const {
     constexpr double per_call = 1500, per_row = 12, per_run = 100, per_packed = 0.3, per_carried = 1.5,
                      per_carried_row = 60;
     const stage& own = p_.stages[s];
@@ -137,7 +135,7 @@ class tile_pricer {
       const dims& index = p_.tuples[p_.accesses[a].index];
       double touched = 1;
       for (int d = 0; d < index.size; ++d) touched *= real(b_.values.over(index[d], region).size());
-      cycles += per_packed * repacking * width * smaller(touched, elements(s, region, p_.axes_of(index)));
+      cycles += per_packed * width * smaller(touched, elements(s, region, p_.axes_of(index)));
     }
     return cycles + (points / 16 + results / 2) * width * lane_waste(own, region) * fresh;
   }
