@@ -121,7 +121,7 @@ class network_generator {
     const id e = map(op::exp, map(op::subtract, s, shift));
     const auto total = [&] { return b_.reduce(reducer::sum, e, only(2), true); };
     const auto times_values = [&](id p) { return matmul_node(b_, p, weights(p)); };
-    switch (random_.below(7)) {
+    switch (random_.below(8)) {
       case 0: return times_values(map(op::divide, e, total()));
       case 1: return times_values(map(op::multiply, e, map(op::divide, number(1), total())));
       case 2: {
@@ -134,6 +134,10 @@ class network_generator {
         return b_.reduce(reducer::sum, map(op::multiply, p, input({extent(p, 2)})), only(2), true);
       }
       case 5: return times_values(map(op::multiply, e, peak));
+      case 6: {
+        const id at_peak = map(op::where, map(op::equal, s, shift), number(1), number(0));
+        return map(op::multiply, total(), b_.reduce(reducer::sum, at_peak, only(2), true));
+      }
       default: return map(op::divide, e, total());
     }
   }

@@ -195,8 +195,9 @@ class softmax_rewriter : public rewriter {
       const double lowest = n.type == dtype::f32 ? double{std::numeric_limits<float>::lowest()}
                                                  : std::numeric_limits<double>::lowest();
       const id shift = moved[shift_of(old)];
-      w.new_shift =
-          is_floored(shift_of(old)) ? shift : map(op::maximum, shift, real_constant(n.type, lowest));
+      // The new shift is read before it is final, so nothing else may use it.
+      const bool serves = is_floored(shift_of(old)) && uses_[shift_of(old)] == 1;
+      w.new_shift = serves ? shift : map(op::maximum, shift, real_constant(n.type, lowest));
       n.arguments[0] = map(op::subtract, nodes[n.arguments[0]].arguments[0], w.new_shift);
       return credit(technique::online_softmax, nodes.push(n));
     }
