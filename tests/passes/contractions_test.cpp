@@ -133,6 +133,14 @@ TEST_CASE("a softmax goes online if it only ends in sums") {
   CHECK(rescaled([](network& n) { return n.times(n.map(op::sqrt, n.softmax(n.product()))); }) == 0);
 }
 
+TEST_CASE("other readers of a softmax's shift wait for the whole row") {
+  network n;
+  const id s = n.product(), shift = n.map(op::maximum, n.along_rows(reducer::max, s), n.number_of(-1e30));
+  const id total = n.along_rows(reducer::sum, n.map(op::exp, n.map(op::subtract, s, shift)));
+  const id ratios = n.along_rows(reducer::sum, n.map(op::divide, s, shift));
+  CHECK(rescaled_sums_in(n.planned(n.map(op::add, total, ratios))) == 0);
+}
+
 TEST_CASE("masked chunks are skipped only under relaxed arithmetic") {
   for (const bool relaxed : {false, true}) {
     network n(default_techniques | (relaxed ? only(technique::relaxed_arithmetic) : 0));
@@ -154,6 +162,16 @@ TEST_CASE("a chain of convolutions keeps its channels innermost from end to end"
       if (b.kind == buffer_kind::scratch) CHECK(b.innermost == (chooses ? 0 : none));
     }
   }
+}
+
+TEST_CASE("heads that are cut from a row are no window, and change no layout") {
+  network n;
+  const id x = n.product(), keys = n.tensor(3);
+  const dims from = n.shape_of(keys);
+  const id heads = n.reindex(x, {3, {from[0], n.shape_of(x)[0], from[1]}},
+                             {2, {n.axis(1), n.add(n.multiply(n.axis(0), from[1]), n.axis(2))}});
+  const plan p = n.planned(n.map(op::tanh, matmul_node(n, heads, keys)));
+  for (const plan_buffer& b : p.buffers) CHECK(b.innermost == none);
 }
 
 }  // namespace

@@ -47,6 +47,18 @@ class layout_chooser {
     return none;
   }
 
+  /// Whether `e` is `i * n + k` for an axis `k` of extent `n`: a reshape, which slides no window.
+  constexpr bool splits_axis(ix e, const dims& domain) const {
+    const ix_node sum = pool_.terms[e];
+    for (int side = 0; side < 2 && sum.kind == ix_kind::add; ++side) {
+      const id k = pool_.plain_axis(side == 0 ? sum.a : sum.b);
+      const ix_node outer = pool_.terms[side == 0 ? sum.b : sum.a];
+      if (k != none && outer.kind == ix_kind::multiply && (outer.a == domain[k] || outer.b == domain[k]))
+        return true;
+    }
+    return false;
+  }
+
   /// If one factor of `sum` is read through a window, lays that out, and returns the axis of the filters.
   constexpr int convolve(const node& sum) {
     const node product = graph_.nodes[sum.arguments[0]];
@@ -58,7 +70,8 @@ class layout_chooser {
         index = pool_.substitute(graph_.tuples[graph_.nodes[image].index], index);
         image = graph_.nodes[image].arguments[0];
       }
-      const axis_set windows = window_components(pool_, index, sum.axes);
+      axis_set windows = window_components(pool_, index, sum.axes);
+      for (int k = 0; k < index.size; ++k) windows &= splits_axis(index[k], domain) ? ~only(k) : ~0U;
       const axis_set filters = long_axes(graph_.shape_of(product.arguments[1 - side])) & ~sum.axes;
       if (windows == 0 || filters == 0) continue;
       for (int k = 0; k < index.size && graph_.nodes[image].arity != 0; ++k) {

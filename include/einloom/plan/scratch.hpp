@@ -100,6 +100,21 @@ inline int vectorised_axis(const plan& p, id buffer) {
   return none;
 }
 
+/// Adds the guarded reads of padding and joins to the weights of a stage's axes.
+inline void weigh_guarded_reads(const binding& b, const stage& s, index_t* weights) {
+  const plan& p = *b.program;
+  for (id a = s.accesses.first; a < s.accesses.first + s.read_count; ++a) {
+    const access& read = p.accesses[a];
+    if (read.buffer == none || read.guard == one || b.accesses[a].affine) continue;
+    const dims& index = p.tuples[read.index];
+    for (int d = 0; d < index.size; ++d) {
+      const index_t step = magnitude(b.buffers[read.buffer].place.strides[d]) * size_of(read.type);
+      for (int k = 0; k < p.rank_of(s); ++k)
+        weights[k] = larger(weights[k], has(p.terms[index[d]].axes, k) ? step : 0);
+    }
+  }
+}
+
 /// Scratch takes the order of what it is computed from, unless that makes a short reduced axis the innermost,
 /// or the plan asks for another. That of a contraction is row-major.
 inline void lay_out_scratch(binding& b, id buffer) {
@@ -111,6 +126,7 @@ inline void lay_out_scratch(binding& b, id buffer) {
   bound_buffer& bound = b.buffers[buffer];
   index_t axis_weights[max_rank], weights[max_rank]{};
   weigh_axes(b, writer, true, axis_weights);
+  if (has_contraction(p, p.nests[writer.nest])) weigh_guarded_reads(b, writer, axis_weights);
   const int asked = vectorised_axis(p, buffer), innermost = asked != none ? asked : innermost_axis(b, buffer);
   const bool row_major = writer.kind == body::contract || own.innermost != none;
   for (int d = 0; d < index.size; ++d) {
