@@ -4,54 +4,12 @@
 
 #include <cstddef>
 #include <cstring>
-#include <utility>
+#include <new>
 
+#include <einloom/cpu/contract/arrange.hpp>
 #include <einloom/cpu/contract/offsets.hpp>
 
 namespace einloom::detail::contracting {
-
-/// Runs a copy whose ways are in any order, with the innermost where `to` is dense. Two short ways that
-/// continue each other on one side become one, so that there are whole squares to transpose.
-EINLOOM_NOINLINE inline void arrange_and_copy(table_copy c, void (*copy)(const table_copy&)) {
-  const auto step = [](const index_t* offsets, index_t count) {
-    return count == 1                 ? index_max
-           : offsets[1] == offsets[0] ? index_max - 1
-                                      : magnitude(offsets[1] - offsets[0]);
-  };
-  for (table_copy::way* other : {&c.outer, &c.middle}) {
-    if (step(other->to, other->count) < step(c.inner.to, c.inner.count)) std::swap(*other, c.inner);
-  }
-  if (step(c.outer.from, c.outer.count) < step(c.middle.from, c.middle.count)) std::swap(c.outer, c.middle);
-  constexpr index_t most = 256;
-  index_t to[most], from[most];
-  const index_t nothing = 0;
-  for (table_copy::way* part : {&c.inner, &c.middle}) {
-    const bool continues = part == &c.inner ? step(c.outer.to, c.outer.count) == part->count
-                                            : step(c.outer.from, c.outer.count) == part->count;
-    if (part == &c.inner && !continues && step(c.middle.to, c.middle.count) == part->count &&
-        part->count < 8 && c.outer.count > 1 && part->count * c.middle.count <= most)
-      std::swap(c.outer, c.middle);
-    else if (!continues || part->count % 8 == 0 || part->count * c.outer.count > most)
-      continue;
-    for (index_t k = 0, at = 0; k < c.outer.count; ++k) {
-      for (index_t i = 0; i < part->count; ++i, ++at) {
-        to[at] = c.outer.to[k] + part->to[i];
-        from[at] = c.outer.from[k] + part->from[i];
-      }
-    }
-    *part = {to, from, part->count * c.outer.count};
-    c.outer = {&nothing, &nothing, 1};
-    break;
-  }
-  const auto far_step = [&](const table_copy::way& way) {
-    const index_t* const offsets = c.scatters ? way.to : way.from;
-    return way.count == 1 ? 0 : offsets[1] - offsets[0];
-  };
-  const bool by_inner = magnitude(far_step(c.inner)) > magnitude(far_step(c.middle));
-  c.ahead = wrapping_multiply(far_step(by_inner ? c.inner : c.middle),
-                              larger<index_t>(1024 / (by_inner ? c.middle : c.inner).count, 8));
-  copy(c);
-}
 
 /// The packed blocks of one factor. When it is full it starts again.
 class block_store {
@@ -237,7 +195,7 @@ class factor {
               part[g].count};
       way = way == &c.outer ? &c.middle : &c.inner;
     }
-    arrange_and_copy(c, kernel_->copy[r]);
+    copy_arranger(c).run(kernel_->copy[r]);
   }
 
   EINLOOM_NOINLINE void pack(const stretch* block, const vector_list& vectors, std::byte* to) {

@@ -144,6 +144,15 @@ class planner {
     return smaller(run, counts_[g]);
   }
 
+  /// If a side is contiguous along an outer axis of the terms, as channels are under a window: the few terms
+  /// inside it. Otherwise 0.
+  index_t period_of(const strategy& how, int side) const {
+    const axis_group& group = how.groups[terms];
+    if (group.count < 2 || walk_of(how, side).steps[group.axes[group.count - 1]] != 1) return 0;
+    const index_t period = counts_[terms] / bound_.largest[group.axes[group.count - 1]];
+    return period <= longest_period && period * lanes_ <= counts_[terms] ? period : 0;
+  }
+
   index_t step_bytes(const strategy& how, int side, int g) const {
     return how.groups[g].count == 0
                ? 0
@@ -173,6 +182,7 @@ class planner {
       if (g == inner || g == group_absent_from(side)) continue;
       const index_t run = dense_run(how, side, g);
       if (run >= lanes_ || (inner == items && run > 1)) return 4 * vector;
+      if (g == terms && inner == columns && period_of(how, side) != 0) return 5 * vector;
     }
     return 1.5F;
   }
@@ -208,6 +218,8 @@ class planner {
     const float term = larger(larger(sums, static_cast<float>(height + width + 1)) / 2, 4.0F);
     own.cycles = static_cast<float>(steps[items] * tile_rows * divide_up(steps[columns], width)) *
                  (static_cast<float>(steps[terms]) * term + 12 + sums * (lanes == terms ? 4 : 1));
+    // Both sides then stream through the first-level cache.
+    if (lanes == terms && counts_[rows] > 3) own.cycles *= 1.3F;
     for (int side : {left, right}) {
       own.in_place[side] = stays_in_place(how, side, lanes);
       if (own.in_place[side] && lanes == columns && side == left &&
@@ -233,6 +245,7 @@ class planner {
     how.columns_outside = how.sweeps = false;
 
     how.term_run = how.ahead = 0;
+    how.term_unit = 16;
     if (how.lane_group == columns) {
       const index_t step = step_bytes(how, right, terms);
       // A large right that few rows use is what takes the time.
@@ -255,6 +268,12 @@ class planner {
       if (const index_t run = dense_run(how, left, terms);
           how.in_place[left] && run >= 96 && run < counts_[terms])
         how.term_run = run;
+      if (const index_t period = period_of(how, right);
+          period != 0 && !how.in_place[right] && !how.sweeps && 8 * period <= block[terms]) {
+        how.term_unit = 8 * period;
+        block[terms] =
+            counts_[terms] <= block[terms] ? block[terms] : block[terms] / how.term_unit * how.term_unit;
+      }
       const bool right_stays =
           how.in_place[right] || counts_[terms] * counts_[columns] * size <= most_stored / 2;
       limit(rows,

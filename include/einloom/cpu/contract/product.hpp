@@ -117,7 +117,7 @@ class product {
       const index_t count = own.along[g].count;
       return table_copy::way{result_.tables[g].entries(count), staged_[g].entries(count), count};
     };
-    arrange_and_copy({to, buffer, way(items), way(rows), way(columns), true}, kernels_.copy);
+    copy_arranger({to, buffer, way(items), way(rows), way(columns), true}).run(kernels_.copy);
   }
 
  private:
@@ -147,7 +147,9 @@ class product {
     if (group == terms && how_.term_run != 0) rest = smaller(rest, how_.term_run - first % how_.term_run);
     index_t count = rest;
     if (rest > most) {
-      const index_t unit = group == rows ? most_tile_rows : group == terms ? 16 : element_.panel();
+      const index_t unit = group == rows    ? most_tile_rows
+                           : group == terms ? how_.term_unit
+                                            : element_.panel();
       count = smaller(round_up(divide_up(rest, divide_up(rest, most)), unit), most);
       if (const index_t cut = cut_near(group, first + count); cut > first) count = smaller(cut - first, rest);
     }
@@ -245,8 +247,8 @@ class product {
         !sides_[right].has_even_terms(count))
       return 0;
     index_t k = 0;
-    while (k < work.counts[columns] && work.repeated[k] == 0 && to[k] == to[0] + k * lanes &&
-           (k < width ? from[k] == from[0] + k * lanes : from[k] - from[k - width] == from[width] - from[0]))
+    while (k < work.counts[columns] && work.repeated[k] == 0 &&
+           ((k & (width - 1)) == 0 || (to[k] == to[k - 1] + lanes && from[k] == from[k - 1] + lanes)))
       ++k;
     return k & -width;
   }

@@ -78,8 +78,8 @@ struct table_copy {
 struct element_kernels {
   tile_kernels along_columns, along_terms, along_items;
   /// Quicker ones along the columns, for tiles a panel wide and from `least_panel_rows` rows up. The terms
-  /// must be contiguous in the left and evenly spaced in the right, whose panels are evenly spaced too, and
-  /// the result's columns contiguous.
+  /// must be contiguous in the left and evenly spaced in the right, and a panel's vectors must lie side by
+  /// side.
   void (*in_panels[most_tile_rows - least_panel_rows + 1])(const tile_block&);
   void (*in_sweeps)(const tile_block&);  ///< along the columns too, for any counts
   void (*add)(std::byte* to, const std::byte* from, index_t count);  ///< whole vectors

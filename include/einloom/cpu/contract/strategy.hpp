@@ -19,6 +19,7 @@ struct strategy {
 
   index_t block[group_count];  ///< the most that a kernel takes at once
   index_t staged_rows;         ///< the same, for a result that goes through a buffer
+  index_t term_unit;           ///< blocks take a multiple of so many terms
   index_t term_run;            ///< if not 0, no block reaches across a multiple of so many terms
   index_t part;                ///< longer sums are cut into parts of this many terms, which add up pairwise
   bool in_place[2];            ///< a side is read where it lies, unless its vectors turn out to be broken

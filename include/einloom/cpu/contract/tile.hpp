@@ -219,9 +219,8 @@ class tiles {
     for (index_t item = 0; item < work.counts[items]; ++item) {
       if (work.fetches_items) fetch_later_item(work, item, sizeof(T));
       const T* const a_start = start(work, left, item) + left_side.along[terms][0];
-      const T* const b_start =
-          start(work, right, item) + right_side.along[terms][0] + right_side.along[columns][0];
-      T* const to_start = start(work, result, item) + result_side.along[columns][0];
+      const T* const b_start = start(work, right, item) + right_side.along[terms][0];
+      T* const to_start = start(work, result, item);
       for (index_t first = 0; first < panels; first += together) {
         for (index_t row = 0; row < work.counts[rows]; row += Rows) {
           const T* a[Rows];
@@ -240,7 +239,7 @@ class tiles {
             });
           for (index_t panel = first, r = 0; panel < first + together;
                ++panel, r = r + 2 < Rows ? r + 2 : r) {
-            const T* const b = b_start + panel * panel_step;
+            const T* const b = b_start + right_side.along[columns][panel * Width];
             upcoming ahead{next[r], next[r + 1] - next[r], 4 * size};
             if (work.columns_outside) {
               const auto step = static_cast<std::uintptr_t>(b_step * size);
@@ -249,7 +248,8 @@ class tiles {
                            (row == 0 ? 0 : static_cast<std::uintptr_t>(count / 2) * step),
                        step, 2 * step};
             }
-            panel_tile<Rows, Width>(a, b, b_step, to, panel * Width * lanes, count, adds, ahead);
+            panel_tile<Rows, Width>(a, b, b_step, to, result_side.along[columns][panel * Width], count, adds,
+                                    ahead);
           }
         }
       }
