@@ -26,6 +26,8 @@ class copy_arranger {
     } else {
       join_short_ways();
     }
+    // What cannot be copied in rows or squares goes the long way.
+    if (c_.inner.count < 4 && c_.middle.count >= 8) std::swap(c_.middle, c_.inner);
     const auto far_step = [&](const way& w) {
       return w.count == 1 ? 0 : c_.scatters ? w.to[1] - w.to[0] : w.from[1] - w.from[0];
     };

@@ -7,8 +7,8 @@
 
 #include <einloom/cpu/contract/copy.hpp>
 #include <einloom/cpu/contract/drive.hpp>
+#include <einloom/cpu/contract/elements.hpp>
 #include <einloom/cpu/contract/planner.hpp>
-#include <einloom/cpu/contract/tile.hpp>
 #include <einloom/cpu/map_body.hpp>
 
 namespace einloom::detail::contracting {
@@ -83,7 +83,7 @@ using arithmetic_for = type_of<kind_of(Type) == kind::integer ? integer_dtype(si
 
 template <class Code, class Target, dtype Type = decode(Code::words[Code::size - 1]).type>
 inline constexpr product_kernels product_kernels_of{
-    &element_kernels_of<arithmetic_for<Type>, Target>,
+    &element_kernels_of<sum_pack<arithmetic_for<Type>, Target>>,
     {compile_factor<Code, 0, Target>(std::make_integer_sequence<int, words_of<Code, 0>.read_count>{}),
      compile_factor<Code, 1, Target>(std::make_integer_sequence<int, words_of<Code, 1>.read_count>{})},
     &table_copier<size_of(Type), Target>::copy};

@@ -61,12 +61,12 @@ class table_copier {
     if (straight != 0) copy_straight(to, from, middle, inner, scatters, ahead);
     for (std::uint64_t rest = inner.all & ~straight; rest != 0; rest &= rest - 1) {
       const int strip = __builtin_ctzll(rest);
-      const index_t *const inner_to = inner.to + inner.start(strip), *const inner_from =
-                                                                         inner.from + inner.start(strip);
+      const index_t* const inner_to = inner.to + inner.start(strip);
+      const index_t* const inner_from = inner.from + inner.start(strip);
       const bool dense = (inner.dense_to >> strip & 1) != 0;
       for (index_t m = 0; m < middle.count; ++m) {
-        const index_t *const middle_to = middle.to + middle.start(m), *const middle_from =
-                                                                          middle.from + middle.start(m);
+        const index_t* const middle_to = middle.to + middle.start(m);
+        const index_t* const middle_from = middle.from + middle.start(m);
         if constexpr (side > 1) {
           if (dense && (middle.dense_from >> m & 1) != 0) {
             const auto later = reinterpret_cast<std::uintptr_t>(scatters ? to + *inner_to * Size

@@ -3,6 +3,7 @@
 #pragma once
 
 #include <cstddef>
+#include <cstring>
 
 #include <einloom/cpu/contract/product.hpp>
 #include <einloom/cpu/drive_fold.hpp>

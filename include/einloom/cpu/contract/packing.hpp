@@ -163,7 +163,8 @@ class factor {
     layout_[items].make_linear(counts_[lines_] * counts_[terms]);
     for (index_t k = 0, panel = 0, at = 0; has_lanes() && k < vectors.count; ++k) {
       vector_places_[k] = panel + at;
-      if ((at += lanes) == width_) at = 0, panel += unit_;
+      at = at + lanes == width_ ? 0 : at + lanes;
+      panel += at == 0 ? unit_ : 0;
     }
     return elements;
   }

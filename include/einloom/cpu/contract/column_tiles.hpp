@@ -1,0 +1,136 @@
+// The kernels whose lanes lie along the columns, for any layout: each term is an outer product.
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+
+#include <einloom/cpu/contract/sums.hpp>
+
+namespace einloom::detail::contracting {
+
+template <class Value>
+struct column_tiles {
+  using T = typename Value::value_type;
+  static constexpr int sweep_height = packs_in_registers<Value> >= 16 ? 3 : 1;
+
+  template <int Rows, int Width>
+  static EINLOOM_INLINE void outer_tile(const tile_block& work, index_t item, index_t row, index_t column) {
+    const T *a[Rows], *b[Width];
+    Value sums[Rows][Width];
+    repeat<Rows>([&](int r) EINLOOM_LAMBDA_INLINE {
+      a[r] = start<T>(work, left, item) + work.sides[left].along[rows][row + r];
+      repeat<Width>([&](int c) EINLOOM_LAMBDA_INLINE { sums[r][c] = Value{}; });
+    });
+    repeat<Width>([&](int c) EINLOOM_LAMBDA_INLINE {
+      b[c] = start<T>(work, right, item) + work.sides[right].along[columns][column + c];
+    });
+    const index_t count = work.counts[terms];
+    const index_t* const a_terms = work.sides[left].along[terms] + count;
+    const index_t* const b_terms = work.sides[right].along[terms] + count;
+    const auto ahead = static_cast<std::uintptr_t>(work.ahead);
+    index_t k = -count;
+    do {
+      const index_t at_a = a_terms[k], at_b = b_terms[k];
+      if (Rows < least_panel_rows && Width > 1 && ahead != 0) {
+        repeat<larger(Width / 2, 1)>([&](int c) EINLOOM_LAMBDA_INLINE {
+          fetch(reinterpret_cast<std::uintptr_t>(b[2 * c] + at_b) + ahead);
+        });
+      }
+      add_term<Rows, Width>(
+          sums, [&](int r) EINLOOM_LAMBDA_INLINE { return a[r][at_a]; },
+          [&](int c) EINLOOM_LAMBDA_INLINE { return b[c] + at_b; });
+    } while (++k != 0);
+
+    T* to[Rows];
+    repeat<Rows>([&](int r) EINLOOM_LAMBDA_INLINE {
+      to[r] = start<T>(work, result, item) + work.sides[result].along[rows][row + r];
+    });
+    index_t places[Width];
+    repeat<Width>([&](int c)
+                      EINLOOM_LAMBDA_INLINE { places[c] = work.sides[result].along[columns][column + c]; });
+    if (work.adds) {
+      repeat<Width>([&](int c) EINLOOM_LAMBDA_INLINE {
+        const auto fresh = fresh_lanes<Value>(work.repeated[column + c]);
+        repeat<Rows>([&](int r) EINLOOM_LAMBDA_INLINE { add_to(to[r] + places[c], sums[r][c], fresh); });
+      });
+    } else {
+      repeat<Rows>([&](int r) EINLOOM_LAMBDA_INLINE {
+        repeat<Width>([&](int c) EINLOOM_LAMBDA_INLINE { store(to[r] + places[c], sums[r][c]); });
+      });
+    }
+  }
+
+  template <int Rows, int Width>
+  EINLOOM_NOINLINE static void by_columns(const tile_block& work) {
+    const bool turned = work.columns_outside;
+    const index_t outer_end = work.counts[turned ? columns : rows],
+                  inner_end = work.counts[turned ? rows : columns];
+    for (index_t item = 0; item < work.counts[items]; ++item) {
+      if (work.fetches_items) fetch_later_item(work, item, sizeof(T));
+      for (index_t outer = 0; outer < outer_end; outer += turned ? Width : Rows) {
+        for (index_t inner = 0; inner < inner_end; inner += turned ? Rows : Width)
+          outer_tile<Rows, Width>(work, item, turned ? inner : outer, turned ? outer : inner);
+      }
+    }
+  }
+
+  /// Adds `Terms` terms to `Rows` whole rows of the result. Here it is the left that stays in registers.
+  template <int Rows, int Terms>
+  EINLOOM_NOINLINE static void sweep_rows(const tile_block& work, index_t item, index_t row, index_t term) {
+    const tabled &left_side = work.sides[left], &right_side = work.sides[right];
+    Value x[Rows][Terms];
+    const T* b[Terms];
+    T* to[Rows];
+    repeat<Terms>([&](int k) EINLOOM_LAMBDA_INLINE {
+      b[k] = start<T>(work, right, item) + right_side.along[terms][term + k];
+    });
+    repeat<Rows>([&](int r) EINLOOM_LAMBDA_INLINE {
+      to[r] = start<T>(work, result, item) + work.sides[result].along[rows][row + r];
+      const T* const a = start<T>(work, left, item) + left_side.along[rows][row + r];
+      repeat<Terms>(
+          [&](int k) EINLOOM_LAMBDA_INLINE { x[r][k] = splat<Value>(a[left_side.along[terms][term + k]]); });
+    });
+    const index_t *const from = right_side.along[columns], *const places = work.sides[result].along[columns];
+    const std::int8_t* const repeated = work.repeated;
+    const int plain = work.adds || term != 0 ? 0 : INT8_MIN;
+    for (index_t c = 0, count = work.counts[columns]; c < count; ++c) {
+      const index_t at = from[c], place = places[c];
+      Value sums[Rows]{};
+      repeat<Terms>([&](int k) EINLOOM_LAMBDA_INLINE {
+        const Value y = load<Value>(b[k] + at);
+        repeat<Rows>([&](int r) EINLOOM_LAMBDA_INLINE { sums[r] = multiply_add(x[r][k], y, sums[r]); });
+      });
+      if (__builtin_expect(repeated[c] == plain, 1)) {
+        repeat<Rows>([&](int r) EINLOOM_LAMBDA_INLINE {
+          store(to[r] + place, plus(load<Value>(to[r] + place), sums[r]));
+        });
+      } else if (plain == 0) {
+        repeat<Rows>([&](int r) EINLOOM_LAMBDA_INLINE {
+          add_to(to[r] + place, sums[r], fresh_lanes<Value>(repeated[c]));
+        });
+      } else {
+        repeat<Rows>([&](int r) EINLOOM_LAMBDA_INLINE { store(to[r] + place, sums[r]); });
+      }
+    }
+  }
+
+  /// For a right that few rows use, and whose terms lie far apart: reads it from end to end, a few terms at a
+  /// time.
+  static void by_sweeps(const tile_block& work) {
+    for (index_t item = 0; item < work.counts[items]; ++item) {
+      for (index_t term = 0, taken = 0; term < work.counts[terms]; term += taken) {
+        const index_t rest = work.counts[terms] - term;
+        taken = rest >= 8 && work.counts[rows] == 1 ? 8 : rest >= 4 ? 4 : 1;
+        for (index_t row = 0, height = 0; row < work.counts[rows]; row += height) {
+          height = taken == 1 ? 1 : smaller<index_t>(work.counts[rows] - row, sweep_height);
+          auto sweep = taken == 8 ? sweep_rows<1, 8> : taken == 4 ? sweep_rows<1, 4> : sweep_rows<1, 1>;
+          if (height > 1)
+            sweep = height == 2 ? sweep_rows<smaller(2, sweep_height), 4> : sweep_rows<sweep_height, 4>;
+          sweep(work, item, row, term);
+        }
+      }
+    }
+  }
+};
+
+}  // namespace einloom::detail::contracting

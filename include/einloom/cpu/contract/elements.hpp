@@ -1,0 +1,63 @@
+// The kernels of contractions for one type of element, in the shapes that the registers have room for.
+#pragma once
+
+#include <cstddef>
+#include <utility>
+
+#include <einloom/cpu/contract/column_tiles.hpp>
+#include <einloom/cpu/contract/paired_tiles.hpp>
+#include <einloom/cpu/contract/panel_tiles.hpp>
+
+namespace einloom::detail::contracting {
+
+/// Sums take three quarters of the registers, and only a single row is wider than four.
+constexpr bool tile_fits(int height, int width, int room) {
+  return 4 * height * width <= 3 * room && width <= (height == 1 ? 8 : 4);
+}
+
+/// Only the lanes along columns have narrower kernels for the edge.
+template <class Value, int Group, int Rows, int Width>
+constexpr auto tile_kernel() -> void (*)(const tile_block&) {
+  constexpr int room = packs_in_registers<Value>;
+  if constexpr (Group == columns && tile_fits(Rows, Width, room)) {
+    return &column_tiles<Value>::template by_columns<Rows, Width>;
+  } else if constexpr (Group != columns && tile_fits(Rows, Width, room) &&
+                       !tile_fits(Rows, 2 * Width, room)) {
+    return &paired_tiles<Value>::template by_pairs<Group, Rows, Width>;
+  } else {
+    return nullptr;
+  }
+}
+
+template <class Value, int Group, int... Rows>
+inline constexpr tile_kernels tile_kernels_of{
+    {{tile_kernel<Value, Group, Rows, 1>(), tile_kernel<Value, Group, Rows, 2>(),
+      tile_kernel<Value, Group, Rows, 4>(), tile_kernel<Value, Group, Rows, 8>()}...},
+    sizeof...(Rows)};
+
+template <class Value, int Rows>
+constexpr auto panel_kernel() {
+  return &panel_tiles<Value>::template by_panels<Rows, packs_in_registers<Value> / 8>;
+}
+
+template <class Value>
+void add_buffers(std::byte* to, const std::byte* from, index_t count) {
+  using T = typename Value::value_type;
+  for (index_t k = 0; k < count; k += Value::lanes) {
+    T* const sum = reinterpret_cast<T*>(to) + k;
+    store(sum, plus(load<Value>(sum), load<Value>(reinterpret_cast<const T*>(from) + k)));
+  }
+}
+
+template <class Value>
+inline constexpr element_kernels element_kernels_of{
+    tile_kernels_of<Value, columns, 1, 2, 3, 4, 5, 6>,
+    tile_kernels_of<Value, terms, 1, 2, 3>,
+    tile_kernels_of<Value, items, 1, 2, 3>,
+    {panel_kernel<Value, 4>(), panel_kernel<Value, 5>(), panel_kernel<Value, 6>()},
+    &column_tiles<Value>::by_sweeps,
+    &add_buffers<Value>,
+    sizeof(typename Value::value_type),
+    Value::lanes};
+
+}  // namespace einloom::detail::contracting

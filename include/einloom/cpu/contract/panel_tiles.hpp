@@ -1,0 +1,132 @@
+// The kernel that large products spend their time in. It knows its layout, so its inner loop reads no tables.
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+
+#include <einloom/cpu/contract/sums.hpp>
+
+namespace einloom::detail::contracting {
+
+template <class Value>
+struct panel_tiles {
+  using T = typename Value::value_type;
+  static constexpr int lanes = Value::lanes;
+  static constexpr index_t most_copied_terms = 2048 / sizeof(T);
+
+  /// Memory that a tile fetches for later ones: a little at `at` and at `at + gap`, for each four terms.
+  struct upcoming {
+    std::uintptr_t at, gap, step;
+  };
+
+  /// A tile whose terms are contiguous in the left and evenly spaced in the right, and whose vectors lie side
+  /// by side.
+  template <int Rows, int Width>
+  static EINLOOM_INLINE void panel_tile(const T* const (&a)[Rows], const T* b, index_t b_step,
+                                        T* const (&to)[Rows], index_t place, index_t count, bool adds,
+                                        upcoming ahead) {
+    Value sums[Rows][Width];
+    repeat<Rows>([&](int r) EINLOOM_LAMBDA_INLINE {
+      __builtin_prefetch(to[r] + place);
+      __builtin_prefetch(to[r] + place + (Width * lanes - 1));
+      repeat<Width>([&](int c) EINLOOM_LAMBDA_INLINE { sums[r][c] = Value{}; });
+    });
+    // It wraps, as the last step may leave the operand.
+    auto at_b = reinterpret_cast<std::uintptr_t>(b);
+    const auto step = [&](index_t k) EINLOOM_LAMBDA_INLINE {
+      add_term<Rows, Width>(
+          sums, [&](int r) EINLOOM_LAMBDA_INLINE { return a[r][k]; },
+          [&](int c) EINLOOM_LAMBDA_INLINE { return reinterpret_cast<const T*>(at_b) + c * lanes; });
+      at_b += static_cast<std::uintptr_t>(b_step) * sizeof(T);
+      asm("" : "+r"(at_b));  // or each of the four terms gets a register of its own
+    };
+    index_t k = 0;
+    for (; k + 4 <= count; k += 4, ahead.at += ahead.step) {
+      fetch(ahead.at);
+      fetch(ahead.at + ahead.gap);
+      repeat<4>([&](int more) EINLOOM_LAMBDA_INLINE { step(k + more); });
+    }
+    for (; k < count; ++k) step(k);
+    if (adds) {
+      repeat<Rows>([&](int r) EINLOOM_LAMBDA_INLINE {
+        repeat<Width>([&](int c) EINLOOM_LAMBDA_INLINE {
+          sums[r][c] = plus(load<Value>(to[r] + place + c * lanes), sums[r][c]);
+        });
+      });
+    }
+    repeat<Rows>([&](int r) EINLOOM_LAMBDA_INLINE {
+      repeat<Width>([&](int c) EINLOOM_LAMBDA_INLINE { store(to[r] + place + c * lanes, sums[r][c]); });
+    });
+  }
+
+  /// Takes a row of tiles at a time. Meanwhile it fetches the left's next rows or, if it has only a few, the
+  /// right's next terms.
+  template <int Rows, int Width>
+  EINLOOM_NOINLINE static void by_panels(const tile_block& work) {
+    constexpr index_t size = sizeof(T), pitch = most_copied_terms + 64 / size;
+    alignas(64) std::byte copies[Rows * pitch * size];
+    const tabled &left_side = work.sides[left], &right_side = work.sides[right],
+                 &result_side = work.sides[result];
+    const index_t count = work.counts[terms], panels = work.counts[columns] / Width,
+                  b_step = count > 1 ? right_side.along[terms][1] - right_side.along[terms][0] : 0,
+                  panel_step =
+                      panels > 1 ? right_side.along[columns][Width] - right_side.along[columns][0] : 0,
+                  together = work.columns_outside ? 1 : panels;
+    const bool adds = work.adds,
+               copies_left = together >= 4 &&
+                             (left_side.along[rows][1] - left_side.along[rows][0]) * size % 2048 == 0 &&
+                             count >= 64 && count <= most_copied_terms;
+    for (index_t item = 0; item < work.counts[items]; ++item) {
+      if (work.fetches_items) fetch_later_item(work, item, sizeof(T));
+      const T* const a_start = start<T>(work, left, item) + left_side.along[terms][0];
+      const T* const b_start = start<T>(work, right, item) + right_side.along[terms][0];
+      T* const to_start = start<T>(work, result, item);
+      for (index_t first = 0; first < panels; first += together) {
+        for (index_t row = 0; row < work.counts[rows]; row += Rows) {
+          const T* a[Rows];
+          T* to[Rows];
+          std::uintptr_t next[Rows + 1];
+          const index_t next_row = smaller(row + Rows, work.counts[rows] - Rows);
+          repeat<Rows>([&](int r) EINLOOM_LAMBDA_INLINE {
+            a[r] = a_start + left_side.along[rows][row + r];
+            to[r] = to_start + result_side.along[rows][row + r];
+            next[r] = reinterpret_cast<std::uintptr_t>(a_start + left_side.along[rows][next_row + r]);
+          });
+          next[Rows] = next[0];
+          if (copies_left)
+            repeat<Rows>([&](int r) EINLOOM_LAMBDA_INLINE {
+              a[r] = copy_row(copies + r * pitch * size, a[r], count);
+            });
+          for (index_t panel = first, r = 0; panel < first + together;
+               ++panel, r = r + 2 < Rows ? r + 2 : r) {
+            const T* const b = b_start + right_side.along[columns][panel * Width];
+            upcoming ahead{next[r], next[r + 1] - next[r], 4 * size};
+            if (work.columns_outside) {
+              const auto step = static_cast<std::uintptr_t>(b_step * size);
+              const index_t distance = b_step * count <= panel_step ? panel_step : b_step * count;
+              ahead = {reinterpret_cast<std::uintptr_t>(b) + static_cast<std::uintptr_t>(distance * size) +
+                           (row == 0 ? 0 : static_cast<std::uintptr_t>(count / 2) * step),
+                       step, 2 * step};
+            }
+            panel_tile<Rows, Width>(a, b, b_step, to, result_side.along[columns][panel * Width], count, adds,
+                                    ahead);
+          }
+        }
+      }
+    }
+  }
+
+  /// Rows that lie far apart would push each other out of the first-level cache.
+  EINLOOM_NOINLINE static const T* copy_row(std::byte* to, const T* from, index_t count) {
+    using bytes = simd::vector<char>;
+    const index_t last = count * index_t{sizeof(T)} - simd::width;
+    for (index_t at = 0; at < last; at += simd::width)
+      simd::store_bundle<false>(to + at,
+                                simd::load_bundle<bytes>(reinterpret_cast<const std::byte*>(from) + at));
+    simd::store_bundle<false>(to + last,
+                              simd::load_bundle<bytes>(reinterpret_cast<const std::byte*>(from) + last));
+    return reinterpret_cast<const T*>(to);
+  }
+};
+
+}  // namespace einloom::detail::contracting
