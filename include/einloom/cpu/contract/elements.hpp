@@ -19,10 +19,11 @@ constexpr bool tile_fits(int height, int width, int room) {
 template <class Value, int Group, int Rows, int Width>
 constexpr auto tile_kernel() -> void (*)(const tile_block&) {
   constexpr int room = packs_in_registers<Value>;
-  if constexpr (Group == columns && tile_fits(Rows, Width, room)) {
+  constexpr bool widest = tile_fits(Rows, Width, room) && !tile_fits(Rows, 2 * Width, room);
+  constexpr bool at_edge = Width == 1 || (Rows == 1 ? Width == 4 : Rows >= least_panel_rows && Width == 2);
+  if constexpr (Group == columns && (widest || (at_edge && tile_fits(Rows, Width, room)))) {
     return &column_tiles<Value>::template by_columns<Rows, Width>;
-  } else if constexpr (Group != columns && tile_fits(Rows, Width, room) &&
-                       !tile_fits(Rows, 2 * Width, room)) {
+  } else if constexpr (Group != columns && widest) {
     return &paired_tiles<Value>::template by_pairs<Group, Rows, Width>;
   } else {
     return nullptr;

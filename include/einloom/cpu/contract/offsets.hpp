@@ -112,7 +112,7 @@ class operand {
     return data_ + base * size;
   }
 
-  offset_table& list(int group, stretch part) {
+  EINLOOM_NOINLINE offset_table& list(int group, stretch part) {
     offset_table& table = tables[group];
     table.base = table.linear ? part.first * table.step : 0;
     if (!table.linear && table.listed != part)

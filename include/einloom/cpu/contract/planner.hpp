@@ -93,8 +93,8 @@ class planner : survey {
     own.cycles =
         static_cast<float>(steps[items] * tile_rows) *
         (static_cast<float>(whole) * tile(width) + (rest == 0 ? 0 : tile(lanes == columns ? rest : width)));
-    // Both sides then stream through the first-level cache.
-    if (lanes == terms && counts_[rows] > 3) own.cycles *= 1.3F;
+    // With many rows, both sides stream through the first-level cache.
+    if (lanes == terms && counts_[rows] > 12) own.cycles *= 1.3F;
     for (int side : {left, right}) {
       own.in_place[side] = stays_in_place(how, side, lanes);
       if (own.in_place[side] && lanes == columns && side == left &&

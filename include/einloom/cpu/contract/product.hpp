@@ -59,7 +59,7 @@ class product {
   }
 
   /// A place near `position` at which a group may be cut: one that leaves whole vectors on both sides.
-  index_t cut_near(int group, index_t position) const {
+  EINLOOM_NOINLINE index_t cut_near(int group, index_t position) const {
     if (position >= counts[group]) return counts[group];
     if (group != how_.lane_group || group == terms) return position;
     const index_t within = position % row_length_, start = position - within;
@@ -160,7 +160,7 @@ class product {
   }
 
   /// A staged block is dense, with the lanes innermost. Returns its size in elements.
-  index_t lay_out_buffer(const piece& own) {
+  EINLOOM_NOINLINE index_t lay_out_buffer(const piece& own) {
     const int inner = how_.lane_group == items ? items : columns;
     index_t step = how_.lane_group == terms ? own.along[inner].count
                                             : larger<index_t>(own.along[inner].count, element_.lanes);
@@ -274,7 +274,9 @@ class product {
       rest -= taken;
     };
     if (height >= least_panel_rows) run(element_.in_panels[height - least_panel_rows], regular);
-    for (; width >= 0; --width) run(shapes.at[height - 1][width], rest >> width << width);
+    for (; width >= 0; --width) {
+      if (shapes.at[height - 1][width] != nullptr) run(shapes.at[height - 1][width], rest >> width << width);
+    }
   }
 
   const strategy& how_;

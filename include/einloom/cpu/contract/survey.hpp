@@ -33,7 +33,7 @@ class survey {
     walks_[result] = {b, s, stage_.accesses.end() - 1};
   }
 
-  index_t points(axis_set axes) const {
+  EINLOOM_NOINLINE index_t points(axis_set axes) const {
     index_t count = 1;
     for (int k = 0; k < rank_; ++k) count *= has(axes, k) ? bound_.largest[k] : 1;
     return count;
@@ -108,7 +108,7 @@ class survey {
   }
 
   /// How many of a group's first positions are contiguous in a side.
-  index_t dense_run(const strategy& how, int side, int g) const {
+  EINLOOM_NOINLINE index_t dense_run(const strategy& how, int side, int g) const {
     const access_walk& walk = walk_of(how, side);
     index_t run = 1;
     for (int k = 0; k < how.groups[g].count && walk.steps[how.groups[g].axes[k]] == run; ++k) {
@@ -121,7 +121,7 @@ class survey {
 
   /// If a side is contiguous along an outer axis of the terms, as channels are under a window: the few terms
   /// inside it. Otherwise 0.
-  index_t period_of(const strategy& how, int side) const {
+  EINLOOM_NOINLINE index_t period_of(const strategy& how, int side) const {
     const axis_group& group = how.groups[terms];
     if (group.count < 2 || walk_of(how, side).steps[group.axes[group.count - 1]] != 1) return 0;
     const index_t period = counts_[terms] / bound_.largest[group.axes[group.count - 1]];
@@ -135,7 +135,7 @@ class survey {
   }
 
   /// How many tiles use the same part of a side, one after another.
-  index_t visits(const strategy& how, int side) const {
+  EINLOOM_NOINLINE index_t visits(const strategy& how, int side) const {
     index_t count = 1;
     for (int k = 0; k < rank_; ++k)
       count *= has(used_[how.factors[side]], k) || has(stage_.reduced, k)
