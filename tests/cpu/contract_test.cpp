@@ -191,7 +191,7 @@ TEST_CASE("no bit of a product depends on the number of threads") {
     strided<float, 2> a(random, {m, k}), b(random, {k, n});
     for (float& x : a.memory) x /= 7;
     const array alone = contents(product_of(a.span(), b.span()));
-    for (const int threads : {2, 3, 6}) REQUIRE(contents(product_of(a.span(), b.span(), threads)) == alone);
+    for (const int threads : {2, 3, 4}) REQUIRE(contents(product_of(a.span(), b.span(), threads)) == alone);
   });
 }
 

@@ -21,18 +21,34 @@ template <class Value>
 inline constexpr int packs_in_registers = (simd::is_arm || simd::width == 64 ? 32 : 16) /
                                           (complex_float<typename Value::value_type> ? 2 : 1);
 
-/// `f(0)` to `f(Count - 1)`, unrolled whatever the compiler and its flags.
+/// Under a sanitizer, unrolled kernels take minutes to compile.
+#if defined(__SANITIZE_ADDRESS__) || defined(__SANITIZE_THREAD__) || !defined(__OPTIMIZE__)
+constexpr bool unrolls = false;
+#elif defined(__has_feature)
+constexpr bool unrolls = !__has_feature(address_sanitizer) && !__has_feature(thread_sanitizer);
+#else
+constexpr bool unrolls = true;
+#endif
+
+/// `f(0)` to `f(Count - 1)`, unrolled whatever the compiler.
 template <int Count, class F>
 EINLOOM_INLINE void repeat(F f) {
   static_assert(Count <= 8);
-  f(0);
-  if constexpr (Count > 1) f(1);
-  if constexpr (Count > 2) f(2);
-  if constexpr (Count > 3) f(3);
-  if constexpr (Count > 4) f(4);
-  if constexpr (Count > 5) f(5);
-  if constexpr (Count > 6) f(6);
-  if constexpr (Count > 7) f(7);
+  if constexpr (unrolls) {
+    f(0);
+    if constexpr (Count > 1) f(1);
+    if constexpr (Count > 2) f(2);
+    if constexpr (Count > 3) f(3);
+    if constexpr (Count > 4) f(4);
+    if constexpr (Count > 5) f(5);
+    if constexpr (Count > 6) f(6);
+    if constexpr (Count > 7) f(7);
+  } else {
+    // Hiding the count keeps the loop a loop.
+    int count = Count;
+    asm("" : "+r"(count));
+    for (int k = 0; k < count; ++k) f(k);
+  }
 }
 
 template <class Value>
