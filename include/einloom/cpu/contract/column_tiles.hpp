@@ -37,7 +37,7 @@ struct column_tiles {
         });
       }
       add_term<Rows, Width>(
-          sums, [&](int r) EINLOOM_LAMBDA_INLINE { return a[r][at_a]; },
+          sums, [&](int r) EINLOOM_LAMBDA_INLINE { return a[r] + at_a; },
           [&](int c) EINLOOM_LAMBDA_INLINE { return b[c] + at_b; });
     } while (++k != 0);
 

@@ -35,7 +35,7 @@ struct panel_tiles {
     auto at_b = reinterpret_cast<std::uintptr_t>(b);
     const auto step = [&](index_t k) EINLOOM_LAMBDA_INLINE {
       add_term<Rows, Width>(
-          sums, [&](int r) EINLOOM_LAMBDA_INLINE { return a[r][k]; },
+          sums, [&](int r) EINLOOM_LAMBDA_INLINE { return a[r] + k; },
           [&](int c) EINLOOM_LAMBDA_INLINE { return reinterpret_cast<const T*>(at_b) + c * lanes; });
       at_b += static_cast<std::uintptr_t>(b_step) * sizeof(T);
       asm("" : "+r"(at_b));  // or each of the four terms gets a register of its own

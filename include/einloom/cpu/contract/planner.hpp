@@ -132,7 +132,14 @@ class planner : survey {
     // Where packing counts, shallow blocks let it read longer rows.
     const bool shallow = counts_[rows] <= 256 && !how.in_place[right] && step > 1024;
     const bool whole = how.columns_outside && counts_[terms] <= 1024;
-    block[terms] = block_of(terms, how.sweeps ? 256 : whole ? 1024 : (shallow ? 1024 : 2048) / size, 2);
+    block[terms] = block_of(terms,
+                            how.sweeps ? 256
+                            : whole    ? 1024
+                                       : (shallow     ? 1024
+                                          : size == 4 ? 1536
+                                                      : 2048) /
+                                          size,
+                            2);
     block[columns] = block_of(
         columns,
         how.sweeps ? 4096 : smaller<index_t>(cache_ * 3 / 4 / block[terms], counts_[rows] == 1 ? 4096 : 1024),

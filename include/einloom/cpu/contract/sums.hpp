@@ -51,13 +51,22 @@ EINLOOM_INLINE void repeat(F f) {
   }
 }
 
+template <class Part, class Value>
+EINLOOM_INLINE Value add_real_times(Part a, Value b, Value c) {
+  return {{simd::accumulate<false>(c.real.data, a, b.real.data)},
+          {simd::accumulate<false>(c.imag.data, a, b.imag.data)}};
+}
+
+template <class Part, class Value>
+EINLOOM_INLINE Value add_imaginary_times(Part a, Value b, Value c) {
+  return {{simd::accumulate<true>(c.real.data, a, b.imag.data)},
+          {simd::accumulate<false>(c.imag.data, a, b.real.data)}};
+}
+
 template <class Value>
 EINLOOM_INLINE Value multiply_add(Value a, Value b, Value c) {
   if constexpr (complex_float<typename Value::value_type>) {
-    const auto real = simd::accumulate<false>(c.real.data, a.real.data, b.real.data),
-               imag = simd::accumulate<false>(c.imag.data, a.real.data, b.imag.data);
-    return {{simd::accumulate<true>(real, a.imag.data, b.imag.data)},
-            {simd::accumulate<false>(imag, a.imag.data, b.real.data)}};
+    return add_imaginary_times(a.imag.data, b, add_real_times(a.real.data, b, c));
   } else if constexpr (std::is_integral_v<typename Value::value_type>) {
     return {a.data * b.data + c.data};
   } else {
@@ -103,13 +112,13 @@ EINLOOM_INLINE void add_to(typename Value::value_type* to, Value sum, Mask fresh
   store(to, simd::choose(fresh, plus(before, sum), before));
 }
 
-/// Multiplies the single elements `left_at(r)` by the vectors at `right_at(c)`. Whichever side has fewer is
-/// held in registers.
+/// Multiplies the single elements at `left_at(r)` by the vectors at `right_at(c)`. Whichever side has fewer
+/// is held in registers.
 template <int Rows, int Width, class Value, class Left, class Right>
 EINLOOM_INLINE void add_term(Value (&sums)[Rows][Width], Left left_at, Right right_at) {
   if constexpr (Rows < Width) {
     Value x[Rows];
-    repeat<Rows>([&](int r) EINLOOM_LAMBDA_INLINE { x[r] = splat<Value>(left_at(r)); });
+    repeat<Rows>([&](int r) EINLOOM_LAMBDA_INLINE { x[r] = splat<Value>(*left_at(r)); });
     repeat<Width>([&](int c) EINLOOM_LAMBDA_INLINE {
       const Value y = load<Value>(right_at(c));
       repeat<Rows>([&](int r) EINLOOM_LAMBDA_INLINE { sums[r][c] = multiply_add(x[r], y, sums[r][c]); });
@@ -118,8 +127,20 @@ EINLOOM_INLINE void add_term(Value (&sums)[Rows][Width], Left left_at, Right rig
     Value y[Width];
     repeat<Width>([&](int c) EINLOOM_LAMBDA_INLINE { y[c] = load<Value>(right_at(c)); });
     repeat<Rows>([&](int r) EINLOOM_LAMBDA_INLINE {
-      const Value x = splat<Value>(left_at(r));
-      repeat<Width>([&](int c) EINLOOM_LAMBDA_INLINE { sums[r][c] = multiply_add(x, y[c], sums[r][c]); });
+      if constexpr (complex_float<typename Value::value_type>) {
+        // As `multiply_add`, but with one part of the left at a time, which is all that the registers hold.
+        using part = decltype(Value::real);
+        const auto* const x = reinterpret_cast<const typename part::value_type*>(left_at(r));
+        repeat<Width>([&](int c) EINLOOM_LAMBDA_INLINE {
+          sums[r][c] = add_real_times(splat<part>(x[0]).data, y[c], sums[r][c]);
+        });
+        repeat<Width>([&](int c) EINLOOM_LAMBDA_INLINE {
+          sums[r][c] = add_imaginary_times(splat<part>(x[1]).data, y[c], sums[r][c]);
+        });
+      } else {
+        const Value x = splat<Value>(*left_at(r));
+        repeat<Width>([&](int c) EINLOOM_LAMBDA_INLINE { sums[r][c] = multiply_add(x, y[c], sums[r][c]); });
+      }
     });
   }
 }
