@@ -38,7 +38,7 @@ struct column_tiles {
       }
       add_term<Rows, Width>(
           sums, [&](int r) EINLOOM_LAMBDA_INLINE { return a[r] + at_a; },
-          [&](int c) EINLOOM_LAMBDA_INLINE { return b[c] + at_b; });
+          [&](int c) EINLOOM_LAMBDA_INLINE { return load<Value>(b[c] + at_b); });
     } while (++k != 0);
 
     T* to[Rows];

@@ -14,6 +14,26 @@ struct panel_tiles {
   static constexpr int lanes = Value::lanes;
   static constexpr index_t most_copied_terms = 2048 / sizeof(T);
 
+  /// Complex numbers are taken apart only within each 16 bytes, which is quicker, and leaves them out of
+  /// order.
+  static EINLOOM_INLINE Value load_shuffled(const T* from) {
+    if constexpr (complex_float<T>) {
+      constexpr int group = 32 / sizeof(T);
+      const auto both = simd::load_bundle<simd::twin<decltype(Value::real.data)>>(from);
+      return {{simd::shuffle<simd::every_second_within<lanes, group, 0>>(both.low, both.high)},
+              {simd::shuffle<simd::every_second_within<lanes, group, 1>>(both.low, both.high)}};
+    } else {
+      return load<Value>(from);
+    }
+  }
+
+  static EINLOOM_INLINE Value in_order(Value x) {
+    constexpr int group = 32 / sizeof(T);
+    const auto low = simd::shuffle<simd::alternating_within<lanes, group, 0>>(x.real.data, x.imag.data),
+               high = simd::shuffle<simd::alternating_within<lanes, group, 1>>(x.real.data, x.imag.data);
+    return {{simd::every_second_lane<0>(low, high)}, {simd::every_second_lane<1>(low, high)}};
+  }
+
   /// Memory that a tile fetches for later ones: a little at `at` and at `at + gap`, for each four terms.
   struct upcoming {
     std::uintptr_t at, gap, step;
@@ -36,7 +56,8 @@ struct panel_tiles {
     const auto step = [&](index_t k) EINLOOM_LAMBDA_INLINE {
       add_term<Rows, Width>(
           sums, [&](int r) EINLOOM_LAMBDA_INLINE { return a[r] + k; },
-          [&](int c) EINLOOM_LAMBDA_INLINE { return reinterpret_cast<const T*>(at_b) + c * lanes; });
+          [&](int c)
+              EINLOOM_LAMBDA_INLINE { return load_shuffled(reinterpret_cast<const T*>(at_b) + c * lanes); });
       at_b += static_cast<std::uintptr_t>(b_step) * sizeof(T);
       asm("" : "+r"(at_b));  // or each of the four terms gets a register of its own
     };
@@ -47,6 +68,11 @@ struct panel_tiles {
       repeat<4>([&](int more) EINLOOM_LAMBDA_INLINE { step(k + more); });
     }
     for (; k < count; ++k) step(k);
+    if constexpr (complex_float<T>) {
+      repeat<Rows>([&](int r) EINLOOM_LAMBDA_INLINE {
+        repeat<Width>([&](int c) EINLOOM_LAMBDA_INLINE { sums[r][c] = in_order(sums[r][c]); });
+      });
+    }
     if (adds) {
       repeat<Rows>([&](int r) EINLOOM_LAMBDA_INLINE {
         repeat<Width>([&](int c) EINLOOM_LAMBDA_INLINE {

@@ -112,7 +112,7 @@ EINLOOM_INLINE void add_to(typename Value::value_type* to, Value sum, Mask fresh
   store(to, simd::choose(fresh, plus(before, sum), before));
 }
 
-/// Multiplies the single elements at `left_at(r)` by the vectors at `right_at(c)`. Whichever side has fewer
+/// Multiplies the single elements at `left_at(r)` by the vectors `right_at(c)`. Whichever side has fewer
 /// is held in registers.
 template <int Rows, int Width, class Value, class Left, class Right>
 EINLOOM_INLINE void add_term(Value (&sums)[Rows][Width], Left left_at, Right right_at) {
@@ -120,12 +120,12 @@ EINLOOM_INLINE void add_term(Value (&sums)[Rows][Width], Left left_at, Right rig
     Value x[Rows];
     repeat<Rows>([&](int r) EINLOOM_LAMBDA_INLINE { x[r] = splat<Value>(*left_at(r)); });
     repeat<Width>([&](int c) EINLOOM_LAMBDA_INLINE {
-      const Value y = load<Value>(right_at(c));
+      const Value y = right_at(c);
       repeat<Rows>([&](int r) EINLOOM_LAMBDA_INLINE { sums[r][c] = multiply_add(x[r], y, sums[r][c]); });
     });
   } else {
     Value y[Width];
-    repeat<Width>([&](int c) EINLOOM_LAMBDA_INLINE { y[c] = load<Value>(right_at(c)); });
+    repeat<Width>([&](int c) EINLOOM_LAMBDA_INLINE { y[c] = right_at(c); });
     repeat<Rows>([&](int r) EINLOOM_LAMBDA_INLINE {
       if constexpr (complex_float<typename Value::value_type>) {
         // As `multiply_add`, but with one part of the left at a time, which is all that the registers hold.

@@ -22,6 +22,12 @@ constexpr int alternating_within(int lane) {
   return lane / Group * Group + Upper * Group / 2 + lane % Group / 2 + lane % 2 * Count;
 }
 
+/// Undoes that: the even or the odd lanes of each group of the first register, and then of the second.
+template <int Count, int Group, int Odd>
+constexpr int every_second_within(int lane) {
+  return lane / Group * Group + lane % (Group / 2) * 2 + Odd + lane % Group / (Group / 2) * Count;
+}
+
 /// The even or the odd groups of `Group` lanes of two registers.
 template <int Group, int Odd>
 constexpr int every_second_group(int lane) {
