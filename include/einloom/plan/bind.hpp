@@ -128,7 +128,7 @@ template <bool Contracts>
       if (step != 0) bound.tile[k] = smaller(bound.tile[k], step);
     }
     if constexpr (Contracts) {
-      bound.small_groups = has_small_groups(b, n);
+      bound.row_major = is_better_row_major(b, n);
       bind_chunks(b, n);
       choose_any_tiles(b, n, budget);
     } else {
@@ -204,7 +204,7 @@ struct bind_options {
   for (id n = 0; n < p.nests.size(); ++n) {
     const nest& own = p.nests[n];
     bound_nest& bound = b.nests[n];
-    bound.ragged = bound.skips_masked = bound.small_groups = false;
+    bound.ragged = bound.skips_masked = bound.row_major = false;
     bound.tile_count = bound.chunk_extent = bound.chunk = 1;
     bound.scratch_bytes = 0;
     for (int k = 0; k < own.loops.count; ++k) {

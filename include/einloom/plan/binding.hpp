@@ -77,7 +77,7 @@ struct bound_nest {
   index_t scratch_bytes;
   index_t chunk_extent, chunk;
   bool skips_masked;
-  bool small_groups;  ///< then its scratch is not laid out as the plan wishes
+  bool row_major;  ///< its scratch is, whatever the plan wishes
 
   bool in_chunks() const { return chunk < chunk_extent || skips_masked; }
   /// Whether some stage runs more than once.

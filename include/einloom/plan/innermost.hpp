@@ -11,7 +11,7 @@ inline constexpr index_t least_innermost = 8;
 inline int innermost_axis(const binding& b, id buffer) {
   const plan_buffer& own = b.program->buffers[buffer];
   if (own.innermost == none || own.kind == buffer_kind::result ||
-      (own.kind == buffer_kind::scratch && b.nests[own.last_nest].small_groups))
+      (own.kind == buffer_kind::scratch && b.nests[own.last_nest].row_major))
     return none;
   return b.values[b.program->tuples[own.shape][own.innermost]] >= least_innermost ? own.innermost : none;
 }
@@ -29,23 +29,50 @@ inline id lane_axis(const binding& b, const stage& s) {
   return written.size == 0 ? none : p.plain_axis(written[written.size - 1]);
 }
 
-/// Whether a contraction of a nest has groups of a few filters, which are neither one vector nor one lane
-/// each.
-inline bool has_small_groups(const binding& b, id n) {
+/// How many filters of a contraction read the same channels: 1 if it is depthwise, and at most
+/// `least_innermost`.
+inline index_t filters_in_group(const binding& b, const stage& s) {
   const plan& p = *b.program;
-  for (id s = p.nests[n].stages.first; s < p.nests[n].stages.end(); ++s) {
-    const stage& own = p.stages[s];
-    const id axis = own.kind == body::contract ? lane_axis(b, own) : none;
-    for (id a = own.accesses.first; a < own.accesses.first + own.read_count && axis != none; ++a) {
-      const dims& index = p.tuples[p.accesses[a].index];
-      constexpr index_t origin[max_rank]{};
-      for (int d = 0; d < index.size; ++d) {
-        index_t run = least_innermost;
-        if (follow(b.values, index[d], origin, axis, run).step == 0 && run < least_innermost) return true;
-      }
-    }
+  const id axis = lane_axis(b, s);
+  constexpr index_t origin[max_rank]{};
+  index_t most = 1;
+  for (id a = s.accesses.first; a < s.accesses.first + s.read_count && axis != none; ++a) {
+    const dims& index = p.tuples[p.accesses[a].index];
+    index_t run = least_innermost;
+    for (int d = 0; d < index.size; ++d)
+      run = follow(b.values, index[d], origin, axis, run).step == 0 ? run : 1;
+    most = larger(most, run);
   }
-  return false;
+  return axis == none ? least_innermost : most;
+}
+
+/// Whether the last kept axis of a contraction fills several vectors, which its factors walk one step at a
+/// time.
+inline bool has_long_rows(const binding& b, id s) {
+  const plan& p = *b.program;
+  const stage& own = p.stages[s];
+  const int axis = 31 - __builtin_clz((all_axes(p.rank_of(own)) & ~own.reduced) | 1);
+  constexpr index_t origin[max_rank]{};
+  for (id a = own.accesses.first; a < own.accesses.first + own.read_count; ++a) {
+    const dims& index = p.tuples[p.accesses[a].index];
+    index_t run = 1;
+    if (index.size != 0 && follow(b.values, index[index.size - 1], origin, axis, run).step > 1) return false;
+  }
+  return b.stages[s].extents[axis] >= 3 * least_innermost;
+}
+
+/// Whether a nest's scratch is better left row-major: if a contraction has groups of a few filters, which are
+/// neither a vector nor a lane each, or if all are depthwise, and too light to pay for converting.
+inline bool is_better_row_major(const binding& b, id n) {
+  const plan& p = *b.program;
+  bool light = true;
+  for (id s = p.nests[n].stages.first; s < p.nests[n].stages.end(); ++s) {
+    if (p.stages[s].kind != body::contract) continue;
+    const index_t filters = filters_in_group(b, p.stages[s]);
+    if (filters > 1 && filters < least_innermost) return true;
+    light = light && filters == 1 && has_long_rows(b, s);
+  }
+  return light;
 }
 
 }  // namespace einloom::detail

@@ -116,7 +116,7 @@ class tile_pricer {
 
   /// Cycles for the part `fresh` of a box. A unit of cost on a 4-byte element takes a sixteenth.
   double cycles_of(id s, const box& region, double fresh) const {
-    constexpr double per_call = 1500, per_row = 12, per_run = 100, per_packed = 0.3, per_carried = 1.5,
+    constexpr double per_call = 2500, per_row = 12, per_run = 100, per_packed = 0.45, per_carried = 1.5,
                      per_carried_row = 60;
     const stage& own = p_.stages[s];
     const double points = elements(s, region, ~0U), results = elements(s, region, ~own.reduced);

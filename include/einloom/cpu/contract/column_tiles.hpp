@@ -95,11 +95,17 @@ struct column_tiles {
     const int plain = work.adds || term != 0 ? 0 : INT8_MIN;
     for (index_t c = 0, count = work.counts[columns]; c < count; ++c) {
       const index_t at = from[c], place = places[c];
-      Value sums[Rows]{};
+      // Many terms of one row make three chains, as one would wait for itself.
+      constexpr int chains = Rows == 1 && Terms > 4 ? 3 : 1;
+      Value sums[Rows * chains]{};
       repeat<Terms>([&](int k) EINLOOM_LAMBDA_INLINE {
         const Value y = load<Value>(b[k] + at);
-        repeat<Rows>([&](int r) EINLOOM_LAMBDA_INLINE { sums[r] = multiply_add(x[r][k], y, sums[r]); });
+        repeat<Rows>([&](int r) EINLOOM_LAMBDA_INLINE {
+          Value& sum = sums[r + k % chains];
+          sum = multiply_add(x[r][k], y, sum);
+        });
       });
+      if constexpr (chains == 3) sums[0] = plus(plus(sums[0], sums[1]), sums[2]);
       if (__builtin_expect(repeated[c] == plain, 1)) {
         repeat<Rows>([&](int r) EINLOOM_LAMBDA_INLINE {
           store(to[r] + place, plus(load<Value>(to[r] + place), sums[r]));
@@ -114,16 +120,18 @@ struct column_tiles {
     }
   }
 
-  /// For a right that few rows use, and whose terms lie far apart: reads it from end to end, a few terms at a
-  /// time.
+  /// For a right that few rows use, and whose terms are few or lie far apart: reads it from end to end, a few
+  /// terms at a time.
   static void by_sweeps(const tile_block& work) {
     for (index_t item = 0; item < work.counts[items]; ++item) {
       for (index_t term = 0, taken = 0; term < work.counts[terms]; term += taken) {
         const index_t rest = work.counts[terms] - term;
-        taken = rest >= 8 && work.counts[rows] == 1 ? 8 : rest >= 4 ? 4 : 1;
+        taken = rest >= most_swept_terms && work.counts[rows] == 1 ? most_swept_terms : rest >= 4 ? 4 : 1;
         for (index_t row = 0, height = 0; row < work.counts[rows]; row += height) {
           height = taken == 1 ? 1 : smaller<index_t>(work.counts[rows] - row, sweep_height);
-          auto sweep = taken == 8 ? sweep_rows<1, 8> : taken == 4 ? sweep_rows<1, 4> : sweep_rows<1, 1>;
+          auto sweep = taken > 4    ? sweep_rows<1, most_swept_terms>
+                       : taken == 4 ? sweep_rows<1, 4>
+                                    : sweep_rows<1, 1>;
           if (height > 1)
             sweep = height == 2 ? sweep_rows<smaller(2, sweep_height), 4> : sweep_rows<sweep_height, 4>;
           sweep(work, item, row, term);

@@ -127,7 +127,8 @@ class planner : survey {
     // With few rows and a large right, reading the right is what takes the time.
     how.columns_outside =
         counts_[rows] <= 48 && how.in_place[right] && counts_[terms] * counts_[columns] > cache_;
-    how.sweeps = how.columns_outside && step > 4 * cache_line && counts_[rows] <= few_rows;
+    how.sweeps = (how.columns_outside && step > 4 * cache_line && counts_[rows] <= few_rows) ||
+                 (how.in_place[right] && counts_[rows] == 1 && counts_[terms] == most_swept_terms);
     how.ahead = how.columns_outside && counts_[rows] > 1 ? 1024 : 0;
     // Where packing counts, shallow blocks let it read longer rows.
     const bool shallow = counts_[rows] <= 256 && !how.in_place[right] && step > 1024;
@@ -142,7 +143,8 @@ class planner : survey {
                             2);
     block[columns] = block_of(
         columns,
-        how.sweeps ? 4096 : smaller<index_t>(cache_ * 3 / 4 / block[terms], counts_[rows] == 1 ? 4096 : 1024),
+        how.sweeps ? (counts_[terms] > most_swept_terms ? 4096 : 16384)
+                   : smaller<index_t>(cache_ * 3 / 4 / block[terms], counts_[rows] == 1 ? 4096 : 1024),
         element_.panel());
 
     const index_t run = dense_run(how, left, terms), period = period_of(how, right);

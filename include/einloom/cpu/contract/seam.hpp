@@ -45,6 +45,8 @@ struct tile_block {
   bool fetches_items = false;  ///< the items are many and small, and lie end to end
 };
 
+/// A sweep of one row holds this many of the left in registers.
+inline constexpr int most_swept_terms = 9;
 inline constexpr int most_tile_rows = 6, least_panel_rows = 4, tile_widths = 4;
 
 /// The kernels whose lanes lie along one group. `at[r - 1][w]` takes tiles of `r` rows and `1 << w` columns,

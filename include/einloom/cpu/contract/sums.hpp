@@ -33,7 +33,7 @@ constexpr bool unrolls = true;
 /// `f(0)` to `f(Count - 1)`, unrolled whatever the compiler.
 template <int Count, class F>
 EINLOOM_INLINE void repeat(F f) {
-  static_assert(Count <= 8);
+  static_assert(Count <= 9);
   if constexpr (unrolls) {
     f(0);
     if constexpr (Count > 1) f(1);
@@ -43,6 +43,7 @@ EINLOOM_INLINE void repeat(F f) {
     if constexpr (Count > 5) f(5);
     if constexpr (Count > 6) f(6);
     if constexpr (Count > 7) f(7);
+    if constexpr (Count > 8) f(8);
   } else {
     // Hiding the count keeps the loop a loop.
     int count = Count;
