@@ -120,7 +120,7 @@ class carrier {
                     last_ || p_.writer_of(own_, a).how == reducer::max,
                     1};
     box point = job_.region;
-    for (int k = rank - 1;; line.totals += line.count * wide_size) {
+    for (int k = 0; k >= 0; line.totals += line.count * wide_size) {
       if (shift != none) {
         const std::byte* const at = address(shift, point);
         const double now =
@@ -133,7 +133,6 @@ class carrier {
       for (k = rank - 1; k >= 0 && (k == along || has(own_.reduced, k) || ++point[k].low > point[k].high);
            --k)
         point[k].low = job_.region[k].low;
-      if (k < 0) return;
     }
   }
 
