@@ -137,8 +137,9 @@ TEST_CASE("other readers of a softmax's shift wait for the whole row") {
   network n;
   const id s = n.product(), shift = n.map(op::maximum, n.along_rows(reducer::max, s), n.number_of(-1e30));
   const id total = n.along_rows(reducer::sum, n.map(op::exp, n.map(op::subtract, s, shift)));
-  const id ratios = n.along_rows(reducer::sum, n.map(op::divide, s, shift));
-  CHECK(rescaled_sums_in(n.planned(n.map(op::add, total, ratios))) == 0);
+  const id raised = n.along_rows(reducer::sum, n.map(op::maximum, s, shift));
+  const plan p = n.planned(n.map(op::add, total, raised));
+  for (const stage& own : p.stages) CHECK(!own.carries());
 }
 
 TEST_CASE("masked chunks are skipped only under relaxed arithmetic") {
