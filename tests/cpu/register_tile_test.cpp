@@ -22,7 +22,9 @@ struct tiled_program {
       auto chosen = default_schedule(frozen<optimised_step<Trace>>);
       chosen.stages[0].sweep = {{},       Tile.vector_axis,  Tile.vectors, Tile.jam_axis,
                                 Tile.jam, Tile.reduced_block};
-      return lower(frozen<optimised_step<Trace>>, chosen, Trace::inputs);
+      plan made = lower(frozen<optimised_step<Trace>>, chosen, Trace::inputs);
+      made.stages[0].kind = body::fold;  // as under a schedule, even if it is a contraction
+      return made;
     }
   };
   static constexpr const auto& value = compact<step>;
