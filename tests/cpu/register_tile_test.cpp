@@ -13,6 +13,18 @@ struct tile {
   index_t reduced_block = 0;
 };
 
+/// A trace whose sums are left to a schedule.
+template <class Trace>
+struct without_contractions {
+  static constexpr id room = frozen<Trace>.room(), inputs = Trace::inputs;
+  static constexpr graph make() {
+    graph g = frozen<Trace>;
+    g.nodes.reserve(g.nodes.size() + 1);
+    for (node& n : g.nodes) n.allowed &= ~only(technique::contraction);
+    return g;
+  }
+};
+
 /// The default plan of a trace, with `Tile` for its one stage.
 template <class Trace, tile Tile>
 struct tiled_program {
@@ -22,9 +34,7 @@ struct tiled_program {
       auto chosen = default_schedule(frozen<optimised_step<Trace>>);
       chosen.stages[0].sweep = {{},       Tile.vector_axis,  Tile.vectors, Tile.jam_axis,
                                 Tile.jam, Tile.reduced_block};
-      plan made = lower(frozen<optimised_step<Trace>>, chosen, Trace::inputs);
-      made.stages[0].kind = body::fold;  // as under a schedule, even if it is a contraction
-      return made;
+      return lower(frozen<optimised_step<Trace>>, chosen, Trace::inputs);
     }
   };
   static constexpr const auto& value = compact<step>;
@@ -34,7 +44,7 @@ struct tiled_program {
 template <tile Tile, class Expression>
 array in_tiles(const Expression& e, int threads = 1) {
   using T = typename Expression::value_type;
-  using own = tiled_program<natural_trace_for<Expression>, Tile>;
+  using own = tiled_program<without_contractions<natural_trace_for<Expression>>, Tile>;
   static_assert(register_shape_of(own::value, own::value.stages[0]).rows == Tile.jam);
   auto result = el::empty<T>(e.shape());
   const erased<Expression> operands(e);
