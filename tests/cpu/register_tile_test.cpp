@@ -156,9 +156,10 @@ TEST_CASE("register tiles take any code and any reducer") {
 
 TEST_CASE("register tiles read under guards, and fold several axes") {
   constexpr auto correlate = el::fuse([](auto x, auto w) {
-    auto padded = el::pad(x, {{0, 0}, {1, 1}});
-    auto terms = el::compute({w.extent(0), x.extent(1), x.extent(0), w.extent(2)},
-                             [&](auto o, auto i, auto c, auto t) { return w(o, c, t) * padded(c, i + t); });
+    auto padded = el::extend(x, el::constant(0));
+    auto terms =
+        el::compute({w.extent(0), x.extent(1), x.extent(0), w.extent(2)},
+                    [&](auto o, auto i, auto c, auto t) { return w(o, c, t) * padded(c, i + t - 1); });
     return el::sum(terms, el::axes<2, 3>);
   });
   for (const auto& [m, k, n] : sizes) {
