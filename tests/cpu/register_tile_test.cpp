@@ -26,7 +26,7 @@ struct without_contractions {
 };
 
 /// The default plan of a trace, with `Tile` for its one stage.
-template <class Trace, tile Tile>
+template <class Given, tile Tile, class Trace = without_contractions<Given>>
 struct tiled_program {
   struct step {
     static constexpr id room = frozen<optimised_step<Trace>>.room();
@@ -44,7 +44,7 @@ struct tiled_program {
 template <tile Tile, class Expression>
 array in_tiles(const Expression& e, int threads = 1) {
   using T = typename Expression::value_type;
-  using own = tiled_program<without_contractions<natural_trace_for<Expression>>, Tile>;
+  using own = tiled_program<natural_trace_for<Expression>, Tile>;
   static_assert(register_shape_of(own::value, own::value.stages[0]).rows == Tile.jam);
   auto result = el::empty<T>(e.shape());
   const erased<Expression> operands(e);

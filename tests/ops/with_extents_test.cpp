@@ -28,8 +28,8 @@ TEST_CASE("known extents are constants of the graph, and strides stay free") {
                          return 2 * (a(0, i) * b(0, j) + a(1, i) * b(1, j) + a(2, i) * b(2, j));
                        }).within(1e-9));
   const el::detail::plan& p = plan_of<decltype(e)>;
-  REQUIRE(p.stages.size() == 1);
-  CHECK(p.stages[0].kind == el::detail::body::map);
+  REQUIRE(p.stages[0].kind == el::detail::body::contract);
+  CHECK(p.terms[p.tuples[p.stages[0].domain][2]].value == 3);
   CHECK(p.terms[p.tuples[p.stages[0].domain][1]].value == 20);
   static_assert(el::kernel_count<decltype(of_points.with<el::unfused>()(a, b, 2.0F))> > 1);
 }
