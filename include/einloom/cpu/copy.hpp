@@ -164,6 +164,29 @@ class copier {
     }
   }
 
+  /// Lines that lie far apart are walked from end to end. If they are short, which the hardware does not
+  /// follow, the pieces of memory after them are fetched for the next copy.
+  EINLOOM_NOINLINE static void transpose_far_lines(const transfer t, index_t rows, index_t columns) {
+    const index_t last_row = rows - side, last_column = columns - side;
+    const bool along_target = t.to_row > larger<index_t>(t.from_column, 2048);
+    const index_t lines = along_target ? rows : columns, length = along_target ? columns : rows,
+                  pitch = along_target ? t.to_row : t.from_column;
+    const bool fetches = pitch > 2048 && length * Size < 512;
+    const auto next = reinterpret_cast<std::uintptr_t>(along_target ? t.to : t.from) +
+                      static_cast<std::uintptr_t>(length * Size + 32);
+    for (index_t line = 0; line < lines; line += side) {
+      for (index_t at = 0; at < length; at += side) {
+        const index_t r = smaller(along_target ? line : at, last_row),
+                      c = smaller(along_target ? at : line, last_column);
+        for (index_t k = 0; fetches && at * Size % 64 == 0 && k < side; ++k)
+          __builtin_prefetch(reinterpret_cast<const void*>(
+              next + static_cast<std::uintptr_t>((line + k) * pitch + at * Size)));
+        transpose_block<Size, Target>(t.from + c * t.from_column + r * Size, t.from_column,
+                                      t.to + r * t.to_row + c * Size, t.to_row);
+      }
+    }
+  }
+
   /// For a source that is contiguous down its rows and a target that is contiguous along its columns.
   /// Squares overlap at the far edges. If short lines lie end to end, squares run on into the next line,
   /// and into the spare rows of the staging area.
@@ -179,22 +202,13 @@ class copier {
     if (larger(rows, columns) < side) return false;
     const index_t last_row = larger<index_t>(rows - side, 0),
                   last_column = larger<index_t>(columns - side, 0);
-    // The lines of one side are walked from end to end. If they are short pieces of memory that lie far
-    // apart, which the hardware does not follow, the pieces after them are fetched for the next copy.
-    const bool along_target =
-        smaller(rows, columns) >= side && t.to_row > larger<index_t>(t.from_column, 2048);
-    const index_t lines = along_target ? rows : columns, length = along_target ? columns : rows,
-                  pitch = along_target ? t.to_row : t.from_column;
-    const bool fetches = pitch > 2048 && length * Size < 512;
-    const auto next = reinterpret_cast<std::uintptr_t>(along_target ? t.to : t.from) +
-                      static_cast<std::uintptr_t>(length * Size + 32);
-    for (index_t line = 0; line < lines; line += side) {
-      for (index_t at = 0; at < length; at += side) {
-        const index_t r = smaller(along_target ? line : at, last_row),
-                      c = smaller(along_target ? at : line, last_column);
-        for (index_t k = 0; fetches && at * Size % 64 == 0 && k < side; ++k)
-          __builtin_prefetch(reinterpret_cast<const void*>(
-              next + static_cast<std::uintptr_t>((line + k) * pitch + at * Size)));
+    const bool far = smaller(rows, columns) >= side &&
+                     larger(t.roomy_to ? 0 : t.to_row, t.roomy_from ? 0 : t.from_column) > 2048;
+    if (far) transpose_far_lines(t, rows, columns);
+    for (index_t column = 0; column < columns && !far; column += side) {
+      const index_t c = smaller(column, last_column);
+      for (index_t row = 0; row < rows; row += side) {
+        const index_t r = smaller(row, last_row);
         transpose_block<Size, Target>(t.from + c * t.from_column + r * Size, t.from_column,
                                       t.to + r * t.to_row + c * Size, t.to_row);
       }
