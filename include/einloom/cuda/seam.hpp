@@ -1,0 +1,86 @@
+// What a kernel does that is not plain CUDA C++: memory, asynchronous copies and the tensor cores. The tests
+// put another header in its place, and so run the kernels' own source on the CPU.
+#pragma once
+
+#include <cuda_runtime.h>
+
+#ifdef __CUDACC__
+#define EINLOOM_KERNELS
+
+#include <cstddef>
+#include <cstdint>
+
+namespace einloom::detail::gpu {
+
+/// The block's share, as its launch asked for. Kernels have no other shared memory.
+__device__ __forceinline__ std::byte* shared_memory() {
+  extern __shared__ __align__(128) unsigned char einloom_shared_bytes[];
+  return reinterpret_cast<std::byte*>(einloom_shared_bytes);
+}
+
+/// Every access of a kernel to global or shared memory is one of these two. `from` is aligned as `T` is.
+template <class T>
+__device__ __forceinline__ T load(const T* from) {
+  return *from;
+}
+template <class T>
+__device__ __forceinline__ void store(T* to, T value) {
+  *to = value;
+}
+
+__device__ __forceinline__ unsigned shared_address(const void* shared) {
+  return static_cast<unsigned>(__cvta_generic_to_shared(shared));
+}
+
+/// Starts to fill 16 aligned bytes of shared memory: the first `bytes` from global memory, the rest with 0.
+__device__ __forceinline__ void copy_async(void* shared, const void* global, int bytes) {
+  asm volatile("cp.async.cg.shared.global [%0], [%1], 16, %2;" ::"r"(shared_address(shared)), "l"(global),
+               "r"(bytes)
+               : "memory");
+}
+/// Makes one group of this thread's copies since the last.
+__device__ __forceinline__ void commit_copies() { asm volatile("cp.async.commit_group;" ::: "memory"); }
+/// Waits until only this thread's latest `Pending` groups may be unfinished.
+template <int Pending>
+__device__ __forceinline__ void wait_for_copies() {
+  asm volatile("cp.async.wait_group %0;" ::"n"(Pending) : "memory");
+}
+
+/// `ldmatrix.x4`: four 8 x 8 matrices of 16-bit elements. Lane `8 * m + r` gives row `r` of matrix `m`.
+template <bool Transposed>
+__device__ __forceinline__ void load_matrices(std::uint32_t (&to)[4], const void* shared_row) {
+  if constexpr (Transposed) {
+    asm volatile("ldmatrix.sync.aligned.m8n8.x4.trans.shared.b16 {%0, %1, %2, %3}, [%4];"
+                 : "=r"(to[0]), "=r"(to[1]), "=r"(to[2]), "=r"(to[3])
+                 : "r"(shared_address(shared_row))
+                 : "memory");
+  } else {
+    asm volatile("ldmatrix.sync.aligned.m8n8.x4.shared.b16 {%0, %1, %2, %3}, [%4];"
+                 : "=r"(to[0]), "=r"(to[1]), "=r"(to[2]), "=r"(to[3])
+                 : "r"(shared_address(shared_row))
+                 : "memory");
+  }
+}
+
+/// `mma.m16n8k16.row.col`: adds `a` times `b` to `sums`. The factors are `bfloat16` if `Brain`, or `float16`.
+template <bool Brain>
+__device__ __forceinline__ void multiply_matrices(float (&sums)[4], const std::uint32_t (&a)[4],
+                                                  const std::uint32_t (&b)[2]) {
+  if constexpr (Brain) {
+    asm volatile(
+        "mma.sync.aligned.m16n8k16.row.col.f32.bf16.bf16.f32 {%0, %1, %2, %3}, {%4, %5, %6, %7}, {%8, %9}, "
+        "{%0, %1, %2, %3};"
+        : "+f"(sums[0]), "+f"(sums[1]), "+f"(sums[2]), "+f"(sums[3])
+        : "r"(a[0]), "r"(a[1]), "r"(a[2]), "r"(a[3]), "r"(b[0]), "r"(b[1]));
+  } else {
+    asm volatile(
+        "mma.sync.aligned.m16n8k16.row.col.f32.f16.f16.f32 {%0, %1, %2, %3}, {%4, %5, %6, %7}, {%8, %9}, "
+        "{%0, %1, %2, %3};"
+        : "+f"(sums[0]), "+f"(sums[1]), "+f"(sums[2]), "+f"(sums[3])
+        : "r"(a[0]), "r"(a[1]), "r"(a[2]), "r"(a[3]), "r"(b[0]), "r"(b[1]));
+  }
+}
+
+}  // namespace einloom::detail::gpu
+
+#endif
