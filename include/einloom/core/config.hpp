@@ -27,6 +27,9 @@
 #endif
 #define EINLOOM_NOINLINE __attribute__((noinline))
 
+// A static member of a class template that serves kernels and host-only types alike.
+#define EINLOOM_HD_STATIC EINLOOM_HD_TEMPLATE EINLOOM_HD static EINLOOM_INLINE
+
 namespace einloom {
 
 using index_t = std::int64_t;

@@ -34,7 +34,7 @@ struct scalar_form {
   template <class T>
   using value = T;
   template <class T>
-  static constexpr T splat(T x) {
+  EINLOOM_HD static constexpr T splat(T x) {
     return x;
   }
 };
@@ -70,13 +70,13 @@ struct plain_reduction {
     value total;
   };
 
-  static EINLOOM_INLINE state open(value, position) { return {Form::splat(identity)}; }
-  static EINLOOM_INLINE state fork(const state&) { return {Form::splat(identity)}; }
-  static EINLOOM_INLINE state step(const state& s, value x, position) { return {apply<Op>(s.total, x)}; }
-  static EINLOOM_INLINE state join(const state& a, const state& b) { return {apply<Op>(a.total, b.total)}; }
-  static EINLOOM_INLINE state combine(const state& a, const state& b) { return join(a, b); }
-  static EINLOOM_INLINE value finish(const state& s) { return s.total; }
-  static EINLOOM_INLINE void each(auto&& f, auto&... s) { f(s.total...); }
+  EINLOOM_HD_STATIC state open(value, position) { return {Form::splat(identity)}; }
+  EINLOOM_HD_STATIC state fork(const state&) { return {Form::splat(identity)}; }
+  EINLOOM_HD_STATIC state step(const state& s, value x, position) { return {apply<Op>(s.total, x)}; }
+  EINLOOM_HD_STATIC state join(const state& a, const state& b) { return {apply<Op>(a.total, b.total)}; }
+  EINLOOM_HD_STATIC state combine(const state& a, const state& b) { return join(a, b); }
+  EINLOOM_HD_STATIC value finish(const state& s) { return s.total; }
+  EINLOOM_HD_STATIC void each(auto&& f, auto&... s) { f(s.total...); }
 };
 
 /// The position of the first greatest or least element. NaN beats every number.
@@ -94,27 +94,27 @@ struct position_reduction {
     wide base;
   };
 
-  static EINLOOM_INLINE state open(value x, position at) { return {x, at, Form::splat(std::int64_t{0})}; }
-  static EINLOOM_INLINE state fork(const state& s) { return s; }
-  static EINLOOM_INLINE state step(const state& s, value x, position at) {
+  EINLOOM_HD_STATIC state open(value x, position at) { return {x, at, Form::splat(std::int64_t{0})}; }
+  EINLOOM_HD_STATIC state fork(const state& s) { return s; }
+  EINLOOM_HD_STATIC state step(const state& s, value x, position at) {
     const auto keep = holds(s.best, x);
     return {apply<op::where>(keep, s.best, x), apply<op::where>(keep, s.at, at), s.base};
   }
-  static EINLOOM_INLINE state join(const state& a, const state& b) {
+  EINLOOM_HD_STATIC state join(const state& a, const state& b) {
     const auto keep = apply<op::bitwise_and>(
         holds(a.best, b.best),
         apply<op::bitwise_or>(apply<op::invert>(holds(b.best, a.best)), apply<op::less>(a.at, b.at)));
     return {apply<op::where>(keep, a.best, b.best), apply<op::where>(keep, a.at, b.at), a.base};
   }
-  static EINLOOM_INLINE state combine(const state& a, const state& b) {
+  EINLOOM_HD_STATIC state combine(const state& a, const state& b) {
     state result = step(a, b.best, b.at);
     result.base = apply<op::where>(holds(a.best, b.best), a.base, b.base);
     return result;
   }
-  static EINLOOM_INLINE wide finish(const state& s) {
+  EINLOOM_HD_STATIC wide finish(const state& s) {
     return apply<op::add>(s.base, convert<std::int64_t>(s.at));
   }
-  static EINLOOM_INLINE void each(auto&& f, auto&... s) {
+  EINLOOM_HD_STATIC void each(auto&& f, auto&... s) {
     f(s.best...);
     f(s.at...);
     f(s.base...);
@@ -122,7 +122,7 @@ struct position_reduction {
 
  private:
   /// Whether `best` is at least as good as a later `x`.
-  static EINLOOM_INLINE auto holds(value best, value x) {
+  EINLOOM_HD_STATIC auto holds(value best, value x) {
     const auto ordered = Greatest ? apply<op::less_equal>(x, best) : apply<op::less_equal>(best, x);
     return apply<op::bitwise_or>(ordered, apply<op::not_equal>(best, best));
   }
@@ -140,20 +140,20 @@ struct deviation_reduction {
     value count, shift, sum, squares;
   };
 
-  static EINLOOM_INLINE state open(value x, position) { return fork({x, x, x, x}); }
-  static EINLOOM_INLINE state fork(const state& s) {
+  EINLOOM_HD_STATIC state open(value x, position) { return fork({x, x, x, x}); }
+  EINLOOM_HD_STATIC state fork(const state& s) {
     const value nothing = Form::splat(T{0});
     return {nothing, s.shift, nothing, nothing};
   }
-  static EINLOOM_INLINE state step(const state& s, value x, position) {
+  EINLOOM_HD_STATIC state step(const state& s, value x, position) {
     const value distance = minus(x, s.shift);
     return {plus(s.count, Form::splat(T{1})), s.shift, plus(s.sum, distance),
             apply<op::fma>(distance, distance, s.squares)};
   }
-  static EINLOOM_INLINE state join(const state& a, const state& b) {
+  EINLOOM_HD_STATIC state join(const state& a, const state& b) {
     return {plus(a.count, b.count), a.shift, plus(a.sum, b.sum), plus(a.squares, b.squares)};
   }
-  static EINLOOM_INLINE state combine(const state& a, const state& b) {
+  EINLOOM_HD_STATIC state combine(const state& a, const state& b) {
     const value count = plus(a.count, b.count);
     const value gap = plus(minus(b.shift, a.shift), minus(offset(b), offset(a)));
     const value move = times(gap, apply<op::divide>(b.count, count));
@@ -163,10 +163,10 @@ struct deviation_reduction {
     const value deviation = plus(plus(finish(a), finish(b)), times(times(gap, move), a.count));
     return {count, shift, times(rest, count), plus(deviation, times(times(rest, rest), count))};
   }
-  static EINLOOM_INLINE value finish(const state& s) {
+  EINLOOM_HD_STATIC value finish(const state& s) {
     return apply<op::maximum>(minus(s.squares, times(s.sum, offset(s))), Form::splat(T{0}));
   }
-  static EINLOOM_INLINE void each(auto&& f, auto&... s) {
+  EINLOOM_HD_STATIC void each(auto&& f, auto&... s) {
     f(s.count...);
     f(s.shift...);
     f(s.sum...);
@@ -174,19 +174,19 @@ struct deviation_reduction {
   }
 
   /// The mean's distance from the shift.
-  static EINLOOM_INLINE value offset(const state& s) { return apply<op::divide>(s.sum, s.count); }
+  EINLOOM_HD_STATIC value offset(const state& s) { return apply<op::divide>(s.sum, s.count); }
   /// The same elements about a shift `distance` further on. A shift that is the mean of one in k of a
   /// block's elements lets `finish` magnify rounding errors k times at most.
-  static EINLOOM_INLINE state move_shift(const state& s, value distance) {
+  EINLOOM_HD_STATIC state move_shift(const state& s, value distance) {
     const value shift = plus(s.shift, distance), moved = minus(shift, s.shift);
     const value sum = minus(s.sum, times(s.count, moved));
     return {s.count, shift, sum, minus(s.squares, times(moved, plus(s.sum, sum)))};
   }
 
  private:
-  static EINLOOM_INLINE value plus(value a, value b) { return apply<op::add>(a, b); }
-  static EINLOOM_INLINE value minus(value a, value b) { return apply<op::subtract>(a, b); }
-  static EINLOOM_INLINE value times(value a, value b) { return apply<op::multiply>(a, b); }
+  EINLOOM_HD_STATIC value plus(value a, value b) { return apply<op::add>(a, b); }
+  EINLOOM_HD_STATIC value minus(value a, value b) { return apply<op::subtract>(a, b); }
+  EINLOOM_HD_STATIC value times(value a, value b) { return apply<op::multiply>(a, b); }
 };
 
 /// Elements are neither bools nor 16-bit floats, and for a position at least 32 bits wide.

@@ -224,12 +224,8 @@ struct registers<code<Customs, Words...>, Form, std::index_sequence<K...>>
 
   /// Calls `f(decoded<Word>{}, Reduction{}, states...)` for each fold, on these registers and `others`.
   template <class F, class... Others>
-  EINLOOM_INLINE void each_fold(F&& f, Others&... others) {
-    constexpr std::size_t tail = smaller(sizeof...(K), std::size_t{max_writes});
-    [&]<std::size_t... J>(std::index_sequence<J...>) EINLOOM_LAMBDA_INLINE {
-      (visit_fold<sizeof...(K) - tail + J>(f, others...), ...);
-    }
-    (std::make_index_sequence<tail>{});
+  EINLOOM_HD EINLOOM_INLINE void each_fold(F&& f, Others&... others) {
+    visit_folds(std::make_index_sequence<fold_tail>{}, f, others...);
   }
 
  private:
@@ -238,8 +234,18 @@ struct registers<code<Customs, Words...>, Form, std::index_sequence<K...>>
     (files[C].template run_one<Position, Word>(machine.template copy<C>()), ...);
   }
 
+  /// Folds are among the last instructions.
+  static constexpr std::size_t fold_tail = smaller(sizeof...(K), std::size_t{max_writes});
+
+  template <std::size_t... J, class F, class... Others>
+  EINLOOM_HD EINLOOM_INLINE void visit_folds(std::index_sequence<J...>, [[maybe_unused]] F& f,
+                                             [[maybe_unused]] Others&... others) {
+    (visit_fold<sizeof...(K) - fold_tail + J>(f, others...), ...);
+  }
+
+  EINLOOM_HD_TEMPLATE
   template <std::size_t Position, class F, class... Others>
-  EINLOOM_INLINE void visit_fold([[maybe_unused]] F& f, [[maybe_unused]] Others&... others) {
+  EINLOOM_HD EINLOOM_INLINE void visit_fold([[maybe_unused]] F& f, [[maybe_unused]] Others&... others) {
     constexpr word own = code<Customs, Words...>::words[Position];
     if constexpr (decoded<own>::kind == code_kind::fold) {
       f(decoded<own>{}, typename register_for<Form, own>::reduction_type{}, register_at<Position>(*this),
