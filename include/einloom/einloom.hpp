@@ -22,4 +22,5 @@
 #include <einloom/ops/reduce.hpp>
 #include <einloom/ops/scatter.hpp>
 #include <einloom/ops/shape.hpp>
+#include <einloom/ops/transfer.hpp>
 #include <einloom/ops/with_extents.hpp>

@@ -5,6 +5,7 @@
 #include <span>
 
 #include <einloom/core/config.hpp>
+#include <einloom/core/scope.hpp>
 
 namespace einloom {
 
@@ -18,9 +19,6 @@ struct cpu {
 
 namespace detail {
 
-template <class Options>
-inline thread_local Options scoped_options{};
-
 /// `given`, with what it leaves open taken from this thread's scope.
 inline cpu with_scope(const cpu& given) {
   const cpu& scoped = scoped_options<cpu>;
@@ -28,21 +26,19 @@ inline cpu with_scope(const cpu& given) {
           given.workspace.empty() ? scoped.workspace : given.workspace};
 }
 
-}  // namespace detail
-
-/// Sets the options of every evaluation on this thread, until it is destroyed.
-template <class Options = cpu>
-class scope {
+template <>
+class applied_options<cpu> {
  public:
-  explicit scope(const Options& options) : outer_(detail::scoped_options<Options>) {
-    detail::scoped_options<Options> = detail::with_scope(options);
+  explicit applied_options(const cpu& options) : outer_(scoped_options<cpu>) {
+    scoped_options<cpu> = with_scope(options);
   }
-  scope(const scope&) = delete;
-  scope& operator=(const scope&) = delete;
-  ~scope() { detail::scoped_options<Options> = outer_; }
+  applied_options(const applied_options&) = delete;
+  applied_options& operator=(const applied_options&) = delete;
+  ~applied_options() { scoped_options<cpu> = outer_; }
 
  private:
-  Options outer_;
+  cpu outer_;
 };
 
+}  // namespace detail
 }  // namespace einloom

@@ -1,0 +1,47 @@
+// Starts a kernel.
+#pragma once
+
+#include <climits>
+#include <cstddef>
+
+#include <einloom/core/config.hpp>
+#include <einloom/cuda/error.hpp>
+#include <einloom/cuda/limits.hpp>
+
+namespace einloom::detail::gpu {
+
+struct launch_shape {
+  index_t blocks;
+  int threads;
+  index_t shared_bytes = 0;
+};
+
+/// A kernel that wants more must ask for it.
+inline constexpr index_t shared_without_opting_in = 48 * 1024;
+
+[[noreturn]] EINLOOM_NOINLINE inline void fail_launch(cudaError_t status, const launch_shape& shape) {
+  fail_call(status,
+            (message() << "cudaLaunchKernel of " << shape.blocks << " blocks of " << index_t{shape.threads}
+                       << " threads, with " << shape.shared_bytes << " bytes of shared memory,")
+                .text());
+}
+
+template <class Arguments>
+void launch(void (*kernel)(Arguments), const launch_shape& shape, cudaStream_t stream,
+            const Arguments& given) {
+  if (shape.blocks == 0) return;
+  if (shape.blocks > INT_MAX) fail_launch(cudaErrorInvalidConfiguration, shape);
+  if (shape.shared_bytes > shared_without_opting_in) {
+    // Always the most, as another thread may be about to launch this kernel with more than we need.
+    check(cudaFuncSetAttribute(kernel, cudaFuncAttributeMaxDynamicSharedMemorySize,
+                               device_attribute(cudaDevAttrMaxSharedMemoryPerBlockOptin, current_device())),
+          "cudaFuncSetAttribute");
+  }
+  void* pointers[] = {const_cast<Arguments*>(&given)};
+  const cudaError_t status = cudaLaunchKernel(kernel, dim3(static_cast<unsigned>(shape.blocks)),
+                                              dim3(static_cast<unsigned>(shape.threads)), pointers,
+                                              static_cast<std::size_t>(shape.shared_bytes), stream);
+  if (!succeeded(status)) fail_launch(status, shape);
+}
+
+}  // namespace einloom::detail::gpu

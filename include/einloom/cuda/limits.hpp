@@ -1,0 +1,32 @@
+// What a device allows a launch.
+#pragma once
+
+#include <einloom/core/config.hpp>
+#include <einloom/cuda/devices.hpp>
+
+namespace einloom::detail::gpu {
+
+struct device_limits {
+  int multiprocessors;
+  int capability;  ///< as in 80 or 90
+  int threads_per_block;
+  index_t shared_per_block;  ///< for a kernel that opts in
+  index_t shared_per_multiprocessor;
+};
+
+/// Asked for once. A test may lower them.
+struct known_limits {
+  explicit known_limits(int number)
+      : limits{device_attribute(cudaDevAttrMultiProcessorCount, number),
+               10 * device_attribute(cudaDevAttrComputeCapabilityMajor, number) +
+                   device_attribute(cudaDevAttrComputeCapabilityMinor, number),
+               device_attribute(cudaDevAttrMaxThreadsPerBlock, number),
+               device_attribute(cudaDevAttrMaxSharedMemoryPerBlockOptin, number),
+               device_attribute(cudaDevAttrMaxSharedMemoryPerMultiprocessor, number)} {}
+
+  device_limits limits;
+};
+
+inline const device_limits& current_limits() { return state_of<known_limits>(current_device()).limits; }
+
+}  // namespace einloom::detail::gpu

@@ -1,0 +1,103 @@
+// How to evaluate on a GPU, for one call or for a scope.
+#pragma once
+
+#include <cstddef>
+#include <span>
+
+#include <einloom/core/scope.hpp>
+#include <einloom/cuda/devices.hpp>
+#include <einloom/cuda/stream_marks.hpp>
+
+namespace einloom {
+namespace detail::gpu {
+
+/// A stream, or none. The null stream is one: the default.
+class optional_stream {
+ public:
+  constexpr optional_stream() = default;
+  constexpr optional_stream(cudaStream_t stream) : stream_(stream), given_(true) {}
+
+  constexpr operator cudaStream_t() const { return stream_; }
+  constexpr bool has_value() const { return given_; }
+
+ private:
+  cudaStream_t stream_ = nullptr;
+  bool given_ = false;
+};
+
+}  // namespace detail::gpu
+
+namespace cuda {
+
+/// Also names the GPU as a target, as in `kernel_count<E, cuda::gpu>`. What is not set is left to the
+/// enclosing `scope`.
+struct gpu {
+  /// A `cudaStream_t`. Outside every scope it is the default stream.
+  detail::gpu::optional_stream stream{};
+  /// Outside every scope it is the one that `cudaSetDevice` chose.
+  int device = -1;
+  /// Device memory. If it is not empty, scratch comes from here. `workspace_bytes` gives its size.
+  std::span<std::byte> workspace{};
+};
+
+}  // namespace cuda
+
+namespace detail {
+
+/// `given`, with what it leaves open taken from this thread's scope. A stream and a workspace belong to one
+/// device, so they do not pass to another.
+inline cuda::gpu with_scope(const cuda::gpu& given) {
+  const cuda::gpu& scoped = scoped_options<cuda::gpu>;
+  const bool inherits = scoped.stream.has_value() || !scoped.workspace.empty();
+  if (given.device >= 0 && inherits && given.device != gpu::current_device()) return given;
+  return {given.stream.has_value() ? given.stream : scoped.stream,
+          given.device >= 0 ? given.device : scoped.device,
+          given.workspace.empty() ? scoped.workspace : given.workspace};
+}
+
+namespace gpu {
+
+/// Out of line, so that files that disagree on the meaning of the null stream still use one.
+EINLOOM_NOINLINE inline cudaStream_t default_stream() noexcept {
+#ifdef CUDA_API_PER_THREAD_DEFAULT_STREAM
+  return cudaStreamPerThread;
+#else
+  return nullptr;
+#endif
+}
+
+inline cudaStream_t current_stream() noexcept {
+  const cudaStream_t stream = scoped_options<cuda::gpu>.stream;
+  return stream != nullptr ? stream : default_stream();
+}
+
+/// Makes its options, and their device, current for this thread, and restores both.
+class context {
+ public:
+  explicit context(const cuda::gpu& options) : context(with_scope(options), scoped_options<cuda::gpu>) {}
+  context(const context&) = delete;
+  context& operator=(const context&) = delete;
+  ~context() {
+    const cudaStream_t stream = scoped_options<cuda::gpu>.stream;
+    if (stream != nullptr && stream != outer_.stream) settle_stream(stream, false);
+    scoped_options<cuda::gpu> = outer_;
+  }
+
+ private:
+  context(const cuda::gpu& inner, const cuda::gpu& outer) : device_(inner.device), outer_(outer) {
+    scoped_options<cuda::gpu> = inner;
+  }
+
+  on_device device_;
+  cuda::gpu outer_;
+};
+
+}  // namespace gpu
+
+template <>
+class applied_options<cuda::gpu> : public gpu::context {
+  using context::context;
+};
+
+}  // namespace detail
+}  // namespace einloom
