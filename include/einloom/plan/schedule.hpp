@@ -28,6 +28,23 @@ struct placement {
   reason why = reason::result;
 };
 
+/// How a GPU's threads share a contraction. The back end chooses all of it if `rows` is 0.
+struct product_choice {
+  int rows = 0, columns = 0, terms = 0;       ///< a block's tile
+  int thread_rows = 0, thread_columns = 0;    ///< the threads along each side
+  int virtual_rows = 0, virtual_columns = 0;  ///< the strided groups that each thread has along it
+  int buffers = 0;  ///< of shared memory for each factor: 1 or 2, or 0 to read them from global memory
+  id row_axis = none, column_axis = none;  ///< kept axes of the stage, or `none` to go by the strides
+
+  constexpr bool is_given() const { return rows != 0; }
+};
+
+/// The shared memory that a block needs, if the factors are multiplied in elements of `size` bytes.
+constexpr index_t shared_bytes_of(const product_choice& c, int size) {
+  const auto pitch = [size](int side) { return (index_t{side} * size + 15) / 16 * 16 + 16; };
+  return c.buffers * c.terms * (pitch(c.rows) + pitch(c.columns));
+}
+
 /// The loops of one stage over its box. What is left open, `bind` chooses from the strides.
 struct sweep_choice {
   dims order;                 ///< some of its axes, outermost first; the others go outside them
@@ -36,6 +53,7 @@ struct sweep_choice {
   id jam_axis = none;         ///< a kept axis whose loop is unrolled into the innermost one
   int jam = 0;                ///< how many times, or 0
   index_t reduced_block = 0;  ///< the most elements that a fold takes in one run, or 0
+  product_choice product{};
 };
 
 /// Away from any boundary, a read is probably so many steps from its stage's read `base`, along the jammed
