@@ -1,7 +1,6 @@
 // einloom on NVIDIA GPUs: device tensors, streams, and the back end that evaluates on them.
 #pragma once
 
-#include <einloom/cuda/faults.hpp>
-#include <einloom/cuda/launch.hpp>
+#include <einloom/cuda/backend.hpp>
 #include <einloom/cuda/tensor.hpp>
 #include <einloom/einloom.hpp>

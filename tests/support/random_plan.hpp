@@ -102,7 +102,7 @@ inline plan random_plan(random_source& random, const graph& g, const dense_argum
   const auto inputs = static_cast<id>(given.inputs.size());
   if (random.one_in(4)) return lower(g, default_schedule(g), inputs);
   const auto limit = [&] { return random.pick({0, 0, 3, 10, 40, 200}); };
-  resolved_schedule s = default_schedule(g, {limit(), limit(), limit()});
+  resolved_schedule s = default_schedule(g, {{limit(), limit(), limit()}});
   for (nest_choice& nest : s.nests) {
     const bool cut = !random.one_in(3);
     for (index_t& step : nest.steps) step = cut ? random.pick({0, 0, 1, 2, 3, 5, 8, 19, 64}) : 0;

@@ -2,12 +2,10 @@
 #pragma once
 
 #include <cstddef>
-#include <cstdint>
 #include <span>
 
-#include <einloom/core/error.hpp>
-#include <einloom/core/message.hpp>
 #include <einloom/core/storage.hpp>
+#include <einloom/plan/workspace.hpp>
 
 namespace einloom::detail {
 
@@ -45,19 +43,6 @@ class arena {
 };
 
 inline thread_local arena thread_arena;
-
-/// A workspace may start anywhere, so it needs room to be aligned.
-constexpr std::size_t workspace_size(std::size_t bytes) { return bytes + data_alignment; }
-
-inline std::byte* place_in_workspace(std::span<std::byte> workspace, std::size_t bytes) {
-  if (workspace.size() < workspace_size(bytes)) {
-    throw error((message() << "the workspace has " << static_cast<index_t>(workspace.size())
-                           << " bytes, and this evaluation needs "
-                           << static_cast<index_t>(workspace_size(bytes)) << "; size it with workspace_bytes")
-                    .text());
-  }
-  return workspace.data() + -reinterpret_cast<std::uintptr_t>(workspace.data()) % data_alignment;
-}
 
 /// The scratch of one evaluation. One that starts inside another, from a user's function, has its own.
 class scratch_lease {

@@ -8,8 +8,10 @@
 #include <einloom/cpu/execute.hpp>
 #include <einloom/cpu/kernels.hpp>
 #include <einloom/cpu/options.hpp>
+#include <einloom/cpu/processor.hpp>
 #include <einloom/cpu/unrolled.hpp>
 #include <einloom/graph/expression.hpp>
+#include <einloom/plan/compile.hpp>
 
 namespace einloom::detail {
 
@@ -37,6 +39,18 @@ EINLOOM_NOINLINE inline void execute_in_lease(execution& run, std::span<std::byt
 template <class Target>
 struct backend<host, Target> {
   using options = cpu;
+  using processor = cpu_processor<Target>;
+  using habits = usual_habits;
+  using arena = detail::arena;
+  /// It has `try_dense`, `run_static` and `copy`.
+  static constexpr bool has_short_cuts = true;
+
+  /// Options hold without any change to the thread.
+  struct context {
+    explicit context(const cpu&) {}
+  };
+
+  static constexpr bool check_compiler() { return true; }
 
   /// A program bound to its operands. It points at them, and into itself.
   template <class Program>
@@ -102,6 +116,9 @@ struct backend<host, Target> {
     execution run_{};
     alignas(16) std::byte storage_[execution::bytes_for(p)];
   };
+
+  template <class Program, class Expression>
+  using bound_for = bound<Program>;
 
   /// Evaluates small contiguous operands of one shape without binding, or returns false.
   template <class Program, class Expression, class First, class... Rest>

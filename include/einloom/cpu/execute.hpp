@@ -6,6 +6,7 @@
 #include <einloom/cpu/copy_out.hpp>
 #include <einloom/cpu/sweep_planner.hpp>
 #include <einloom/cpu/worker.hpp>
+#include <einloom/plan/single_write.hpp>
 
 namespace einloom::detail {
 
@@ -15,19 +16,7 @@ inline constexpr index_t least_streamed_traffic = index_t{16} << 20;
 /// Plans the sweep of write `a` alone, over its own domain, which it returns.
 [[gnu::cold]] inline box plan_single_write(execution& run, id s, id a) {
   const plan& p = *run.bound.program;
-  const stage& own = p.stages[s];
-  bool *const needed = run.marks, *const live = run.marks + p.code.size();
-  for (id k = 0; k < own.code.count; ++k) needed[k] = k == own.code.count - (own.accesses.end() - a);
-  for (id k = 0; k < own.accesses.count; ++k) live[k] = false;
-  for (id k = own.code.count; k-- > 0;) {
-    const instruction& i = p.code[own.code.first + k];
-    for (int argument = 0; needed[k] && argument < i.arity; ++argument) needed[i.arguments[argument]] = true;
-    if (!needed[k] || i.kind == code_kind::apply || i.kind == code_kind::uniform) continue;
-    live[i.slot] = true;
-    const access& used = p.accesses[own.accesses.first + i.slot];
-    for (int lookup = 0; lookup < __builtin_popcount(used.looked_up); ++lookup)
-      live[used.lookups[lookup]] = true;
-  }
+  const bool* const live = mark_single_write(p, p.stages[s], a, run.marks);
   index_t extents[max_rank];
   run.bound.values.extents(p.accesses[a].domain, extents);
   sweep_planner(run.bound, *run.table, {s, extents, all_axes(max_rank), live, false, run.threads},

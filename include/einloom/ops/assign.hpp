@@ -38,7 +38,7 @@ struct tied {
   EINLOOM_INLINE const tied& operator=(Source&& source) const {
     with_leaves(
         [&](auto&... to) EINLOOM_LAMBDA_INLINE {
-          evaluate<Target, shaping::adopt, cpu>(nullptr, as_expression(static_cast<Source&&>(source)), to...);
+          evaluate<Target, shaping::adopt>(nullptr, as_expression(static_cast<Source&&>(source)), to...);
         },
         *this);
     return *this;
@@ -83,6 +83,20 @@ struct owner_for<std::array<Child, Size>, Space> {
   using type = std::array<typename owner_for<Child, Space>::type, Size>;
 };
 
+/// The options of the back end that evaluates `Source` into `Destination`.
+template <class Source, class Destination = void>
+using options_for = typename backend<
+    space_or_host<common_space<typename space_for<kept<Source>>::type, space_of_leaves<Destination>>>,
+    native>::options;
+
+template <class Given, class Wanted>
+constexpr bool check_options() {
+  static_assert(
+      std::is_same_v<Given, Wanted>,
+      "einloom: the options for host tensors are an el::cpu, and those for device tensors an el::cuda::gpu");
+  return std::is_same_v<Given, Wanted>;
+}
+
 }  // namespace detail
 
 /// `tie(a, b) = f(x)` evaluates several results in one plan. Each destination may be a group of them.
@@ -92,24 +106,34 @@ detail::tied<Destinations...> tie(Destinations&&... destinations) {
 }
 
 /// `destination = source`, with options. It also copies elements from one view to another.
-template <class Destination, class Source, class Target = detail::native>
-EINLOOM_INLINE void assign(Destination&& destination, Source&& source, const cpu& options = {}) {
-  detail::with_leaves(
-      [&](auto&... to) EINLOOM_LAMBDA_INLINE {
-        detail::evaluate<Target, detail::shaping::adopt>(
-            &options, detail::as_expression(static_cast<Source&&>(source)), to...);
-      },
-      destination);
+template <class Destination, class Source, class Target = detail::native,
+          class Options = detail::options_for<Source, Destination>>
+EINLOOM_INLINE void assign(Destination&& destination, Source&& source, const Options& options = {}) {
+  if constexpr (detail::check_options<Options, detail::options_for<Source, Destination>>()) {
+    detail::with_leaves(
+        [&](auto&... to) EINLOOM_LAMBDA_INLINE {
+          detail::evaluate<Target, detail::shaping::adopt>(
+              &options, detail::as_expression(static_cast<Source&&>(source)), to...);
+        },
+        destination);
+  }
 }
 
 /// A new tensor, or new tensors nested as the results are.
-template <class Source, class Target = detail::native>
-auto eval(Source&& source, const cpu& options = {}) {
+template <class Source, class Target = detail::native, class Options = detail::options_for<Source>>
+auto eval(Source&& source, const Options& options = {}) {
   using expression = detail::expression_for<Source>;
-  typename detail::owner_for<detail::traced_type<typename expression::signature>,
-                             detail::home_space<expression>>::type result{};
-  assign<decltype(result)&, Source, Target>(result, static_cast<Source&&>(source), options);
-  return result;
+  using space = detail::home_space<expression>;
+  using owner = typename detail::owner_for<detail::traced_type<typename expression::signature>, space>::type;
+  if constexpr (detail::check_options<Options, detail::options_for<Source>>()) {
+    // A tensor of rank 0 allocates as it is made.
+    const typename detail::backend<space, Target>::context entered(options);
+    owner result{};
+    assign<owner&, Source, Target>(result, static_cast<Source&&>(source), options);
+    return result;
+  } else {
+    return owner{};
+  }
 }
 
 }  // namespace einloom

@@ -1,6 +1,7 @@
 // What may be assigned to, and how each kind of destination meets the shape of a result.
 #pragma once
 
+#include <array>
 #include <cstddef>
 #include <type_traits>
 
@@ -13,6 +14,18 @@ namespace einloom::detail {
 /// `=` gives a tensor the shape of a result of its rank; `+=` and its like never do.
 enum class shaping { keep, adopt };
 
+/// The space of a destination, or of a group of them. It is `void` if all are `fixed`.
+template <class X>
+struct leaf_space : space_for<X> {};
+template <class X>
+using space_of_leaves = typename leaf_space<std::remove_cvref_t<X>>::type;
+template <template <class...> class Form, class... Children>
+struct leaf_space<Form<Children...>> {
+  using type = common_space<space_of_leaves<Children>...>;
+};
+template <class Child, std::size_t Size>
+struct leaf_space<std::array<Child, Size>> : leaf_space<Child> {};
+
 /// Reports misuse at compile time, and returns whether there was none.
 template <class Destination, class Result, class Space>
 constexpr bool check_assignment() {
@@ -22,6 +35,7 @@ constexpr bool check_assignment() {
   constexpr bool wide = kind_of(type_for<Result>.type) <= kind_of(dtype_of<typename Destination::value_type>);
   using own_space = typename Destination::space_type;
   constexpr bool at_home = !has_host<own_space, Space> || !has_device<own_space, Space>;
+  constexpr bool reachable = !is_fixed<Destination> || !has_device<Space>;
   static_assert(writable,
                 "einloom: cannot write to const elements; write to a tensor or view that is not const");
   static_assert(ranked,
@@ -32,7 +46,9 @@ constexpr bool check_assignment() {
       "einloom: storing this would lose its fraction or imaginary part; convert it with el::cast<T>(x)");
   static_assert(at_home,
                 "einloom: host and device operands cannot be mixed; copy one side with el::to<Space>(x)");
-  return writable && ranked && wide && at_home;
+  static_assert(reachable,
+                "einloom: a fixed is in host memory; fetch a device result with el::to<el::host>(x)");
+  return writable && ranked && wide && at_home && reachable;
 }
 
 [[gnu::cold]] inline void check_broadcasts_into(const destination& to, const index_t* shape, int rank) {

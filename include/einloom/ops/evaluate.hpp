@@ -7,7 +7,6 @@
 #include <utility>
 
 #include <einloom/cpu/backend.hpp>
-#include <einloom/cpu/processor.hpp>
 #include <einloom/ops/destination.hpp>
 #include <einloom/plan/compile.hpp>
 
@@ -30,7 +29,16 @@ template <class Expression, class... Destinations>
 using trace_for = trace_step<typename Expression::signature, dtype_of<typename Destinations::value_type>...>;
 
 template <class Target, class Expression, class... Destinations>
-using program_for = program<directed_step<trace_for<Expression, Destinations...>, cpu_processor<Target>>>;
+using backend_for =
+    backend<space_or_host<common_space<typename Expression::space_type, space_of_leaves<Destinations>...>>,
+            Target>;
+
+template <class Trace, class Backend>
+using program_on = program<directed_step<Trace, typename Backend::processor>, typename Backend::habits>;
+
+template <class Target, class Expression, class... Destinations>
+using program_for =
+    program_on<trace_for<Expression, Destinations...>, backend_for<Target, Expression, Destinations...>>;
 
 template <class Expression>
 using results_of = leaves_of<traced_type<typename Expression::signature>>;
@@ -42,8 +50,9 @@ constexpr bool check_evaluation(types<Results...>) {
   if constexpr (sizeof...(Results) == sizeof...(Destinations)) {
     if constexpr ((check_assignment<Destinations, Results, typename Expression::space_type>() && ...)) {
       using trace = trace_for<Expression, Destinations...>;
-      if constexpr (traced_cleanly<trace>())
-        return accept_schedule(judge_schedule<trace, cpu_processor<Target>>());
+      using own = backend_for<Target, Expression, Destinations...>;
+      if constexpr (traced_cleanly<trace>() && own::check_compiler())
+        return accept_schedule(judge_schedule<trace, typename own::processor, typename own::habits>());
     }
   }
   return false;
@@ -52,11 +61,6 @@ constexpr bool check_evaluation(types<Results...>) {
 template <class Target, class Expression, class... Destinations>
 inline constexpr bool can_evaluate =
     check_evaluation<Target, Expression, Destinations...>(results_of<Expression>{});
-
-template <class Target, class Expression, class... Destinations>
-using backend_for = backend<
-    space_or_host<common_space<typename Expression::space_type, typename Destinations::space_type...>>,
-    Target>;
 
 template <class Program, std::size_t Result>
 inline constexpr id result_buffer = Program::value.count_of(buffer_kind::input) + static_cast<id>(Result);
@@ -92,7 +96,7 @@ class bound_evaluation<Target, Shaping, Expression, std::index_sequence<K...>, D
   }
 
  public:
-  typename own_backend::template bound<own_program> work;
+  typename own_backend::template bound_for<own_program, Expression> work;
 
   bound_evaluation(const typename own_backend::options& options, const arguments& given, Destinations&... to)
       : values_(checked_values(own_program::value, given, storage_)),
@@ -110,8 +114,9 @@ using evaluation =
 /// It takes the operands erased, so that the expression itself can stay in its caller's registers.
 template <class Target, shaping Shaping, class Expression, class Options, class... Destinations>
 EINLOOM_NOINLINE void bind_and_run(const Options* options, const arguments& given, Destinations&... to) {
-  evaluation<Target, Shaping, Expression, Destinations...> bound(options == nullptr ? Options{} : *options,
-                                                                 given, to...);
+  const Options asked = options == nullptr ? Options{} : *options;
+  const typename backend_for<Target, Expression, Destinations...>::context entered(asked);
+  evaluation<Target, Shaping, Expression, Destinations...> bound(asked, given, to...);
   bound.work.run_once();
   bound.commit();
 }
@@ -169,13 +174,16 @@ EINLOOM_INLINE void deliver_static(static_memory<Program>& memory, std::index_se
 }
 
 /// `options` may be null, for those of the thread's scope.
-template <class Target, shaping Shaping, class Options = cpu, class Expression, class... Destinations>
-EINLOOM_INLINE void evaluate([[maybe_unused]] const Options* options, [[maybe_unused]] const Expression& e,
-                             [[maybe_unused]] Destinations&... to) {
+template <class Target, shaping Shaping, class Expression, class... Destinations>
+EINLOOM_INLINE void evaluate(
+    [[maybe_unused]] const typename backend_for<Target, Expression, Destinations...>::options* options,
+    [[maybe_unused]] const Expression& e, [[maybe_unused]] Destinations&... to) {
   if constexpr (can_evaluate<Target, Expression, Destinations...>) {
     using own_program = program_for<Target, Expression, Destinations...>;
     using own_backend = backend_for<Target, Expression, Destinations...>;
-    if constexpr (!own_program::scheduled && can_unroll(own_program::value)) {
+    if constexpr (!own_backend::has_short_cuts) {
+      bind_and_run<Target, Shaping, Expression>(options, erased<Expression>(e).all(), to...);
+    } else if constexpr (!own_program::scheduled && can_unroll(own_program::value)) {
       own_backend::template run_static<own_program>(
           e, [&](static_memory<own_program>& memory) EINLOOM_LAMBDA_INLINE {
             deliver_static<own_backend, own_program, Shaping>(
@@ -190,7 +198,7 @@ EINLOOM_INLINE void evaluate([[maybe_unused]] const Options* options, [[maybe_un
 /// What `operator=` finds by argument-dependent lookup.
 template <class Target, class Destination, class Source>
 EINLOOM_INLINE void assign_into(Target, Destination& to, Source&& source) {
-  evaluate<Target, shaping::adopt, cpu>(nullptr, as_expression(static_cast<Source&&>(source)), to);
+  evaluate<Target, shaping::adopt>(nullptr, as_expression(static_cast<Source&&>(source)), to);
 }
 
 /// What the constructors of `tensor` and `fixed` find.

@@ -10,6 +10,10 @@
 
 namespace einloom {
 
+namespace cuda {
+struct gpu;
+}
+
 /// Derive from this, and hide what should differ.
 struct default_fusion_traits {
   static constexpr bool no_op_removal = true;
@@ -52,10 +56,12 @@ struct schedule_traits {
 
 namespace detail {
 
-template <class Tag>
-concept has_schedule = !requires {
-  typename schedule_traits<Tag, cpu>::unspecialised;
+template <class Traits>
+concept specialised = !requires {
+  typename Traits::unspecialised;
 };
+template <class Tag>
+concept has_schedule = specialised<schedule_traits<Tag, cpu>> || specialised<schedule_traits<Tag, cuda::gpu>>;
 template <class Traits>
 concept states_schedule = requires {
   schedule(Traits::value);
@@ -64,6 +70,9 @@ template <class Traits>
 concept chooses_schedule = requires(const schedule_context& on) {
   schedule(Traits::choose(on));
 };
+
+template <class Traits>
+concept well_formed_traits = !specialised<Traits> || (states_schedule<Traits> != chooses_schedule<Traits>);
 
 template <class Traits>
 constexpr schedule chosen_schedule([[maybe_unused]] const schedule_context& on) {
@@ -77,7 +86,8 @@ constexpr schedule chosen_schedule([[maybe_unused]] const schedule_context& on) 
 }
 
 template <class Tag>
-inline constexpr schedule_source schedule_source_of{&chosen_schedule<schedule_traits<Tag, cpu>>};
+inline constexpr schedule_source schedule_source_of{&chosen_schedule<schedule_traits<Tag, cpu>>,
+                                                    &chosen_schedule<schedule_traits<Tag, cuda::gpu>>};
 
 /// A function with no tag takes the traits of its caller.
 struct untagged {};
@@ -160,10 +170,10 @@ struct fused {
     static_assert(callable,
                   "einloom: call a fused function with one argument for each of its parameters, and declare "
                   "those auto");
-    using traits = schedule_traits<Tag, cpu>;
-    static_assert(!has_schedule<Tag> || states_schedule<traits> != chooses_schedule<traits>,
-                  "einloom: give schedule_traits either a static constexpr el::schedule value, or a static "
-                  "constexpr el::schedule choose(const el::schedule_context&)");
+    static_assert(
+        well_formed_traits<schedule_traits<Tag, cpu>> && well_formed_traits<schedule_traits<Tag, cuda::gpu>>,
+        "einloom: give schedule_traits either a static constexpr el::schedule value, or a static "
+        "constexpr el::schedule choose(const el::schedule_context&)");
     if constexpr (callable && std::is_empty_v<Body>) {
       return call<tagged_function<Tag, Body>>(static_cast<Operands&&>(operands)...);
     } else {

@@ -6,6 +6,7 @@
 
 #include <einloom/graph/dot.hpp>
 #include <einloom/ops/evaluate.hpp>
+#include <einloom/ops/fuse.hpp>
 #include <einloom/plan/explain.hpp>
 
 namespace einloom {
@@ -15,12 +16,13 @@ template <class Source>
 using natural_trace_for = natural_trace_step<typename expression_for<Source>::signature>;
 
 /// The trace to plan from. After an error it is one that gives no more.
-template <class Source, class Build>
+template <class Source, class Backend>
 constexpr auto checked_trace() {
   using trace = natural_trace_for<Source>;
   if constexpr (traced_cleanly<trace>()) {
-    if constexpr (accept_schedule(judge_schedule<trace, cpu_processor<Build>>())) {
-      return std::type_identity<directed_step<trace, cpu_processor<Build>>>{};
+    if constexpr (accept_schedule(
+                      judge_schedule<trace, typename Backend::processor, typename Backend::habits>())) {
+      return std::type_identity<directed_step<trace, typename Backend::processor>>{};
     } else {
       return std::type_identity<trace>{};
     }
@@ -29,19 +31,24 @@ constexpr auto checked_trace() {
   }
 }
 
-template <class Source, class Build>
-using checked_trace_for = typename decltype(checked_trace<Source, Build>())::type;
+template <class Source, class Backend>
+using checked_trace_for = typename decltype(checked_trace<Source, Backend>())::type;
+
+template <class Source, class Backend>
+using checked_program = program<checked_trace_for<Source, Backend>, typename Backend::habits>;
 
 template <class Source, class Target, class Build>
 constexpr const plan& plan_for() {
-  static_assert(std::is_same_v<Target, cpu>, "einloom: the target must be el::cpu");
-  return program<checked_trace_for<Source, Build>>::value;
+  static_assert(std::is_same_v<Target, cpu> || std::is_same_v<Target, cuda::gpu>,
+                "einloom: the target must be el::cpu or el::cuda::gpu");
+  using space = std::conditional_t<std::is_same_v<Target, cuda::gpu>, device, host>;
+  return checked_program<Source, backend<space, Build>>::value;
 }
 
 /// Checks the shapes of `source` as evaluation does, and returns `show(values, arguments)`.
-template <class Build, class Source, class Show>
+template <class Backend, class Source, class Show>
 std::string inspected(Source&& source, Show show) {
-  constexpr const plan& p = plan_for<Source, cpu, Build>();
+  constexpr const plan& p = checked_program<Source, Backend>::value;
   const expression_for<Source>& e = as_expression(static_cast<Source&&>(source));
   const erased<expression_for<Source>> operands(e);
   index_t storage[p.terms.size()];
@@ -62,20 +69,24 @@ inline constexpr int temporary_count = detail::plan_for<Expression, Target, Buil
 /// It reads no element. The text is for people, and may change in any release.
 template <detail::stored_or_lazy Source, class Build = detail::native>
 std::string explain(Source&& source) {
-  using trace = detail::checked_trace_for<Source, Build>;
-  return detail::inspected<Build>(static_cast<Source&&>(source), [](const auto& values, const auto& given) {
-    return detail::explain_plan(detail::compact<detail::optimised_step<trace>>, detail::program<trace>::value,
-                                values, given, detail::cpu_caches());
+  using backend = detail::backend<detail::home_space<Source>, Build>;
+  using trace = detail::checked_trace_for<Source, backend>;
+  return detail::inspected<backend>(static_cast<Source&&>(source), [](const auto& values, const auto& given) {
+    return detail::explain_plan(detail::compact<detail::optimised_step<trace>>,
+                                detail::checked_program<Source, backend>::value, values, given,
+                                detail::cpu_caches());
   });
 }
 
 /// The graph of `source` after the passes, in Graphviz's DOT language.
 template <detail::stored_or_lazy Source, class Build = detail::native>
 std::string to_dot(Source&& source) {
-  using trace = detail::checked_trace_for<Source, Build>;
-  return detail::inspected<Build>(static_cast<Source&&>(source), [](const auto& values, const auto&) {
-    return detail::graph_dot(detail::compact<detail::optimised_step<trace>>, values.uniform,
-                             detail::storing_kernels(detail::compact<detail::schedule_step<trace>>));
+  using backend = detail::backend<detail::home_space<Source>, Build>;
+  using trace = detail::checked_trace_for<Source, backend>;
+  return detail::inspected<backend>(static_cast<Source&&>(source), [](const auto& values, const auto&) {
+    return detail::graph_dot(
+        detail::compact<detail::optimised_step<trace>>, values.uniform,
+        detail::storing_kernels(detail::compact<detail::schedule_step<trace, typename backend::habits>>));
   });
 }
 

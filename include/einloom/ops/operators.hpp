@@ -33,11 +33,11 @@ EINLOOM_INLINE constexpr Y&& update(Y&& y, E&& e) {
       y = cast<typename plain::value_type>(apply_to<Op>(y, e));
     }
   } else if constexpr (is_fixed<Y>) {
-    evaluate<Target, shaping::keep, cpu>(nullptr, apply_to<Op>(y, static_cast<E&&>(e)), y);
+    evaluate<Target, shaping::keep>(nullptr, apply_to<Op>(y, static_cast<E&&>(e)), y);
   } else {
     // The destination outlives the call, so its count need not change.
     const span<const typename plain::value_type, plain::rank, typename plain::space_type> old = y;
-    evaluate<Target, shaping::keep, cpu>(nullptr, apply_to<Op>(old, static_cast<E&&>(e)), as_destination(y));
+    evaluate<Target, shaping::keep>(nullptr, apply_to<Op>(old, static_cast<E&&>(e)), as_destination(y));
   }
   return static_cast<Y&&>(y);
 }

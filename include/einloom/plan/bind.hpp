@@ -60,7 +60,7 @@ inline void bind_buffer(binding& b, id k, const tensor_data* inputs, const desti
   const plan_buffer& own = b.program->buffers[k];
   bound_buffer& bound = b.buffers[k];
   bound.offset = bound.bytes = 0;
-  bound.diverted = bound.in_place = false;
+  bound.diverted = bound.in_place = bound.spilled = false;
   b.values.extents(own.shape, bound.place.shape);
   if (own.kind == buffer_kind::scratch) return;
   const destination to = own.kind == buffer_kind::result ? window_of(b, k, destinations) : destination{};
@@ -159,7 +159,7 @@ constexpr bool needs_tiles(const plan& p, const nest& n) {
 inline void lay_out_arena(binding& b) {
   const plan& p = *b.program;
   const auto in_arena = [&](id k) {
-    return b.buffers[k].diverted || p.buffers[k].kind == buffer_kind::temporary;
+    return b.buffers[k].diverted || b.buffers[k].spilled || p.buffers[k].kind == buffer_kind::temporary;
   };
   const auto first_nest = [&](id k) { return p.stages[p.buffers[k].stage].nest; };
   const auto last_nest = [&](id k) {
@@ -181,16 +181,11 @@ inline void lay_out_arena(binding& b) {
   }
 }
 
-/// `bind_tiles` is passed in, so that a program with no nest that `needs_tiles` does not compile it.
-struct bind_options {
-  cache_budget budget;
-  void (*tiles)(binding&, id, const cache_budget&);
-};
-
-/// `memory` has `binding::bytes_for(p)` to spare. The plan's checks have passed.
-[[gnu::cold]] inline binding bind(const plan& p, const index_values& values, const tensor_data* inputs,
-                                  const destination* destinations, const bind_options& options,
-                                  carver& memory) {
+/// The first half of binding, which leaves each nest one tile. `memory` has `binding::bytes_for(p)` to spare.
+/// The plan's checks have passed.
+[[gnu::cold]] inline binding bind_operands(const plan& p, const index_values& values,
+                                           const tensor_data* inputs, const destination* destinations,
+                                           carver& memory) {
   binding b{&p,
             values,
             memory.take<bound_buffer>(p.buffers.size()),
@@ -204,7 +199,7 @@ struct bind_options {
   for (id n = 0; n < p.nests.size(); ++n) {
     const nest& own = p.nests[n];
     bound_nest& bound = b.nests[n];
-    bound.ragged = bound.skips_masked = bound.row_major = false;
+    bound.ragged = bound.skips_masked = bound.row_major = bound.interleaved = false;
     bound.tile_count = bound.chunk_extent = bound.chunk = 1;
     bound.scratch_bytes = 0;
     for (int k = 0; k < own.loops.count; ++k) {
@@ -213,10 +208,14 @@ struct bind_options {
       bound.order[k] = k;
     }
     for (id s = own.stages.first; s < own.stages.end(); ++s) bound.ragged = !bind_stage(b, s) || bound.ragged;
-    if (needs_tiles(p, own)) options.tiles(b, n, options.budget);
-    for (id s = own.stages.first; s < own.stages.end() && !bound.is_cut(); ++s)
-      b.stages[s].pinned = all_axes(max_rank);
   }
+  return b;
+}
+
+/// The second half, once the nests are cut: diverts the results that overlap harmfully, and lays out the
+/// arena.
+[[gnu::cold]] inline void bind_results(binding& b) {
+  const plan& p = *b.program;
   for (id r = 0; r < p.buffers.size(); ++r) {
     if (p.buffers[r].kind != buffer_kind::result || b.buffers[r].diverted || can_write_directly(b, r))
       continue;
@@ -226,6 +225,26 @@ struct bind_options {
     rebind_accesses_of(b, r);
   }
   lay_out_arena(b);
+}
+
+/// `bind_tiles` is passed in, so that a program with no nest that `needs_tiles` does not compile it.
+struct bind_options {
+  cache_budget budget;
+  void (*tiles)(binding&, id, const cache_budget&);
+};
+
+/// Both halves, with tiles for a cache.
+[[gnu::cold]] inline binding bind(const plan& p, const index_values& values, const tensor_data* inputs,
+                                  const destination* destinations, const bind_options& options,
+                                  carver& memory) {
+  binding b = bind_operands(p, values, inputs, destinations, memory);
+  for (id n = 0; n < p.nests.size(); ++n) {
+    const nest& own = p.nests[n];
+    if (needs_tiles(p, own)) options.tiles(b, n, options.budget);
+    for (id s = own.stages.first; s < own.stages.end() && !b.nests[n].is_cut(); ++s)
+      b.stages[s].pinned = all_axes(max_rank);
+  }
+  bind_results(b);
   return b;
 }
 

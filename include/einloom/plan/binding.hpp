@@ -40,6 +40,7 @@ struct bound_buffer {
   index_t bytes;
   bool diverted;  ///< a result that is computed in the arena, and then copied to its destination
   bool in_place;  ///< a result that overwrites an operand
+  bool spilled;   ///< scratch that is in the arena whole
 };
 
 struct bound_access {
@@ -77,11 +78,12 @@ struct bound_nest {
   index_t scratch_bytes;
   index_t chunk_extent, chunk;
   bool skips_masked;
-  bool row_major;  ///< its scratch is, whatever the plan wishes
+  bool row_major;    ///< its scratch is, whatever the plan wishes
+  bool interleaved;  ///< one GPU kernel runs all its stages, and its blocks are in no order
 
   bool in_chunks() const { return chunk < chunk_extent || skips_masked; }
   /// Whether some stage runs more than once.
-  bool is_cut() const { return tile_count > 1 || in_chunks(); }
+  bool is_cut() const { return tile_count > 1 || in_chunks() || interleaved; }
 };
 
 /// What tiles are sized for.

@@ -31,43 +31,50 @@ struct pin_step {
 template <class Trace, class Processor>
 using directed_step = std::conditional_t<frozen<Trace>.calls.empty(), Trace, pin_step<Trace, Processor>>;
 
-template <class Trace>
+/// A back end's `Habits` are a type like this.
+struct usual_habits {
+  static constexpr habits value{};
+};
+
+template <class Trace, class Habits = usual_habits>
 struct schedule_step {
   static constexpr bool requested = false;
   static constexpr id room = frozen<optimised_step<Trace>>.nodes.size();
-  static constexpr resolved_schedule make() { return default_schedule(frozen<optimised_step<Trace>>); }
+  static constexpr resolved_schedule make() {
+    return default_schedule(frozen<optimised_step<Trace>>, Habits::value);
+  }
 };
 
-template <class Trace, class Processor>
-struct schedule_step<pin_step<Trace, Processor>> {
+template <class Trace, class Processor, class Habits>
+struct schedule_step<pin_step<Trace, Processor>, Habits> {
   using optimised = optimised_step<pin_step<Trace, Processor>>;
   static constexpr bool requested = !frozen<request_step<Trace, Processor>>.requests.empty();
   static constexpr id room = frozen<optimised>.nodes.size();
   static constexpr checked_schedule make() {
-    return requested_schedule(frozen<optimised>, frozen<request_step<Trace, Processor>>);
+    return requested_schedule(frozen<optimised>, frozen<request_step<Trace, Processor>>, Habits::value);
   }
 };
 
 /// What `accept_schedule` takes: `true_type`, or the first refusal.
-template <class Trace, class Processor>
+template <class Trace, class Processor, class Habits>
 constexpr auto judge_schedule() {
   if constexpr (frozen<Trace>.calls.empty()) {
     return std::true_type{};
   } else if constexpr (!frozen<request_step<Trace, Processor>>.refusals.empty()) {
     return first_refusal<request_step<Trace, Processor>>{};
-  } else if constexpr (!frozen<schedule_step<pin_step<Trace, Processor>>>.refusals.empty()) {
-    return first_refusal<schedule_step<pin_step<Trace, Processor>>>{};
+  } else if constexpr (!frozen<schedule_step<pin_step<Trace, Processor>, Habits>>.refusals.empty()) {
+    return first_refusal<schedule_step<pin_step<Trace, Processor>, Habits>>{};
   } else {
     return std::true_type{};
   }
 }
 
-template <class Trace>
+template <class Trace, class Habits>
 struct plan_step {
   using optimised = optimised_step<Trace>;
   static constexpr id room = frozen<optimised>.room();
   static constexpr plan make() {
-    return lower(frozen<optimised>, frozen<schedule_step<Trace>>, Trace::inputs);
+    return lower(frozen<optimised>, frozen<schedule_step<Trace, Habits>>, Trace::inputs);
   }
 };
 
@@ -89,11 +96,11 @@ constexpr bool is_pointwise(const graph& g) {
 }
 
 /// What a back end is given: the plan of a traced graph, as a constant.
-template <class Trace>
+template <class Trace, class Habits = usual_habits>
 struct program {
-  static constexpr const auto& value = compact<plan_step<Trace>>;
+  static constexpr const auto& value = compact<plan_step<Trace, Habits>>;
   /// Then it takes no short cut around its loops, however small its operands.
-  static constexpr bool scheduled = schedule_step<Trace>::requested;
+  static constexpr bool scheduled = schedule_step<Trace, Habits>::requested;
   static constexpr bool pointwise = !scheduled && is_pointwise(frozen<Trace>) && value.stages.size() == 1 &&
                                     value.count_of(buffer_kind::temporary) == 0;
 };

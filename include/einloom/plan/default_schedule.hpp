@@ -16,8 +16,8 @@ struct checked_schedule : resolved_schedule {
 
 class scheduler : chunking {
  public:
-  constexpr scheduler(const graph& g, const list<request>& requests, recompute_limits limits)
-      : chunking(g, requests), limits_(limits), demands_(g.nodes.size()) {
+  constexpr scheduler(const graph& g, const list<request>& requests, const habits& usual)
+      : chunking(g, requests), habits_(usual), demands_(g.nodes.size()) {
     for (const id n : g.kept) demands_[n] = {true, true, false, reason::unused};
     for (const id n : g.results) demands_[n] = {true, true, false, reason::result};
   }
@@ -136,26 +136,26 @@ class scheduler : chunking {
     }
     if ((needed.count < 2 && !needed.repeated) || must_inline(n)) return false;
     return worth_storing(work_[n], needed, align(n, needed.nest, readers_level(n, needed.nest)),
-                         long_axes(graph_.shape_of(n)), limits_);
+                         long_axes(graph_.shape_of(n)), habits_.recompute);
   }
 
-  recompute_limits limits_;
+  habits habits_;
   list<demand> demands_;
 };
 
 /// `g` must have been through the passes.
-constexpr resolved_schedule default_schedule(const graph& g, recompute_limits limits = {}) {
+constexpr resolved_schedule default_schedule(const graph& g, const habits& usual = {}) {
   resolved_schedule result;
   const list<request> no_requests;
-  scheduler(g, no_requests, limits).run(result);
+  scheduler(g, no_requests, usual).run(result);
   return result;
 }
 
 /// `g` must have been through `pin_requests`, and then the passes.
 constexpr checked_schedule requested_schedule(const graph& g, const request_list& asked,
-                                              recompute_limits limits = {}) {
+                                              const habits& usual = {}) {
   checked_schedule result;
-  result.refusals = scheduler(g, asked.requests, limits).run(result);
+  result.refusals = scheduler(g, asked.requests, usual).run(result);
   return result;
 }
 

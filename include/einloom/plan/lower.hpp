@@ -95,6 +95,7 @@ class lowering {
               choice.serial,
               none,
               choice.chunk};
+    made.bound_to_blocks = choice.bound_to_blocks;
     dims loop_of{extents.size};
     for (int at = 0; at < (made.ordered ? choice.order.size : extents.size); ++at) {
       const int axis = made.ordered ? choice.order[at] : at;

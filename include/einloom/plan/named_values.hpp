@@ -8,7 +8,7 @@
 
 namespace einloom {
 
-enum class instruction_set : std::uint8_t { sse, avx2, avx512, neon };
+enum class instruction_set : std::uint8_t { sse, avx2, avx512, neon, ptx };
 
 namespace detail {
 
@@ -16,6 +16,8 @@ namespace detail {
 struct processor {
   instruction_set instructions = instruction_set::sse;
   int vector_bytes = 16, vector_registers = 16;
+
+  constexpr bool on_gpu() const { return instructions == instruction_set::ptx; }
 };
 
 constexpr bool same_text(const char* a, const char* b) {
@@ -168,6 +170,7 @@ namespace detail {
 /// The traits of one tag, as a function for each target.
 struct schedule_source {
   schedule (*for_cpu)(const schedule_context&);
+  schedule (*for_gpu)(const schedule_context&);
 };
 
 }  // namespace detail

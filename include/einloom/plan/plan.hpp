@@ -136,6 +136,7 @@ struct nest {
   /// Outside `unmasked`, which is in the axes of this stage, no chunk changes a total.
   id masked_stage = none;
   axis_range unmasked{};
+  bool bound_to_blocks = false;  ///< on a GPU it is one kernel, in which a block takes each tile
 };
 
 struct plan : tables {
@@ -219,6 +220,8 @@ constexpr id mask_of_terms(const plan& p, const stage& s) {
 
 /// Each back end specialises this for its memory space.
 template <class Space, class Target>
-struct backend;
+struct backend {
+  static_assert(never<Space>, "einloom: include <einloom/cuda.hpp> to evaluate in device memory");
+};
 
 }  // namespace einloom::detail

@@ -274,12 +274,13 @@ class directive_reader {
   request_list found_;
 };
 
-/// What the traits of the graph's scheduled calls ask for on a CPU.
+/// What the traits of the graph's scheduled calls ask for.
 constexpr request_list read_directives(const graph& traced, const processor& target) {
   directive_reader reader(traced);
   for (const scheduled_call& call : traced.calls) {
     const name_scope names = reader.scope(call.first_name, call.last_name);
-    reader.read(call.source->for_cpu(schedule_context(names, target)), names);
+    const auto choose = target.on_gpu() ? call.source->for_gpu : call.source->for_cpu;
+    reader.read(choose(schedule_context(names, target)), names);
   }
   return reader.finish();
 }

@@ -12,6 +12,11 @@ struct recompute_limits {
   int whole = 40;     ///< in place of a temporary
 };
 
+/// Where the default schedules of back ends differ.
+struct habits {
+  recompute_limits recompute{};
+};
+
 /// A summary of a node's uses. Reads at different indices are different uses.
 struct need {
   int count = 0;

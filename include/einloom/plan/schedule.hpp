@@ -54,6 +54,9 @@ struct sweep_choice {
   int jam = 0;                ///< how many times, or 0
   index_t reduced_block = 0;  ///< the most elements that a fold takes in one run, or 0
   product_choice product{};
+  /// On a GPU, for each axis: how many threads of a block share it, and how many strided groups of points
+  /// each of them owns. 0 leaves it to the back end.
+  std::int16_t threads[max_rank]{}, virtual_threads[max_rank]{};
 };
 
 /// Away from any boundary, a read is probably so many steps from its stage's read `base`, along the jammed
@@ -82,15 +85,16 @@ struct stage_choice {
 /// Stages under common loops. The nest's axes are those of its `lead` stage.
 struct nest_choice {
   id lead = 0;
-  axis_set loops = 0;         ///< the axes that are cut into tiles; each whole value follows them all
-  axis_set overlapping = 0;   ///< along these, neighbouring tiles repeat some work
-  index_t steps[max_rank]{};  ///< the tile along each axis, or 0 to let `bind` choose
-  dims order{};               ///< all of `loops`, outermost first, or empty to let `bind` choose
-  axis_set parallel = 0;      ///< neighbouring loops whose tiles threads share, or 0 to let `bind` choose
-  bool serial = false;        ///< it starts no threads
-  axis_set fused = 0;         ///< each acts as one with the loop around it
-  index_t chunk = 0;          ///< the length of a chunk, or 0 to let `bind` choose
-  id mask = none;             ///< a `where` on indices; chunks are skipped where its condition fails
+  axis_set loops = 0;            ///< the axes that are cut into tiles; each whole value follows them all
+  axis_set overlapping = 0;      ///< along these, neighbouring tiles repeat some work
+  index_t steps[max_rank]{};     ///< the tile along each axis, or 0 to let `bind` choose
+  dims order{};                  ///< all of `loops`, outermost first, or empty to let `bind` choose
+  axis_set parallel = 0;         ///< neighbouring loops whose tiles threads share, or 0 to let `bind` choose
+  bool serial = false;           ///< it starts no threads
+  axis_set fused = 0;            ///< each acts as one with the loop around it
+  index_t chunk = 0;             ///< the length of a chunk, or 0 to let `bind` choose
+  id mask = none;                ///< a `where` on indices; chunks are skipped where its condition fails
+  bool bound_to_blocks = false;  ///< on a GPU it is one kernel, in which a block takes each tile
 };
 
 /// Nests, and the stages of each, run in the order of their lists.

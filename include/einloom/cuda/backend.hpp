@@ -1,0 +1,147 @@
+// The CUDA back end, as evaluation sees it.
+#pragma once
+
+#include <cstddef>
+#include <span>
+
+#include <einloom/cuda/execute.hpp>
+#include <einloom/cuda/launchers.hpp>
+#include <einloom/cuda/memory.hpp>
+#include <einloom/graph/expression.hpp>
+#include <einloom/plan/compile.hpp>
+#include <einloom/plan/workspace.hpp>
+
+namespace einloom::detail {
+namespace gpu {
+
+struct gpu_processor {
+  static constexpr processor value{instruction_set::ptx, 16, 255 / 4};
+};
+
+struct gpu_habits {
+  static constexpr habits value{};
+};
+
+/// For each input of an expression, whether it is a `fixed`.
+template <class Expression>
+struct host_inputs {
+  bool at[signature_of<Expression>::inputs + 1]{};
+  int count = 0;
+  bool any = false;
+
+  constexpr host_inputs() { add(std::type_identity<Expression>{}); }
+
+ private:
+  template <class Function, class... Held>
+  constexpr void add(std::type_identity<expression<Function, Held...>>) {
+    (add(std::type_identity<Held>{}), ...);
+  }
+  template <class X>
+  constexpr void add(std::type_identity<X>) {
+    if constexpr (stored<X>) at[count++] = is_fixed<X>;
+    any = any || is_fixed<X>;
+  }
+};
+
+/// Gives `run` its memory: the workspace if there is one, and otherwise `own`.
+inline void provide_arena(execution& run, buffer& own) {
+  if (run.bytes == 0) return;
+  const auto bytes = static_cast<std::size_t>(run.bytes);
+  const std::span<std::byte> workspace = scoped_options<cuda::gpu>.workspace;
+  if (workspace.empty()) own = memory<device>::allocate(bytes, contents::unspecified);
+  run.memory = workspace.empty() ? static_cast<std::byte*>(own.data())
+                                 : place_in_workspace(workspace, bytes, arena_alignment);
+}
+
+/// Aims `run` at the current stream, once all its memory is known to be on the current device.
+inline void admit_all(execution& run) {
+  const plan& p = run.program();
+  for (id k = 0; k < p.buffers.size(); ++k) {
+    const plan_buffer& own = p.buffers[k];
+    if (own.kind == buffer_kind::result) {
+      const destination& to = run.destinations[p.destination_of(own.slot)];
+      if (element_count(to.shape, to.rank) != 0) admit(to.data);
+    } else if (!run.is_in_arena(k) && bytes_of(run.bound, k) != 0) {
+      admit(run.address_of(k));
+    }
+  }
+  if (run.memory != nullptr) admit(run.memory);
+  run.stream = current_stream();
+}
+
+#ifdef EINLOOM_KERNELS
+
+/// A program bound to its operands, within the `context` of its options. It points at them, and into itself.
+template <class Program, class Expression>
+class bound_program {
+  static constexpr const auto& p = Program::value;
+  static constexpr host_inputs<Expression> on_host{};
+  using kernels = launchers_of<Program>;
+  static constexpr launcher_table table{kernels::stages, kernels::nests, kernels::knowns, on_host.at};
+
+ public:
+  bound_program(const index_values& values, const arguments& given, const destination* destinations,
+                const cuda::gpu& asked)
+      : uniforms_(given.params, values.uniform),
+        options_{.stream = asked.stream, .device = current_device()},
+        run_(bind_execution(p, table, values, given.inputs, destinations, uniforms_.at, storage_)) {}
+  bound_program(const bound_program&) = delete;
+  bound_program& operator=(const bound_program&) = delete;
+
+  std::size_t workspace_bytes() const {
+    return workspace_size(static_cast<std::size_t>(run_.bytes), arena_alignment);
+  }
+
+  void reserve(buffer& own) {
+    provide_arena(run_, own);
+    admit_all(run_);
+  }
+
+  /// It stays on its device. Unless its options name a stream, it takes the one that is current now.
+  void run() {
+    const context entered(options_);
+    admit_all(run_);
+    execute<on_host.any>(run_);
+  }
+
+  void run_once() {
+    buffer own;
+    reserve(own);
+    execute<on_host.any>(run_);
+  }
+
+ private:
+  uniform_values<Program> uniforms_;
+  cuda::gpu options_;
+  alignas(16) std::byte storage_[execution_bytes(p)];
+  execution run_;
+};
+
+#endif
+
+}  // namespace gpu
+
+template <class Target>
+struct backend<device, Target> {
+  using options = cuda::gpu;
+  using processor = gpu::gpu_processor;
+  using habits = gpu::gpu_habits;
+  using arena = buffer;
+  using context = gpu::context;
+  static constexpr bool has_short_cuts = false;
+
+#ifdef EINLOOM_KERNELS
+  template <class Program, class Expression>
+  using bound_for = gpu::bound_program<Program, Expression>;
+
+  static constexpr bool check_compiler() { return true; }
+#else
+  static constexpr bool check_compiler() {
+    static_assert(never<Target>,
+                  "einloom: evaluating on device tensors makes kernels, so nvcc must compile this file");
+    return false;
+  }
+#endif
+};
+
+}  // namespace einloom::detail

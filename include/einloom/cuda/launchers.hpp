@@ -1,0 +1,41 @@
+// Chooses the kernels of each stage and nest of a program, from the plan alone.
+#pragma once
+
+#include <utility>
+
+#include <einloom/cuda/map.hpp>
+
+#ifdef EINLOOM_KERNELS
+
+namespace einloom::detail::gpu {
+
+template <class Program, id Stage>
+constexpr stage_launcher launcher_of_stage() {
+  constexpr stage own = Program::value.stages[Stage];
+  using flat = stage_of<Program, Stage>;
+  static_assert(!own.folds() && !own.scatters && own.running == reducer::nothing);
+  return {nullptr, &launch_map<flat>};
+}
+
+template <class Program, id Nest>
+constexpr nest_launcher launcher_of_nest() {
+  return {};
+}
+
+template <class Program, class Stages, class Nests>
+struct launchers;
+
+template <class Program, id... S, id... N>
+struct launchers<Program, std::integer_sequence<id, S...>, std::integer_sequence<id, N...>> {
+  static constexpr stage_launcher stages[] = {launcher_of_stage<Program, S>()...};
+  static constexpr nest_launcher nests[] = {launcher_of_nest<Program, N>()...};
+  static constexpr const ix* knowns[] = {stage_source<Program, S>::knowns.at...};
+};
+
+template <class Program>
+using launchers_of = launchers<Program, std::make_integer_sequence<id, Program::value.stages.size()>,
+                               std::make_integer_sequence<id, Program::value.nests.size()>>;
+
+}  // namespace einloom::detail::gpu
+
+#endif
