@@ -21,7 +21,7 @@ struct strand {
   /// Sets `to` to the point of one lane.
   EINLOOM_DEVICE void find(int lane, Index* to) const {
     EINLOOM_DEVICE_UNROLL
-    for (int k = 0; k < Width; ++k) to[k] = point[k] + (k == axis ? lane * gap : 0);
+    for (int k = 0; k < Width; ++k) to[k] = point[k] + ((1 << axis) >> k & 1) * lane * gap;
   }
 };
 

@@ -150,11 +150,15 @@ struct walk {
     EINLOOM_DEVICE_UNROLL
     for (int k = 0; k < Width; ++k) {
       if ((Axes >> k & 1) == 0) continue;
-      point[k] = 0;
-      if (counts[k].value == 1) continue;
-      const Index rest = pitches[k].quotient(number);
-      point[k] = rest - counts[k].quotient(rest) * counts[k].value;
-      if (k == axis) along = point[k] *= scale;
+      // No branch may test `axis`, or nvcc would index `point` by it, and so keep that in memory.
+      Index own = 0;
+      if (counts[k].value != 1) {
+        const Index rest = pitches[k].quotient(number);
+        own = rest - counts[k].quotient(rest) * counts[k].value;
+      }
+      const Index has_lanes = (1 << axis) >> k & 1;
+      along += has_lanes * scale * own;
+      point[k] = own + has_lanes * (scale - 1) * own;
     }
     return static_cast<int>(smaller<Index>(gap.quotient(extent - along - 1) + 1, lanes));
   }
