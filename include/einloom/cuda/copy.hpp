@@ -3,7 +3,7 @@
 
 #include <cstring>
 
-#include <einloom/cuda/map.hpp>
+#include <einloom/cuda/strands.hpp>
 
 namespace einloom::detail::gpu {
 

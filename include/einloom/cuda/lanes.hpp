@@ -14,9 +14,11 @@
 #ifdef __CUDACC__
 #define EINLOOM_DEVICE __device__ __forceinline__
 #define EINLOOM_DEVICE_UNROLL _Pragma("unroll")
+#define EINLOOM_DEVICE_LOOP _Pragma("unroll 1")
 #else
 #define EINLOOM_DEVICE inline
 #define EINLOOM_DEVICE_UNROLL
+#define EINLOOM_DEVICE_LOOP
 #endif
 
 namespace einloom::detail::gpu {
