@@ -50,7 +50,7 @@ TEST_CASE("no legal schedule changes a result") {
   });
   for (int kind = 0; kind < directive_kinds; ++kind) {
     CAPTURE(kind);
-    CHECK(accepted[kind] > 40);
+    if (suits(static_cast<directive_kind>(kind), false)) CHECK(accepted[kind] > 40);
   }
   CHECK(refused > 1000);
   CHECK(hoisted > 50);

@@ -16,18 +16,18 @@ struct compiled_schedule {
   list<refusal> refusals;
   plan lowered;
 
-  compiled_schedule(const graph& traced, const schedule& given, id inputs) {
-    const request_list asked = read_directives(traced, given);
+  compiled_schedule(const graph& traced, const schedule& given, id inputs, bool on_gpu = false) {
+    const request_list asked = read_directives(traced, given, on_gpu);
     refusals = asked.refusals;
     if (!refusals.empty()) return;
-    const graph optimised = optimise(pin_requests(traced, asked));
+    const graph optimised = optimise(pin_requests(traced, asked, on_gpu));
     const checked_schedule resolved = requested_schedule(optimised, asked);
     refusals = resolved.refusals;
     if (refusals.empty()) lowered = lower(optimised, resolved, inputs);
   }
 };
 
-inline constexpr int directive_kinds = static_cast<int>(directive_kind::cache_write) + 1;
+inline constexpr int directive_kinds = static_cast<int>(directive_kind::cache_factors) + 1;
 
 /// Names some values of a graph, and grows a schedule for them from random directives that prove legal.
 class schedule_generator {
@@ -37,15 +37,19 @@ class schedule_generator {
   int accepted[directive_kinds]{};
   list<objection> objections;
 
-  schedule_generator(random_source& random, const graph& traced, id inputs) : named(traced), random_(random) {
+  schedule_generator(random_source& random, const graph& traced, id inputs, bool on_gpu = false)
+      : named(traced), random_(random) {
     give_names();
     for (int tries = nodes_.empty() ? 0 : random.between(2, 14); tries > 0; --tries) {
-      const auto kind =
-          random.one_in(3)
-              ? random.pick({directive_kind::compute_at, directive_kind::compute_at, directive_kind::split})
-              : static_cast<directive_kind>(random.below(directive_kinds));
+      auto kind =
+          random.pick({directive_kind::compute_at, directive_kind::compute_at, directive_kind::split});
+      if (!random.one_in(3)) {
+        do {
+          kind = static_cast<directive_kind>(random.below(directive_kinds));
+        } while (!suits(kind, on_gpu));
+      }
       const schedule longer = with_directive(kind);
-      const compiled_schedule compiled(named, longer, inputs);
+      const compiled_schedule compiled(named, longer, inputs, on_gpu);
       if (compiled.refusals.empty()) {
         legal = longer;
         ++accepted[static_cast<int>(kind)];
@@ -81,7 +85,7 @@ class schedule_generator {
   }
 
   schedule with_directive(directive_kind kind) {
-    const bool is_position = kind >= directive_kind::compute_inline && kind != directive_kind::cache_write;
+    const bool is_position = kind >= directive_kind::compute_inline && kind < directive_kind::cache_write;
     const id at = is_position         ? random_.between(smaller(1, nodes_.size() - 1), nodes_.size() - 1)
                   : random_.one_in(2) ? 0
                                       : random_.below(nodes_.size());
@@ -107,6 +111,10 @@ class schedule_generator {
         return legal.compute_at(value, consumer, loop).store_at(value, consumer, axis_at(reader));
       case directive_kind::store_root: return legal.compute_at(value, consumer, loop).store_root(value);
       case directive_kind::cache_read: return legal.cache_read(value, consumer, loop);
+      case directive_kind::threads:
+        return legal.threads(value, {random_.pick({1, 2, 4}), random_.pick({1, 2, 8})});
+      case directive_kind::virtual_threads: return legal.virtual_threads(value, {random_.pick({1, 2})});
+      case directive_kind::cache_factors: return legal.cache_factors(value, random_.between(1, 2));
       case directive_kind::cache_write: break;
     }
     return legal.cache_write(value);

@@ -15,7 +15,7 @@ struct builder : graph {
   ix scope_origins[max_rank]{};                ///< what the user's index is where each axis is 0
   axis_set dependent_axes = 0;                 ///< the open axes whose bounds depend on others
   ix scope_restrictions[max_rank]{};           ///< for each of those, where it is within its bounds
-  bool scheduled = false;  ///< the function being traced has a schedule, so its sums are left to that
+  technique_set scheduled = 0;                 ///< the `scheduled_on` of the function being traced
   id input_count = 0, param_count = 0;
 
   constexpr builder() { start(); }
@@ -25,7 +25,7 @@ struct builder : graph {
   constexpr graph finish() { return static_cast<graph&&>(*this); }
 
   constexpr id append(node n) {
-    n.allowed = scheduled ? allowed & ~only(technique::contraction) : allowed;
+    n.allowed = allowed | scheduled;
     return nodes.push(n);
   }
 

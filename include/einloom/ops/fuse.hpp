@@ -61,7 +61,9 @@ concept specialised = !requires {
   typename Traits::unspecialised;
 };
 template <class Tag>
-concept has_schedule = specialised<schedule_traits<Tag, cpu>> || specialised<schedule_traits<Tag, cuda::gpu>>;
+inline constexpr technique_set schedules_of =
+    (specialised<schedule_traits<Tag, cpu>> ? scheduled_on(false) : 0) |
+    (specialised<schedule_traits<Tag, cuda::gpu>> ? scheduled_on(true) : 0);
 template <class Traits>
 concept states_schedule = requires {
   schedule(Traits::value);
@@ -128,7 +130,7 @@ struct tagged_function {
       return Body{}(operands...);
     } else if constexpr (std::is_same_v<Tag, untagged>) {
       builder& b = builder_of(operands...);
-      const bool outer = std::exchange(b.scheduled, false);
+      const technique_set outer = std::exchange(b.scheduled, 0);
       const auto results = Body{}(operands...);
       b.scheduled = outer;
       return results;
@@ -138,11 +140,12 @@ struct tagged_function {
       [[maybe_unused]] const id first_name = b.names.size();
       b.allowed = techniques_of<fusion_traits<Tag>>();
 
-      const bool in_schedule = std::exchange(b.scheduled, has_schedule<Tag>);
+      const technique_set in_schedule = std::exchange(b.scheduled, schedules_of<Tag>);
       const auto results = as_handles(b, Body{}(operands...));
       b.scheduled = in_schedule;
       b.allowed = outer;
-      if constexpr (has_schedule<Tag>) b.calls.push({&schedule_source_of<Tag>, first_name, b.names.size()});
+      if constexpr (schedules_of<Tag> != 0)
+        b.calls.push({&schedule_source_of<Tag>, first_name, b.names.size()});
       return results;
     }
   }

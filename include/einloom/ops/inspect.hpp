@@ -72,9 +72,10 @@ std::string explain(Source&& source) {
   using backend = detail::backend<detail::home_space<Source>, Build>;
   using trace = detail::checked_trace_for<Source, backend>;
   return detail::inspected<backend>(static_cast<Source&&>(source), [](const auto& values, const auto& given) {
+    const detail::cache_budget caches = detail::cpu_caches();
     return detail::explain_plan(detail::compact<detail::optimised_step<trace>>,
                                 detail::checked_program<Source, backend>::value, values, given,
-                                detail::cpu_caches());
+                                backend::processor::value.on_gpu() ? nullptr : &caches);
   });
 }
 

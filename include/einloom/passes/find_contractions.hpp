@@ -74,7 +74,7 @@ class contraction_finder : public rewriter {
     inner_sums_ = {};
     bool alone = true;
     factor summand = behind_views({sum.arguments[0], identity(domain_)}, alone);
-    while (alone && may_contract(source.nodes[summand.node])) {
+    while (alone && sum.request == none && may_contract(source.nodes[summand.node])) {
       if (domain_.size + __builtin_popcount(source.nodes[summand.node].axes) > max_rank) return false;
       inner_sums_.push(summand.node);
       summand = behind_views(terms_of(summand), alone);
@@ -86,7 +86,8 @@ class contraction_finder : public rewriter {
     factors_.push(operand_of(summand, 1));
     first_side_ = only(0);
     const bool fuses = product.allows(technique::vertical_fusion);
-    return (reuses_both() || (fuses && (regroup() || walks_memory()))) && !is_better_unrolled();
+    return (reuses_both() || (fuses && (regroup() || walks_memory()))) &&
+           (sum.request != none || !is_better_unrolled());
   }
 
   /// Adds the axes of an inner sum to the domain.
@@ -212,6 +213,8 @@ class contraction_finder : public rewriter {
     const bool keeps = sum.keepdims && summed_ == sum.axes;
     const id total = reduce(reducer::sum, product, summed_, keeps);
     nodes[total].contracts = true;
+    nodes[total].request = sum.request;
+    if (sum.request != none) nodes[total].name = sum.name;
     nodes[total].allowed &= ~(only(technique::unrolling) | only(technique::no_op_removal));
     return sum.keepdims == keeps ? total : insert_axes(*this, total, tuples[sum.shape].size, sum.axes);
   }

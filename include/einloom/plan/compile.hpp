@@ -23,7 +23,7 @@ template <class Trace, class Processor>
 struct pin_step {
   static constexpr id room = frozen<Trace>.room(), inputs = Trace::inputs;
   static constexpr graph make() {
-    return pin_requests(frozen<Trace>, frozen<request_step<Trace, Processor>>);
+    return pin_requests(frozen<Trace>, frozen<request_step<Trace, Processor>>, Processor::value.on_gpu());
   }
 };
 

@@ -25,6 +25,9 @@ enum class directive_kind : std::uint8_t {
   store_root,
   cache_read,
   cache_write,
+  threads,
+  virtual_threads,
+  cache_factors,
 };
 
 struct directive {
@@ -63,6 +66,12 @@ enum class objection : std::uint8_t {
   store_without_compute,
   store_inside_compute,
   window_does_not_advance,
+  only_on_cpu,
+  only_on_gpu,
+  too_many_threads,
+  too_many_registers,
+  uneven_threads,
+  not_a_product,
 };
 
 struct refusal {
@@ -80,17 +89,14 @@ class schedule {
   using kind = detail::directive_kind;
 
  public:
-  /// The most directives in one schedule. `tile` counts one for each axis.
+  /// The most directives in one schedule. A list of sizes counts one for each axis.
   static constexpr int capacity = 64;
 
   [[nodiscard]] constexpr schedule split(const char* value, int axis, index_t size) const {
     return with({kind::split, value, {1, {axis}}, size});
   }
   [[nodiscard]] constexpr schedule tile(const char* value, std::initializer_list<index_t> sizes) const {
-    schedule more = *this;
-    int axis = 0;
-    for (const index_t size : sizes) more.add({kind::split, value, {1, {axis++}}, size});
-    return more;
+    return with_each(kind::split, value, sizes);
   }
   [[nodiscard]] constexpr schedule reorder(const char* value, std::span<const int> outermost_first) const {
     detail::directive made{kind::reorder, value};
@@ -141,6 +147,17 @@ class schedule {
     return with({kind::cache_write, value});
   }
 
+  [[nodiscard]] constexpr schedule threads(const char* value, std::initializer_list<index_t> counts) const {
+    return with_each(kind::threads, value, counts);
+  }
+  [[nodiscard]] constexpr schedule virtual_threads(const char* value,
+                                                   std::initializer_list<index_t> counts) const {
+    return with_each(kind::virtual_threads, value, counts);
+  }
+  [[nodiscard]] constexpr schedule cache_factors(const char* value, int buffers = 1) const {
+    return with({kind::cache_factors, value, {}, buffers});
+  }
+
  private:
   friend class detail::directive_reader;
 
@@ -151,6 +168,12 @@ class schedule {
   constexpr schedule with(const detail::directive& next) const {
     schedule more = *this;
     more.add(next);
+    return more;
+  }
+  constexpr schedule with_each(kind what, const char* value, std::initializer_list<index_t> factors) const {
+    schedule more = *this;
+    int axis = 0;
+    for (const index_t factor : factors) more.add({what, value, {1, {axis++}}, factor});
     return more;
   }
 

@@ -151,6 +151,17 @@ class draft {
            ~contraction.axes;
   }
 
+  /// Whether `n` is a contraction whose request tiles one axis of each factor.
+  constexpr bool is_scheduled_product(id n) const {
+    const node& value = graph_.nodes[n];
+    if (!value.contracts || value.request == none) return false;
+    const product_choice& asked = requests_[value.request].sweep.product;
+    const axis_set first = long_axes(graph_.shape_of(graph_.nodes[value.arguments[0]].arguments[0]));
+    return asked.is_given() && has(sides_of(value), asked.row_axis) &&
+           has(sides_of(value), asked.column_axis) &&
+           has(first, asked.row_axis) != has(first, asked.column_axis);
+  }
+
   /// A stage that leads a new nest, with a loop for each long axis among `axes` that it does not reduce.
   constexpr id open_own_nest(id n, axis_set axes = ~0U) {
     const node& value = graph_.nodes[n];
@@ -208,6 +219,8 @@ class draft {
       if (stage.level != innermost) choice.depth = __builtin_popcount(around);
       choice.sweep = stage.request != none && requests_[stage.request].swept ? requests_[stage.request].sweep
                                                                              : unrollings[s];
+      if (!is_scheduled_product(stage.lead)) choice.sweep.product = {};
+      if (choice.sweep.product.is_given()) result.nests[choice.nest].bound_to_blocks = false;
       choice.chunked = stage.chunked;
       choice.when = stage.when;
       result.stages.push(choice);
@@ -261,6 +274,7 @@ class draft {
     const loop_request& asked = requests_[nest.request].loops;
     choice.parallel = asked.parallel & nest.loops;
     choice.serial = asked.serial;
+    choice.bound_to_blocks = asked.bound_to_blocks;
     bool joined = false;  // whether the last loop is fused with this axis, perhaps across one of extent 1
     for (int at = 0; at < asked.ranking.size; ++at) {
       const int axis = asked.ranking[at];

@@ -127,8 +127,9 @@ inline kernel_cost cost_of_kernel(const binding& b, id n) {
 class explanation {
  public:
   /// `optimised` is the graph that the bound plan was made from.
-  explanation(const graph& optimised, const binding& b, const any_scalar* params)
-      : graph_(optimised),
+  explanation(const graph& optimised, const binding& b, const any_scalar* params, bool on_gpu)
+      : on_gpu_(on_gpu),
+        graph_(optimised),
         bound_(b),
         plan_(*b.program),
         index_(plan_, b.values.uniform),
@@ -236,7 +237,8 @@ class explanation {
         text_of({indent, body_names[static_cast<int>(own.kind)], axes.empty() ? "" : " ", axes});
     const std::string swept = sweep_text(own.sweep, index_.letters);
     if (!swept.empty()) append(text, {" (", swept, ")"});
-    const bool in_chunks = bound_.nests[own.nest].in_chunks();
+    const bool in_chunks =
+        on_gpu_ ? plan_.nests[own.nest].chunk_extent != none : bound_.nests[own.nest].in_chunks();
     if (in_chunks) append(text, {phase_names[static_cast<int>(own.when)]});
     append(text, {":\n", code_.code(own, inner)});
     for (id a = own.accesses.first + own.read_count; a < own.accesses.end(); ++a) {
@@ -253,8 +255,12 @@ class explanation {
       const tensor_data& place = bound_.buffers[k].place;
       std::string extents;
       for (int d = 0; d < bound_.rank_of(k); ++d) append_item(extents, {place.shape[d]});
-      append(text, {inner, "# ", buffer_name(plan_, k), " is ", name_of(stored.type), "(", extents, ")"});
-      if (stored.kind == buffer_kind::scratch) {
+      append(text, {inner, "# ", buffer_name(plan_, k), " is ", name_of(stored.type)});
+      const bool on_chip = on_gpu_ && stored.kind == buffer_kind::scratch;
+      if (!on_chip) append(text, {"(", extents, ")"});
+      if (on_chip) {
+        text.append(" scratch, on chip if it fits");
+      } else if (stored.kind == buffer_kind::scratch) {
         text.append(" of scratch");
         if (tiled && own.slides && depth_of(own) != 0) {
           const int around = bound_.nests[own.nest].order[depth_of(own) - 1];
@@ -270,6 +276,7 @@ class explanation {
     return text;
   }
 
+  bool on_gpu_;
   const graph& graph_;
   const binding& bound_;
   const plan& plan_;
@@ -277,17 +284,32 @@ class explanation {
   code_printer code_;
 };
 
-/// Explains `p` as it would run into new tensors. Its checks have passed.
+/// Cuts only the tiles that a schedule asks for. A GPU's kernels choose the others.
+inline void bind_scheduled_tiles(binding& b, id n, const cache_budget&) {
+  const plan& p = *b.program;
+  for (int k = 0; k < p.nests[n].loops.count; ++k) {
+    const index_t step = p.loops[p.nests[n].loops.first + k].step;
+    if (step != 0) b.nests[n].tile[k] = smaller(b.nests[n].tile[k], step);
+  }
+  for (id k = 0; k < p.buffers.size(); ++k) {
+    if (p.buffers[k].kind == buffer_kind::scratch && p.buffers[k].last_nest == n) make_dense(b, k);
+  }
+}
+
+/// Explains `p` as it would run into new tensors: on a CPU with those caches, or without on a GPU. Its checks
+/// have passed.
 [[gnu::cold]] inline std::string explain_plan(const graph& optimised, const plan& p,
                                               const index_values& values, const arguments& given,
-                                              const cache_budget& budget) {
+                                              const cache_budget* caches) {
   // No result has this rank, so `bind` lays each one out itself, in row-major order.
   const list<destination> nowhere(p.count_of(buffer_kind::result), destination{{}, none});
   list<std::max_align_t> storage(
       static_cast<id>(binding::bytes_for(p) / index_t{sizeof(std::max_align_t)} + 1));
   carver memory{reinterpret_cast<std::byte*>(storage.begin())};
-  const binding b = bind(p, values, given.inputs, nowhere.begin(), {budget, &bind_tiles<true>}, memory);
-  return explanation(optimised, b, given.params).text();
+  const bind_options tiles =
+      caches == nullptr ? bind_options{{}, &bind_scheduled_tiles} : bind_options{*caches, &bind_tiles<true>};
+  const binding b = bind(p, values, given.inputs, nowhere.begin(), tiles, memory);
+  return explanation(optimised, b, given.params, caches == nullptr).text();
 }
 
 /// For each node, the kernel that stores it or `none`.

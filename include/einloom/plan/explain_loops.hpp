@@ -58,6 +58,17 @@ inline std::string sweep_text(const sweep_choice& sweep, const dims& letters) {
   if (sweep.jam != 0) append_item(text, {axis_letter(letters[sweep.jam_axis]), " unrolled by ", sweep.jam});
   if (sweep.vector_axis != none) append_item(text, {axis_letter(letters[sweep.vector_axis]), " vectorized"});
   if (sweep.vectors > 1) append_item(text, {sweep.vectors, " vectors a step"});
+  const product_choice& product = sweep.product;
+  for (int k = 0; k < letters.size; ++k) {
+    const int threads = k == product.row_axis      ? product.thread_rows
+                        : k == product.column_axis ? product.thread_columns
+                                                   : sweep.threads[k];
+    if (threads != 0) append_item(text, {axis_letter(letters[k]), " on ", threads, " threads"});
+    if (sweep.virtual_threads[k] > 1)
+      append_item(text, {axis_letter(letters[k]), " in ", int{sweep.virtual_threads[k]}, " virtual threads"});
+  }
+  if (product.buffers != 0)
+    append_item(text, {"factors in shared memory", product.buffers == 2 ? ", double buffered" : ""});
   return text;
 }
 

@@ -9,8 +9,12 @@ namespace einloom::detail {
 
 class pinner : public rewriter {
  public:
-  constexpr pinner(const graph& from, const request_list& asked)
-      : rewriter(from), asked_(asked), absorbed_(from.nodes.size()), copies_(asked.requests.size(), none) {
+  constexpr pinner(const graph& from, const request_list& asked, bool on_gpu)
+      : rewriter(from),
+        asked_(asked),
+        on_gpu_(on_gpu),
+        absorbed_(from.nodes.size()),
+        copies_(asked.requests.size(), none) {
     for (const subject& each : asked.subjects) {
       if (each.outer == none || each.value.reduction == none) continue;
       for (id n = each.value.node; n != each.value.reduction; absorbed_[n] = true)
@@ -37,9 +41,19 @@ class pinner : public rewriter {
   }
 
  private:
+  /// The sums of a function that has a schedule for this target are left to that.
+  constexpr technique_set allowed_here(const node& traced) const {
+    const technique_set lost =
+        (traced.allowed & scheduled_on(on_gpu_)) != 0 ? only(technique::contraction) : 0;
+    return traced.allowed & ~(lost | scheduled_on(false) | scheduled_on(true));
+  }
+
   constexpr id pin(id n, id wanted, id name) {
     node& own = nodes[n];
-    own.allowed &= only(technique::dead_code) | only(technique::form_fma) | only(technique::vertical_fusion) |
+    const bool multiplies = own.kind == node_kind::reduce && asked_.requests[wanted].sweep.product.is_given();
+    own.allowed |= only(technique::contraction);
+    own.allowed &= (multiplies ? only(technique::contraction) : 0) | only(technique::dead_code) |
+                   only(technique::form_fma) | only(technique::vertical_fusion) |
                    only(technique::sibling_fusion);
     own.request = wanted;
     own.name = name;
@@ -58,6 +72,7 @@ class pinner : public rewriter {
   /// As `carried`, reading the copies that `cache_read` asks for.
   constexpr node redirected(id old) {
     node n = carried(old);
+    allowed = n.allowed = allowed_here(n);
     for (const redirection& each : asked_.redirections) {
       if (each.reader != old) continue;
       const node& original = source.nodes[each.source];
@@ -81,7 +96,7 @@ class pinner : public rewriter {
       if (work.kind != node_kind::input) work.name = none;
       made = copy_of(nodes.push(work), named.type);
     }
-    allowed = named.allowed;
+    allowed = allowed_here(named);
     if (own.inner != none) made = copy_of(pin(made, own.inner, name), named.type);
     return pin(made, own.outer, name);
   }
@@ -106,13 +121,14 @@ class pinner : public rewriter {
   }
 
   const request_list& asked_;
+  bool on_gpu_;
   list<bool> absorbed_;  ///< the nodes behind a name, up to its reduction
   list<id> copies_;      ///< for each request of `cache_read`
 };
 
 /// `asked` has no refusal.
-constexpr graph pin_requests(const graph& traced, const request_list& asked) {
-  return pinner(traced, asked).run();
+constexpr graph pin_requests(const graph& traced, const request_list& asked, bool on_gpu = false) {
+  return pinner(traced, asked, on_gpu).run();
 }
 
 }  // namespace einloom::detail

@@ -21,6 +21,10 @@ class placing : public sharing {
     const request& own = requests_[graph_.nodes[n].request];
     const bool is_root = asked.whole && (asked.why == reason::result || asked.why == reason::unused);
     if (graph_.nodes[n].uniform) return refuse(objection::scalar, own);
+    const product_choice& product = own.sweep.product;
+    if (product.buffers != 0 && !is_scheduled_product(n)) return refuse(objection::not_a_product, own);
+    if (is_scheduled_product(n) && !fits_registers(product, size_of(graph_.nodes[n].type)))
+      return refuse(objection::too_many_registers, own);
     for (id s = 0; s < stages_.size(); ++s) {
       if (stages_[s].request != graph_.nodes[n].request) continue;
       join(n, s, true, asked.why);  // It is another part of one concatenation.

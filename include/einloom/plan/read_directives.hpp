@@ -1,7 +1,7 @@
 // Collects directives into requests, and refuses what is illegal whatever the passes and heuristics do.
 #pragma once
 
-#include <einloom/plan/wishes.hpp>
+#include <einloom/plan/block_wishes.hpp>
 
 namespace einloom::detail {
 
@@ -10,8 +10,8 @@ inline constexpr index_t most_unrolled = 16;
 
 class directive_reader {
  public:
-  constexpr explicit directive_reader(const graph& traced)
-      : graph_(traced), values_(named_values(traced)), wishes_(traced.names.size()) {
+  constexpr directive_reader(const graph& traced, bool on_gpu)
+      : graph_(traced), on_gpu_(on_gpu), values_(named_values(traced)), wishes_(traced.names.size()) {
     found_.subjects = list<subject>(traced.names.size());
   }
 
@@ -27,6 +27,8 @@ class directive_reader {
       const bool has_consumer = d.kind == directive_kind::compute_at || d.kind == directive_kind::store_at ||
                                 d.kind == directive_kind::cache_read;
       if (first == none || (has_consumer && names.require(d.consumer) == none)) return;
+      if (!suits(d.kind, on_gpu_))
+        return refuse(on_gpu_ ? objection::only_on_cpu : objection::only_on_gpu, first);
       if (d.kind == directive_kind::cache_read) caches_.push({d, names.first, names.last});
       for (id name = first; name != none && d.kind != directive_kind::cache_read;
            name = names.find(d.value, name + 1)) {
@@ -131,8 +133,25 @@ class directive_reader {
       case directive_kind::compute_inline: return place(name, site::inlined);
       case directive_kind::compute_root: return place(name, site::root);
       case directive_kind::store_root: return store(name, {});
+      case directive_kind::threads: return share(name, axis, d.factor, wanted.threads[axis]);
+      case directive_kind::virtual_threads: return share(name, axis, d.factor, wanted.virtual_threads[axis]);
+      case directive_kind::cache_factors:
+        if (d.factor < 1 || d.factor > 2) return refuse(objection::bad_factor, name);
+        if (wanted.buffers != 0 && wanted.buffers != d.factor) refuse(objection::contradiction, name);
+        wanted.buffers = static_cast<int>(d.factor);
+        return;
       default: wanted.cached = true;
     }
+  }
+
+  /// A list has to pass over a reduced axis to reach a later one, and does so with a 1.
+  constexpr void share(id name, int axis, index_t given, index_t& count) {
+    if (given < 1) return refuse(objection::bad_factor, name);
+    if (given > most_block_threads) return refuse(objection::too_many_threads, name);
+    if ((given == 1 && has(values_[name].reduced, axis)) || !is_free(name, axis)) return;
+    if (count != 0 && count != given) refuse(objection::contradiction, name);
+    count = given;
+    wishes_[name].threaded = true;
   }
 
   constexpr void split(id name, int axis, index_t size) {
@@ -179,7 +198,7 @@ class directive_reader {
     if (own == none) return false;
     const wish& wanted = wishes_[name];
     return found_.requests[own].where == site::open
-               ? wanted.tiled || wanted.cached || wanted.consumes || wanted.order.size != 0
+               ? wanted.tiled || wanted.cached || wanted.consumes || wanted.threaded || wanted.order.size != 0
                : found_.requests[own].where == site::root;
   }
 
@@ -234,7 +253,9 @@ class directive_reader {
     }
     settle_sweep(value, wanted, own, found_.refusals);
     settle_order(value, wanted, own, found_.refusals);
-    settle_threads(wanted, own, found_.refusals);
+    on_gpu_ ? settle_blocks(value, wanted, own, found_.refusals)
+            : settle_threads(wanted, own, found_.refusals);
+    if (wanted.buffers != 0 && !own.sweep.product.is_given()) refuse(objection::not_a_product, name);
     if (own.where == site::inlined && value.reduction != none) refuse(objection::inlined_reduction, name);
     if (own.where == site::inlined && (own.swept || wanted.tiled || wanted.cached || wanted.consumes))
       refuse(objection::inlined_with_loops, name);
@@ -268,6 +289,7 @@ class directive_reader {
   }
 
   const graph& graph_;
+  bool on_gpu_;
   list<named_value> values_;
   list<wish> wishes_;  ///< for each name
   list<cache> caches_;
@@ -276,7 +298,7 @@ class directive_reader {
 
 /// What the traits of the graph's scheduled calls ask for.
 constexpr request_list read_directives(const graph& traced, const processor& target) {
-  directive_reader reader(traced);
+  directive_reader reader(traced, target.on_gpu());
   for (const scheduled_call& call : traced.calls) {
     const name_scope names = reader.scope(call.first_name, call.last_name);
     const auto choose = target.on_gpu() ? call.source->for_gpu : call.source->for_cpu;
@@ -286,8 +308,8 @@ constexpr request_list read_directives(const graph& traced, const processor& tar
 }
 
 /// What one schedule asks of all the graph's names.
-constexpr request_list read_directives(const graph& traced, const schedule& given) {
-  directive_reader reader(traced);
+constexpr request_list read_directives(const graph& traced, const schedule& given, bool on_gpu = false) {
+  directive_reader reader(traced, on_gpu);
   reader.read(given, reader.scope(0, traced.names.size()));
   return reader.finish();
 }

@@ -54,7 +54,8 @@ constexpr bool accept_schedule(refused<Value, Why>) {
                 "einloom: the schedule addresses an axis that this value does not have");
   static_assert(Why != objection::repeated_axis, "einloom: reorder and fuse take each axis once");
   static_assert(Why != objection::bad_factor,
-                "einloom: a tile needs a size of 1 or more, and unroll a factor from 1 to 16");
+                "einloom: a tile needs a size of 1 or more, as do threads; unroll needs a factor from 1 to "
+                "16, and cache_factors 1 or 2 buffers");
   static_assert(
       Why != objection::split_twice,
       "einloom: an axis is split twice; each has one tile loop, and all the reduced axes share one");
@@ -107,6 +108,22 @@ constexpr bool accept_schedule(refused<Value, Why>) {
   static_assert(Why != objection::window_does_not_advance,
                 "einloom: the part of this value that is needed does not move forward with its loop, so no "
                 "window can slide; drop store_at or store_root");
+  static_assert(Why != objection::only_on_cpu,
+                "einloom: reorder, fuse, vectorize, serial, store_at, store_root and unroll, unless it "
+                "writes a sum out, are only for el::cpu");
+  static_assert(Why != objection::only_on_gpu,
+                "einloom: threads, virtual_threads and cache_factors are only for el::cuda::gpu");
+  static_assert(Why != objection::too_many_threads,
+                "einloom: the schedule is past CUDA's limit of 1024 threads in a block");
+  static_assert(Why != objection::too_many_registers,
+                "einloom: a thread's part of this product's tile is past CUDA's limit of 255 registers for a "
+                "thread, or of 65536 for a block; give it a smaller tile");
+  static_assert(
+      Why != objection::uneven_threads,
+      "einloom: along each axis the tile must be a multiple of its threads times its virtual threads");
+  static_assert(
+      Why != objection::not_a_product,
+      "einloom: cache_factors needs a sum of products that is tiled along two axes, one of each factor");
   return false;
 }
 

@@ -30,6 +30,7 @@ struct loop_request {
   axis_set parallel = 0;
   axis_set fused = 0;  ///< each acts as one with the loop around it
   bool ordered = false, serial = false;
+  bool bound_to_blocks = false;
   index_t steps[max_rank]{};
 
   constexpr int position_of(int axis) const {

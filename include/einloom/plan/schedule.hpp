@@ -45,6 +45,13 @@ constexpr index_t shared_bytes_of(const product_choice& c, int size) {
   return c.buffers * c.terms * (pitch(c.rows) + pitch(c.columns));
 }
 
+/// Whether the sums alone, of `size` bytes each, leave a block and each of its threads any registers.
+constexpr bool fits_registers(const product_choice& c, int size) {
+  constexpr index_t for_thread = 255, for_block = 65536;
+  const index_t words = index_t{c.rows} * c.columns * size / 4;
+  return words < for_block && words < for_thread * c.thread_rows * c.thread_columns;
+}
+
 /// The loops of one stage over its box. What is left open, `bind` chooses from the strides.
 struct sweep_choice {
   dims order;                 ///< some of its axes, outermost first; the others go outside them

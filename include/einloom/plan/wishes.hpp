@@ -14,6 +14,9 @@ struct wish {
   bool tiled = false;             ///< some directive is about its tile loops
   bool cached = false;
   bool consumes = false;  ///< another value is computed or stored at one of its loops
+  index_t threads[max_rank]{}, virtual_threads[max_rank]{};
+  bool threaded = false;  ///< some directive is about a GPU's threads
+  int buffers = 0;        ///< for its factors
 
   constexpr axis_set listed() const {
     axis_set axes = 0;
@@ -113,7 +116,7 @@ constexpr int axis_without(int axis, axis_set dropped) {
 }
 
 constexpr loop_request loops_without(const loop_request& old, axis_set dropped) {
-  loop_request loops{.ordered = old.ordered, .serial = old.serial};
+  loop_request loops{.ordered = old.ordered, .serial = old.serial, .bound_to_blocks = old.bound_to_blocks};
   for (int at = 0; at < old.ranking.size; ++at) {
     const int from = old.ranking[at], to = axis_without(from, dropped);
     loops.ranking.push(to);
