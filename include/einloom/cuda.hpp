@@ -3,4 +3,5 @@
 
 #include <einloom/cuda/backend.hpp>
 #include <einloom/cuda/tensor.hpp>
+#include <einloom/cuda/thrust.hpp>
 #include <einloom/einloom.hpp>
