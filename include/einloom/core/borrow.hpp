@@ -180,6 +180,8 @@ auto borrow(Object&& object) {
     return detail::borrow_eigen(object);
   } else if constexpr (detail::flat_range<type>) {
     return borrow(object.data(), object.size());
+  } else if constexpr (requires { object.data().get(); }) {
+    static_assert(detail::never<Object>, "einloom: for a thrust::device_vector, use el::cuda::borrow");
   } else {
     static_assert(detail::never<Object>,
                   "einloom: borrow does not know this object's layout; use "

@@ -69,7 +69,23 @@ tensor<T, Rank, Space> generated(const per_axis<Rank>& extents, Function value_a
 
 template <class T, class Space, std::size_t Rank, class Scalar>
 tensor<T, Rank, Space> filled(const per_axis<Rank>& extents, Scalar scalar) {
-  return generated<T, Space>(extents, [value = scalar_as<T>(scalar)](index_t) { return value; });
+  const auto value_at = [value = scalar_as<T>(scalar)](index_t) { return value; };
+  if constexpr (std::is_same_v<Space, host>) {
+    return generated<T, host>(extents, value_at);
+  } else {
+    // Only a seed crosses the bus. Copies then double it, which needs no kernel.
+    constexpr index_t most_seeds = (index_t{64} << 10) / index_t{sizeof(T)};
+    auto result = allocated<T, Space>(extents, contents::unspecified);
+    const index_t size = result.size();
+    if (size == 0) return result;
+    const auto seed = generated<T, host>(per_axis<1>{size < most_seeds ? size : most_seeds}, value_at);
+    const auto bytes = [](index_t count) { return static_cast<std::size_t>(count) * sizeof(T); };
+    memory<Space>::copy_from_host(result.data(), seed.data(), bytes(seed.size()));
+    for (index_t done = seed.size(); done < size; done *= 2)
+      memory<Space>::copy(result.data() + done, result.data(),
+                          bytes(done < size - done ? done : size - done));
+    return result;
+  }
 }
 
 }  // namespace detail

@@ -9,6 +9,7 @@
 #include <einloom/core/config.hpp>
 #include <einloom/core/layout.hpp>
 #include <einloom/core/slice.hpp>
+#include <einloom/core/storage.hpp>
 #include <einloom/core/target.hpp>
 
 namespace einloom {
@@ -111,7 +112,10 @@ class span : public detail::operators::anchor {
   }
   EINLOOM_HD constexpr value_type item() const {
     detail::check_item<Rank>();
-    return *elements();
+#ifndef __CUDA_ARCH__
+    if constexpr (!std::is_same_v<Space, host>) return detail::read_element<Space>(data_);
+#endif
+    return *data_;
   }
 
   template <class... Specs>

@@ -134,6 +134,7 @@ struct memory {
   static void copy(void* to, const void* from, std::size_t bytes);
   static void copy_from_host(void* to, const void* from, std::size_t bytes);
   static void copy_to_host(void* to, const void* from, std::size_t bytes);
+  static const void* zero_element();
 };
 
 template <>

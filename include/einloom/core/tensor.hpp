@@ -59,14 +59,20 @@ class tensor : public detail::operators::anchor {
 
   /// Braces hold values, nested once for each axis.
   tensor(std::initializer_list<detail::brace_item<T, Rank>> values) requires(Rank > 0) {
-    static_assert(std::is_same_v<Space, host>,
-                  "einloom: make a host tensor, then copy it with el::to<Space>");
     detail::measure_braces<Rank>(values, extents_.values);
-    allocate(detail::contents::unspecified);
-    T* next = data_;
-    if (!detail::copy_braces<Rank>(values, extents_.values, next)) {
-      detail::fail_shape("ragged braces: the first lists give the shape ", extents_.values, int{Rank},
-                         ", but a later one has another length");
+    if constexpr (std::is_same_v<Space, host>) {
+      allocate(detail::contents::unspecified);
+      T* next = data_;
+      if (!detail::copy_braces<Rank>(values, extents_.values, next)) {
+        detail::fail_shape("ragged braces: the first lists give the shape ", extents_.values, int{Rank},
+                           ", but a later one has another length");
+      }
+    } else {
+      const tensor<T, Rank, host> staged(values);
+      allocate(detail::contents::unspecified);
+      if (size() > 0)
+        detail::memory<Space>::copy_from_host(data_, staged.data(),
+                                              static_cast<std::size_t>(size()) * sizeof(T));
     }
   }
 
@@ -135,6 +141,8 @@ class tensor : public detail::operators::anchor {
   EINLOOM_INLINE const T* data() const {
     if constexpr (Rank == 0 && std::is_same_v<Space, host>) {
       if (data_ == nullptr) return &detail::zero_element<T>;
+    } else if constexpr (Rank == 0) {
+      if (data_ == nullptr) return static_cast<const T*>(detail::memory<Space>::zero_element());
     }
     return data_;
   }

@@ -53,12 +53,11 @@ tensor<T, X::rank, Space> transferred(const X& x) {
   constexpr bool from_host = std::is_same_v<from, host>, to_host = std::is_same_v<Space, host>;
   const layout<X::rank> places = internals::layout_of(x);
   if constexpr (!to_host) {
-    if (!is_row_major(places)) return transferred<Space>(transferred<host>(x));
+    if (x.size() != 0 && !is_row_major(places)) return transferred<Space>(transferred<host>(x));
   }
   auto result = allocated<T, Space>(places.extents, contents::unspecified);
   const std::size_t bytes = static_cast<std::size_t>(x.size()) * sizeof(T);
   if (bytes == 0) return result;
-  if (x.data() == nullptr) return allocated<T, Space>(places.extents, contents::zeros);
   if constexpr (from_host) {
     if (is_row_major(places)) {
       memory<Space>::copy_from_host(result.data(), x.data(), bytes);

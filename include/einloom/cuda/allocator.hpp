@@ -1,13 +1,13 @@
-// Stream-ordered device memory. A block remembers the streams on which einloom has used it, and is freed
-// behind that work and behind the current stream. Nothing waits for a free.
+// Stream-ordered device memory. A block remembers the streams and graphs in which einloom has used it, and is
+// freed behind that work and behind the current stream. Nothing waits for a free.
 #pragma once
 
-#include <atomic>
 #include <cstddef>
 #include <cstdint>
 #include <map>
 #include <memory>
 #include <mutex>
+#include <utility>
 #include <vector>
 
 #include <einloom/core/storage.hpp>
@@ -29,16 +29,17 @@ struct device_pool {
       check(cudaMemPoolSetAttribute(pool, cudaMemPoolAttrReleaseThreshold, &all), "cudaMemPoolSetAttribute");
   }
 
-  cudaMemPool_t pool = nullptr;  ///< or none, and then `cudaMalloc` and `cudaFree` serve
-  cudaStream_t freeing =
-      nullptr;  ///< waits for the users of a block, so that they need not wait for each other
+  /// Or none, and then `cudaMalloc` and `cudaFree` serve.
+  cudaMemPool_t pool = nullptr;
+  /// Waits for the users of a block, so that they need not wait for each other.
+  cudaStream_t freeing = nullptr;
 };
 
 struct device_block : buffer_header {
   std::size_t bytes = 0;
   int device_number = 0;
   std::vector<shared_mark> marks;
-  std::atomic<bool> held_by_graph = false;
+  graph_holds graphs;
   device_block* next_postponed = nullptr;
 };
 
@@ -72,24 +73,29 @@ class allocator {
     buffer owner(block.release());
     const std::lock_guard<std::mutex> locked(marks_.lock);
     blocks_[address(made.data)] = &made;
-    marks_.note_work(number, stream, made.marks);
+    use(made);
     return owner;
   }
 
   /// The device of the block that holds `element`, or -1 if no block does. If that is `running`, the block
   /// will outlive the work that this thread now gives the current stream.
-  int note_use(const void* element, int running) {
+  int find(const void* element, int running = -1) {
     const std::lock_guard<std::mutex> locked(marks_.lock);
     auto after = blocks_.upper_bound(address(element));
     if (after == blocks_.begin()) return -1;
     device_block& block = *(--after)->second;
     if (address(element) - address(block.data) >= block.bytes) return -1;
-    if (block.device_number == running) marks_.note_work(running, current_stream(), block.marks);
+    if (block.device_number == running) use(block);
     return block.device_number;
   }
 
  private:
   static std::uintptr_t address(const void* pointer) { return reinterpret_cast<std::uintptr_t>(pointer); }
+
+  void use(device_block& block) {
+    const cudaStream_t stream = current_stream();
+    if (!block.graphs.add(stream)) marks_.note_work(block.device_number, stream, block.marks);
+  }
 
   void retire(device_block* block) noexcept {
     const beside_capture allowed;
@@ -97,11 +103,10 @@ class allocator {
     const std::lock_guard<std::mutex> locked(marks_.lock);
     blocks_.erase(address(block->data));
     try {
-      if (capturing(stream)) {
-        hold_for_graph(stream, block->held_by_graph);
-      } else if (current_device() == block->device_number) {
-        marks_.note_work(block->device_number, stream, block->marks);
-        if (only_on(stream, *block) && free_on(stream, block)) return;
+      if (current_device() == block->device_number) {
+        use(*block);  // The user's own kernels may have had it.
+        if (!block->graphs.any() && only_on(stream, *block) && !capturing(stream) && free_on(stream, block))
+          return;
       }
     } catch (const std::exception&) {
       // The runtime has shut down, or the host has no memory. The block is tried again below, and later.
@@ -138,20 +143,15 @@ class allocator {
   }
 
   void free_or_postpone(device_block* block) noexcept {
-    if (!block->held_by_graph && free_behind_marks(block)) return;
+    if (!block->graphs.any() && free_behind_marks(block)) return;
     block->next_postponed = postponed_;
     postponed_ = block;
   }
 
   void free_postponed() noexcept {
     const std::lock_guard<std::mutex> locked(marks_.lock);
-    device_block* block = postponed_;
-    postponed_ = nullptr;
-    while (block != nullptr) {
-      device_block* const next = block->next_postponed;
-      free_or_postpone(block);
-      block = next;
-    }
+    for (device_block* block = std::exchange(postponed_, nullptr); block != nullptr;)
+      free_or_postpone(std::exchange(block, block->next_postponed));
   }
 
   stream_marks& marks_ = lasting<stream_marks>();  ///< its lock also guards the rest

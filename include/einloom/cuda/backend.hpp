@@ -53,7 +53,7 @@ inline void provide_arena(execution& run, buffer& own) {
                                  : place_in_workspace(workspace, bytes, arena_alignment);
 }
 
-/// Aims `run` at the current stream, once all its memory is known to be on the current device.
+/// Aims `run` at this thread and its stream, once all its memory is known to be on the current device.
 inline void admit_all(execution& run) {
   const plan& p = run.program();
   for (id k = 0; k < p.buffers.size(); ++k) {
@@ -66,6 +66,7 @@ inline void admit_all(execution& run) {
     }
   }
   if (run.memory != nullptr) admit(run.memory);
+  if (run.faults != nullptr) run.faults = fault_slot();
   run.stream = current_stream();
 }
 
@@ -134,8 +135,10 @@ struct backend<device, Target> {
   template <class Program, class Expression>
   using bound_for = gpu::bound_program<Program, Expression>;
 
+  static constexpr bool has_kernels = true;
   static constexpr bool check_compiler() { return true; }
 #else
+  static constexpr bool has_kernels = false;
   static constexpr bool check_compiler() {
     static_assert(never<Target>,
                   "einloom: evaluating on device tensors makes kernels, so nvcc must compile this file");

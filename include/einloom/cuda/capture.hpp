@@ -31,18 +31,33 @@ inline bool capturing(cudaStream_t stream) noexcept {
                            : status == cudaErrorStreamCaptureImplicit;
 }
 
-/// Sets `held` for as long as the graph that `stream` is being captured into, or an executable of it, lives.
-inline void hold_for_graph(cudaStream_t stream, std::atomic<bool>& held) noexcept {
-  cudaStreamCaptureStatus capture = cudaStreamCaptureStatusNone;
-  cudaGraph_t graph = nullptr;
-  if (!succeeded(cudaStreamGetCaptureInfo(stream, &capture, nullptr, &graph))) return;
-  if (capture != cudaStreamCaptureStatusActive) return;
-  held = true;
-  // If either call fails, the flag stays set: a leak is better than a graph that reads freed memory.
-  const cudaHostFn_t let_go = [](void* flag) { *static_cast<std::atomic<bool>*>(flag) = false; };
-  cudaUserObject_t object = nullptr;
-  if (succeeded(cudaUserObjectCreate(&object, &held, let_go, 1, cudaUserObjectNoDestructorSync)))
-    succeeded(cudaGraphRetainUserObject(graph, object, 1, cudaGraphUserObjectMove));
-}
+/// The graphs that use some memory. Each counts until it and its executables are destroyed and have finished.
+class graph_holds {
+ public:
+  bool any() const { return count_ != 0; }
+
+  /// Counts the graph that `stream` is being captured into, or returns false if there is none.
+  bool add(cudaStream_t stream) noexcept {
+    cudaStreamCaptureStatus capture = cudaStreamCaptureStatusNone;
+    unsigned long long number = 0;
+    cudaGraph_t graph = nullptr;
+    if (stream == nullptr || !succeeded(cudaStreamGetCaptureInfo(stream, &capture, &number, &graph)))
+      return false;
+    if (capture != cudaStreamCaptureStatusActive) return capture != cudaStreamCaptureStatusNone;
+    if (any() && number == latest_) return true;
+    latest_ = number;
+    // If either call fails, the count stays: a leak is better than a graph that reads freed memory.
+    ++count_;
+    const cudaHostFn_t let_go = [](void* count) { --*static_cast<std::atomic<int>*>(count); };
+    cudaUserObject_t object = nullptr;
+    if (succeeded(cudaUserObjectCreate(&object, &count_, let_go, 1, cudaUserObjectNoDestructorSync)))
+      succeeded(cudaGraphRetainUserObject(graph, object, 1, cudaGraphUserObjectMove));
+    return true;
+  }
+
+ private:
+  std::atomic<int> count_ = 0;
+  unsigned long long latest_ = 0;
+};
 
 }  // namespace einloom::detail::gpu

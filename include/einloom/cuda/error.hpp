@@ -31,6 +31,13 @@ inline bool succeeded(cudaError_t status) noexcept {
   return status == cudaSuccess;
 }
 
+/// Whether the work before `event` is still unfinished. Any failure is left for the next call to meet.
+inline bool is_pending(cudaEvent_t event) noexcept {
+  const cudaError_t status = cudaEventQuery(event);
+  if (cudaPeekAtLastError() == status) succeeded(status);
+  return status == cudaErrorNotReady;
+}
+
 [[noreturn]] EINLOOM_NOINLINE inline void fail_call(cudaError_t status, const char* call) {
   message text;
   text << call << " failed with " << cudaGetErrorName(status) << ": " << cudaGetErrorString(status);

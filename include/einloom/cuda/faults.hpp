@@ -23,29 +23,31 @@ struct index_fault {
 
 inline thread_local index_fault* own_fault_slot = nullptr;
 
-/// No slot is used twice, as a graph or a prepared evaluation may outlive its thread.
-EINLOOM_NOINLINE inline index_fault* new_fault_slot() {
+/// A new `T` in pinned memory that is never freed, as a graph or a prepared evaluation may outlive its
+/// thread.
+template <class T>
+EINLOOM_NOINLINE T* new_pinned() {
   struct page {
     std::mutex lock;
-    index_fault *next = nullptr, *end = nullptr;
+    T *next = nullptr, *end = nullptr;
   };
-  page& slots = lasting<page>();
-  const std::lock_guard<std::mutex> locked(slots.lock);
-  if (slots.next == slots.end) {
-    constexpr std::size_t count = 4096 / sizeof(index_fault);
+  page& places = lasting<page>();
+  const std::lock_guard<std::mutex> locked(places.lock);
+  if (places.next == places.end) {
+    constexpr std::size_t count = 4096 / sizeof(T);
     const beside_capture allowed;
     void* block = nullptr;
-    check(cudaHostAlloc(&block, count * sizeof(index_fault), cudaHostAllocPortable | cudaHostAllocMapped),
+    check(cudaHostAlloc(&block, count * sizeof(T), cudaHostAllocPortable | cudaHostAllocMapped),
           "cudaHostAlloc");
-    slots.next = static_cast<index_fault*>(block);
-    slots.end = slots.next + count;
+    places.next = static_cast<T*>(block);
+    places.end = places.next + count;
   }
-  return new (slots.next++) index_fault;
+  return new (places.next++) T{};
 }
 
 /// The calling thread's. It stays valid for ever.
 inline index_fault* fault_slot() {
-  if (own_fault_slot == nullptr) own_fault_slot = new_fault_slot();
+  if (own_fault_slot == nullptr) own_fault_slot = new_pinned<index_fault>();
   return own_fault_slot;
 }
 
@@ -88,7 +90,6 @@ inline void sync(const cuda::gpu& options = {}) {
   detail::gpu::refuse_to_wait_in_capture(stream);
   const detail::gpu::beside_capture allowed;
   detail::gpu::check(cudaStreamSynchronize(stream), "cudaStreamSynchronize");
-  detail::gpu::settle_stream(stream, true);
   detail::gpu::throw_reported_fault();
 }
 

@@ -2,6 +2,8 @@
 #pragma once
 
 #include <cstddef>
+#include <memory>
+#include <type_traits>
 
 #include <einloom/core/storage.hpp>
 #include <einloom/cuda/allocator.hpp>
@@ -11,24 +13,24 @@
 namespace einloom::detail {
 namespace gpu {
 
-/// The device that holds `element`. Every device can reach managed and pinned memory, so for those it is
-/// `running`.
-inline int locate(const void* element, int running) {
-  const int owner = lasting<allocator>().note_use(element, running);
+/// The device that holds `element`, or -1 for managed and pinned memory, which every device can reach.
+/// `running` is as for `allocator::find`.
+inline int locate(const void* element, int running = -1) {
+  const int owner = lasting<allocator>().find(element, running);
   if (owner >= 0) return owner;
   cudaPointerAttributes found{};
   check(cudaPointerGetAttributes(&found, element), "cudaPointerGetAttributes");
   if (found.type == cudaMemoryTypeUnregistered &&
-      device_attribute(cudaDevAttrPageableMemoryAccess, running) == 0)
+      device_attribute(cudaDevAttrPageableMemoryAccess, current_device()) == 0)
     throw cuda::error("a device span points at host memory, or at memory that has been freed");
-  return found.type == cudaMemoryTypeDevice ? found.device : running;
+  return found.type == cudaMemoryTypeDevice ? found.device : -1;
 }
 
 /// Comes before the current stream is given work on an operand or a destination that is not empty. It checks
 /// the device, and keeps a tensor's memory from being reused until that work is done.
 inline void admit(const void* element) {
   const int running = current_device(), owner = locate(element, running);
-  if (owner == running) return;
+  if (owner < 0 || owner == running) return;
   throw cuda::error(
       (message() << "an operand is on device " << index_t{owner} << ", but device " << index_t{running}
                  << " is to run; set el::cuda::gpu{.device}, or copy it with el::to<el::device>")
@@ -36,47 +38,26 @@ inline void admit(const void* element) {
       cudaErrorInvalidDevice);
 }
 
-/// Makes the device that holds `element` current, and so keeps the current stream only if it is that
+/// Makes the device that holds `element` current, and admits it. The current stream stays only if it is that
 /// device's.
 class context_of : context {
  public:
-  explicit context_of(const void* element) : context({.device = locate(element, current_device())}) {
-    locate(element, current_device());
-  }
+  explicit context_of(const void* element) : context({.device = locate(element)}) { admit(element); }
 };
 
-/// Makes `waiting` wait for what `stream`, of the current device, has been given so far.
-class stream_point {
- public:
-  explicit stream_point(cudaStream_t stream) {
-    check(cudaEventCreateWithFlags(&event_, cudaEventDisableTiming), "cudaEventCreateWithFlags");
-    const cudaError_t status = cudaEventRecord(event_, stream);
-    if (status != cudaSuccess) succeeded(cudaEventDestroy(event_));
-    check(status, "cudaEventRecord");
+/// Makes the stream of `waiting`'s device wait for what that of `ahead`'s has been given.
+inline void order_devices(const void* ahead, const void* waiting) {
+  using event_owner = std::unique_ptr<std::remove_pointer_t<cudaEvent_t>, void (*)(cudaEvent_t)>;
+  event_owner event(nullptr, [](cudaEvent_t own) { succeeded(cudaEventDestroy(own)); });
+  {
+    const context_of entered(ahead);
+    cudaEvent_t made = nullptr;
+    check(cudaEventCreateWithFlags(&made, cudaEventDisableTiming), "cudaEventCreateWithFlags");
+    event.reset(made);
+    check(cudaEventRecord(made, current_stream()), "cudaEventRecord");
   }
-  stream_point(const stream_point&) = delete;
-  stream_point& operator=(const stream_point&) = delete;
-  ~stream_point() { succeeded(cudaEventDestroy(event_)); }
-
-  void hold_back(cudaStream_t waiting) const {
-    check(cudaStreamWaitEvent(waiting, event_, 0), "cudaStreamWaitEvent");
-  }
-
- private:
-  cudaEvent_t event_ = nullptr;
-};
-
-/// The copy is ordered on the streams of both devices, as `context_of` chooses them.
-inline void copy_between_devices(void* to, int to_device, const void* from, int from_device,
-                                 std::size_t bytes) {
-  const cudaStream_t reading = (context_of(from), current_stream());
-  const context_of at_destination(to);
-  const cudaStream_t writing = current_stream();
-  (on_device(from_device), stream_point(reading)).hold_back(writing);
-  check(cudaMemcpyPeerAsync(to, to_device, from, from_device, bytes, writing), "cudaMemcpyPeerAsync");
-  const stream_point copied(writing);
-  const on_device at_source(from_device);
-  copied.hold_back(reading);
+  const context_of entered(waiting);
+  check(cudaStreamWaitEvent(current_stream(), event.get(), 0), "cudaStreamWaitEvent");
 }
 
 }  // namespace gpu
@@ -90,13 +71,23 @@ struct memory<device> {
     return made;
   }
 
+  /// Between two devices, it is ordered on the streams of both.
   EINLOOM_NOINLINE static void copy(void* to, const void* from, std::size_t bytes) {
-    const int running = gpu::current_device();
-    const int to_device = gpu::locate(to, running), from_device = gpu::locate(from, running);
-    if (to_device != from_device) return gpu::copy_between_devices(to, to_device, from, from_device, bytes);
-    const gpu::context_of entered(to);
-    gpu::locate(from, to_device);
-    gpu::check(cudaMemcpyAsync(to, from, bytes, cudaMemcpyDefault, gpu::current_stream()), "cudaMemcpyAsync");
+    const int to_device = gpu::locate(to), from_device = gpu::locate(from);
+    if (to_device < 0 || from_device < 0 || to_device == from_device) {
+      const gpu::context_of entered(to_device < 0 ? from : to);
+      gpu::admit(from);
+      gpu::check(cudaMemcpyAsync(to, from, bytes, cudaMemcpyDefault, gpu::current_stream()),
+                 "cudaMemcpyAsync");
+      return;
+    }
+    gpu::order_devices(from, to);
+    {
+      const gpu::context_of entered(to);
+      gpu::check(cudaMemcpyPeerAsync(to, to_device, from, from_device, bytes, gpu::current_stream()),
+                 "cudaMemcpyPeerAsync");
+    }
+    gpu::order_devices(to, from);
   }
 
   EINLOOM_NOINLINE static void copy_from_host(void* to, const void* from, std::size_t bytes) {
@@ -110,8 +101,21 @@ struct memory<device> {
     gpu::refuse_to_wait_in_capture(gpu::current_stream());
     gpu::download(static_cast<std::byte*>(to), static_cast<const std::byte*>(from), bytes,
                   gpu::current_stream());
-    sync();
+    gpu::throw_reported_fault();
   }
+
+  /// Bytes of zero that no one writes, enough for any element.
+  EINLOOM_NOINLINE static const void* zero_element() {
+    struct alignas(16) element_bytes {
+      std::byte at[16];
+    };
+    static const void* const place = gpu::new_pinned<element_bytes>();
+    return place;
+  }
+
+  /// While one lives, work goes to the device that holds an element.
+  using visit = gpu::context_of;
+  static bool is_here(const void* element) { return gpu::locate(element) == gpu::current_device(); }
 };
 
 }  // namespace einloom::detail

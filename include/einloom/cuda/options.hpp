@@ -79,7 +79,7 @@ class context {
   context& operator=(const context&) = delete;
   ~context() {
     const cudaStream_t stream = scoped_options<cuda::gpu>.stream;
-    if (stream != nullptr && stream != outer_.stream) settle_stream(stream, false);
+    if (stream != nullptr && stream != outer_.stream) leave_stream(stream);
     scoped_options<cuda::gpu> = outer_;
   }
 

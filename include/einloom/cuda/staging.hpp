@@ -3,7 +3,6 @@
 #pragma once
 
 #include <algorithm>
-#include <atomic>
 #include <cstddef>
 #include <cstring>
 #include <list>
@@ -21,7 +20,7 @@ inline constexpr std::size_t most_pieces = 64;
 struct pinned_piece {
   void* data = nullptr;
   cudaEvent_t copied = nullptr;
-  std::atomic<bool> held_by_graph = false;
+  graph_holds graphs;
 };
 
 /// The pieces of a device that no thread is using, the oldest first. They are never freed, as that would wait
@@ -55,10 +54,10 @@ class staging_piece {
     return own_.front().data;
   }
 
-  void copy(void* to, const void* from, std::size_t bytes, cudaMemcpyKind kind, cudaStream_t stream) {
-    check(cudaMemcpyAsync(to, from, bytes, kind, stream), "cudaMemcpyAsync");
-    if (capturing(stream)) return hold_for_graph(stream, own_.front().held_by_graph);
-    check(cudaEventRecord(own_.front().copied, stream), "cudaEventRecord");
+  void copy(void* to, const void* from, std::size_t bytes, cudaStream_t stream) {
+    check(cudaMemcpyAsync(to, from, bytes, cudaMemcpyDefault, stream), "cudaMemcpyAsync");
+    pinned_piece& piece = own_.front();
+    if (!piece.graphs.add(stream)) check(cudaEventRecord(piece.copied, stream), "cudaEventRecord");
   }
 
  private:
@@ -68,10 +67,8 @@ class staging_piece {
     auto oldest = home_.end();
     std::size_t busy = 0;
     for (auto piece = home_.begin(); piece != home_.end(); ++piece) {
-      if (piece->held_by_graph) continue;
-      const cudaError_t status = cudaEventQuery(piece->copied);
-      if (status != cudaErrorNotReady) return own_.splice(own_.end(), home_, piece);
-      if (cudaPeekAtLastError() == cudaErrorNotReady) succeeded(status);
+      if (piece->graphs.any()) continue;
+      if (!is_pending(piece->copied)) return own_.splice(own_.end(), home_, piece);
       if (busy++ == 0) oldest = piece;
     }
     if (busy >= most_pieces) own_.splice(own_.end(), home_, oldest);
@@ -96,8 +93,7 @@ inline void upload(std::byte* to, const std::byte* from, std::size_t bytes, cuda
   for (std::size_t done = 0; done < bytes; done += large_piece) {
     const std::size_t length = std::min(bytes - done, large_piece);
     staging_piece piece(length);
-    piece.copy(to + done, std::memcpy(piece.data(), from + done, length), length, cudaMemcpyHostToDevice,
-               stream);
+    piece.copy(to + done, std::memcpy(piece.data(), from + done, length), length, stream);
   }
 }
 
@@ -106,7 +102,7 @@ inline void download(std::byte* to, const std::byte* from, std::size_t bytes, cu
   const beside_capture allowed;
   const auto length_at = [&](std::size_t done) { return std::min(bytes - done, large_piece); };
   const auto start = [&](staging_piece& piece, std::size_t done) {
-    if (done < bytes) piece.copy(piece.data(), from + done, length_at(done), cudaMemcpyDeviceToHost, stream);
+    if (done < bytes) piece.copy(piece.data(), from + done, length_at(done), stream);
   };
   const auto finish = [&](staging_piece& piece, std::size_t done) {
     if (done < bytes) std::memcpy(to + done, piece.data(), length_at(done));

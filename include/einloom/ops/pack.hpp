@@ -62,17 +62,17 @@ struct unpack_function {
   }
 };
 
-template <class T, std::size_t Rank, int Axis>
-using unpacked = expression<unpack_function<Axis>, view<const T, Rank + 1>, index_t>;
+template <class T, std::size_t Rank, int Axis, class Space>
+using unpacked = expression<unpack_function<Axis>, view<const T, Rank + 1, Space>, index_t>;
 
 }  // namespace detail
 
 /// What `pack` returns: a read-only operand, in panels along `Axis`. Copies share the elements, and assigning
 /// one to another copies none. The default one has extents of 0.
-template <class T, std::size_t Rank, int Axis = detail::default_panel_axis(Rank)>
-class packed : public detail::unpacked<T, Rank, Axis> {
+template <class T, std::size_t Rank, int Axis = detail::default_panel_axis(Rank), class Space = host>
+class packed : public detail::unpacked<T, Rank, Axis, Space> {
   static_assert(Axis >= 0 && Axis < int{Rank}, "einloom: the axis of el::packed is from 0 to rank - 1");
-  using panels = view<const T, Rank + 1>;
+  using panels = view<const T, Rank + 1, Space>;
 
  public:
   packed() : packed(detail::internals{}, panels(), 0) {}
@@ -91,7 +91,7 @@ class packed : public detail::unpacked<T, Rank, Axis> {
   friend detail::internals;
 
   packed(detail::internals key, const panels& elements, index_t extent)
-      : detail::unpacked<T, Rank, Axis>(key, elements, extent) {}
+      : detail::unpacked<T, Rank, Axis, Space>(key, elements, extent) {}
 };
 
 /// A copy of `x` in the layout that products read fastest, if that axis becomes the result's columns.
@@ -107,9 +107,11 @@ auto pack(X&& x, detail::axis_list<Axis>) {
     constexpr int along = detail::axis_in<rank, Axis>;
     using T = typename plain::value_type;
     const index_t extent = x.extent(along);
-    tensor<T, rank + 1> panels;
+    using space = detail::home_space<X>;
+    tensor<T, rank + 1, space> panels;
     detail::assign_into(Target{}, panels, detail::defer<detail::pack_function<along>>(static_cast<X&&>(x)));
-    return detail::internals::make<packed<T, rank, along>>(view<const T, rank + 1>(panels), extent);
+    return detail::internals::make<packed<T, rank, along, space>>(view<const T, rank + 1, space>(panels),
+                                                                  extent);
   } else {
     return x;
   }
