@@ -1,7 +1,11 @@
 # One test for each way in which another project can get einloom.
-foreach(route IN ITEMS install archive without_xsimd subdirectory fetch_content without_cmake)
+set(routes install archive without_xsimd subdirectory fetch_content without_cmake)
+if(TARGET einloom_cuda AND CUDAToolkit_NVCC_EXECUTABLE)
+  list(APPEND routes cuda_install cuda_subdirectory)
+endif()
+foreach(route IN LISTS routes)
   einloom_add_test(package/${route} "${CMAKE_COMMAND}" -Droute=${route}
-    "-Dcheckout=${PROJECT_SOURCE_DIR}" "-Dcompiler=${CMAKE_CXX_COMPILER}"
+    "-Dcheckout=${PROJECT_SOURCE_DIR}" "-Dcompiler=${CMAKE_CXX_COMPILER}" "-Dnvcc=${CUDAToolkit_NVCC_EXECUTABLE}"
     "-Dxsimd_headers=$<TARGET_PROPERTY:xsimd,INTERFACE_INCLUDE_DIRECTORIES>"
     -Dopenmp=$<TARGET_EXISTS:einloom_openmp> -P "${CMAKE_CURRENT_LIST_DIR}/check_route.cmake")
 endforeach()
