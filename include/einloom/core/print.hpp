@@ -52,15 +52,15 @@ class array_printer {
   }
 
   /// Every line keeps room for all the closing brackets.
-  void write_word(const std::string& word, bool first_of_row) {
+  void write_word(const std::string& text, bool first_of_row) {
     if (!first_of_row) {
       text_ += ' ';
-      if (static_cast<int>(text_.size() - line_start_ + word.size()) > line_width - rank_) {
+      if (static_cast<int>(text_.size() - line_start_ + text.size()) > line_width - rank_) {
         while (text_.back() == ' ') text_.pop_back();
         start_line(1, rank_ - 1);
       }
     }
-    text_ += word;
+    text_ += text;
   }
 
   void write_block(const T* first, int axis) {
