@@ -1,0 +1,116 @@
+// Logs launches: by asking the emulator, or on a GPU by capturing them in a graph.
+#include "launches.hpp"
+
+#include <utility>
+
+#ifndef EINLOOM_EMULATED
+#include <einloom/cuda/options.hpp>
+#endif
+
+#include "kernel_name.hpp"
+
+namespace einloom::cases {
+
+std::string launch_log::names() const {
+  std::string text;
+  for (const launch_record& each : all) text += (text.empty() ? "" : " ") + each.name;
+  return text;
+}
+
+outcome launch_log::are(std::size_t count) const {
+  return {!known || all.size() == count, "launched: " + names()};
+}
+
+outcome launch_log::are(const std::vector<std::string>& wanted) const {
+  outcome found = are(wanted.size());
+  for (std::size_t k = 0; found.passed && k != all.size(); ++k)
+    found.passed = all[k].name.find(wanted[k]) != std::string::npos;
+  return found;
+}
+
+outcome launch_log::include(const std::string& name) const {
+  return {!known || names().find(name) != std::string::npos, "launched: " + names()};
+}
+
+#ifdef EINLOOM_EMULATED
+
+launch_log log_launches(void (*run)(void*), void* work, bool counts) {
+  emulator::start_log();
+  emulator::settings().counts = counts;
+  run(work);
+  return {emulator::finish_log()};
+}
+
+#else
+
+namespace gpu = detail::gpu;
+
+namespace {
+
+launch_log kernels_of(cudaGraph_t graph) {
+  std::size_t count = 0;
+  gpu::check(cudaGraphGetNodes(graph, nullptr, &count), "cudaGraphGetNodes");
+  std::vector<cudaGraphNode_t> nodes(count);
+  if (count != 0) gpu::check(cudaGraphGetNodes(graph, nodes.data(), &count), "cudaGraphGetNodes");
+  launch_log log;
+  for (const cudaGraphNode_t node : nodes) {
+    cudaGraphNodeType type{};
+    gpu::check(cudaGraphNodeGetType(node, &type), "cudaGraphNodeGetType");
+    if (type != cudaGraphNodeTypeKernel) continue;
+    // The runtime cannot describe a kernel that a library launched through the driver.
+    cudaKernelNodeParams given{};
+    const char* symbol = "unknown";
+#if CUDART_VERSION >= 12030
+    if (gpu::succeeded(cudaGraphKernelNodeGetParams(node, &given)))
+      gpu::succeeded(cudaFuncGetName(&symbol, given.func));
+#else
+    return {{}, false};
+#endif
+    log.all.push_back({kernel_name(symbol), symbol, given.gridDim.x, given.blockDim.x, given.sharedMemBytes});
+  }
+  return log;
+}
+
+/// Null if the work cannot be captured.
+cudaGraph_t capture(void (*run)(void*), void* work, cudaStream_t stream) {
+  gpu::check(cudaStreamBeginCapture(stream, cudaStreamCaptureModeRelaxed), "cudaStreamBeginCapture");
+  bool whole = true;
+  try {
+    run(work);
+  } catch (const std::exception&) {
+    whole = false;
+  }
+  cudaGraph_t graph = nullptr;
+  if (!gpu::succeeded(cudaStreamEndCapture(stream, &graph))) return nullptr;
+  if (!whole) cudaGraphDestroy(std::exchange(graph, nullptr));
+  return graph;
+}
+
+}  // namespace
+
+launch_log log_launches(void (*run)(void*), void* work, bool) {
+  static const cudaStream_t stream = [] {
+    cudaStream_t made = nullptr;
+    gpu::check(cudaStreamCreate(&made), "cudaStreamCreate");
+    return made;
+  }();
+  gpu::check(cudaDeviceSynchronize(), "cudaDeviceSynchronize");
+  const gpu::context entered({.stream = stream});
+  launch_log log{{}, false};
+  if (const cudaGraph_t graph = capture(run, work, stream)) {
+    log = kernels_of(graph);
+    cudaGraphExec_t executable = nullptr;
+    gpu::check(cudaGraphInstantiate(&executable, graph, 0), "cudaGraphInstantiate");
+    gpu::check(cudaGraphLaunch(executable, stream), "cudaGraphLaunch");
+    cudaGraphExecDestroy(executable);
+    cudaGraphDestroy(graph);
+  } else {
+    run(work);
+  }
+  gpu::check(cudaDeviceSynchronize(), "cudaDeviceSynchronize");
+  return log;
+}
+
+#endif
+
+}  // namespace einloom::cases

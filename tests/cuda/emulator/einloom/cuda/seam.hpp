@@ -1,0 +1,56 @@
+// Takes the place of the library's header of this name, and hands what kernels do to the emulator.
+#pragma once
+
+#include <cuda_runtime.h>
+
+#define EINLOOM_KERNELS
+
+#include <cstddef>
+#include <cstdint>
+
+namespace einloom::emulator {
+
+std::byte* shared_memory();
+void copy_async(void* shared, const void* global, int bytes);
+void commit_copies();
+void wait_for_copies(int pending);
+void load_matrices(std::uint32_t* to, const void* shared_row, bool transposed);
+void multiply_matrices(float* sums, const std::uint32_t* a, const std::uint32_t* b, bool brain);
+
+}  // namespace einloom::emulator
+
+namespace einloom::detail::gpu {
+
+using emulator::commit_copies;
+using emulator::copy_async;
+using emulator::shared_memory;
+
+// These two are always inlined, as the counters tell accesses apart by where they are in the code.
+
+template <class T>
+[[gnu::always_inline]] inline T load(const T* from) {
+  emulator::note_access(from, sizeof(T), alignof(T), emulator::touch::read);
+  return *from;
+}
+template <class T>
+[[gnu::always_inline]] inline void store(T* to, T value) {
+  emulator::note_access(to, sizeof(T), alignof(T), emulator::touch::write);
+  *to = value;
+}
+
+template <int Pending>
+void wait_for_copies() {
+  emulator::wait_for_copies(Pending);
+}
+
+template <bool Transposed>
+void load_matrices(std::uint32_t (&to)[4], const void* shared_row) {
+  emulator::load_matrices(to, shared_row, Transposed);
+}
+
+template <bool Brain>
+void multiply_matrices(float (&sums)[4], const std::uint32_t (&a)[4], const std::uint32_t (&b)[2]) {
+  emulator::multiply_matrices(sums, a, b, Brain);
+}
+
+}  // namespace einloom::detail::gpu

@@ -1,0 +1,55 @@
+// Finds a kernel's name in the program's own symbol table, which unlike `dladdr` has the local symbols too.
+#include <fcntl.h>
+#include <link.h>
+#include <sys/mman.h>
+#include <unistd.h>
+
+#include <span>
+#include <unordered_map>
+
+#include "kernel.hpp"
+
+namespace einloom::emulator {
+namespace {
+
+using symbol_table = std::unordered_map<std::uintptr_t, const char*>;
+
+symbol_table read_symbols() {
+  symbol_table found;
+  const int file = open("/proc/self/exe", O_RDONLY);
+  if (file < 0) return found;
+  void* const mapped =
+      mmap(nullptr, static_cast<std::size_t>(lseek(file, 0, SEEK_END)), PROT_READ, MAP_PRIVATE, file, 0);
+  close(file);
+  if (mapped == MAP_FAILED) return found;
+  // The program itself is the first object.
+  std::uintptr_t base = 0;
+  dl_iterate_phdr(
+      [](dl_phdr_info* object, std::size_t, void* to) {
+        *static_cast<std::uintptr_t*>(to) = object->dlpi_addr;
+        return 1;
+      },
+      &base);
+  const char* const image = static_cast<const char*>(mapped);
+  const auto& header = *static_cast<const ElfW(Ehdr)*>(mapped);
+  const std::span sections(reinterpret_cast<const ElfW(Shdr)*>(image + header.e_shoff), header.e_shnum);
+  for (const auto& section : sections) {
+    if (section.sh_type != SHT_SYMTAB) continue;
+    const auto* const first = reinterpret_cast<const ElfW(Sym)*>(image + section.sh_offset);
+    for (const auto& symbol : std::span(first, section.sh_size / sizeof(*first))) {
+      if (ELF64_ST_TYPE(symbol.st_info) == STT_FUNC)
+        found[base + symbol.st_value] = image + sections[section.sh_link].sh_offset + symbol.st_name;
+    }
+  }
+  return found;
+}
+
+}  // namespace
+
+std::string symbol_of(void (*function)()) {
+  static const symbol_table symbols = read_symbols();
+  const auto found = symbols.find(reinterpret_cast<std::uintptr_t>(function));
+  return found == symbols.end() ? "unknown" : found->second;
+}
+
+}  // namespace einloom::emulator
