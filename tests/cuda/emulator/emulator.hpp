@@ -20,6 +20,8 @@ struct options {
   bool runs_last_block_first = false;
   /// Fills in the `traffic` of each logged launch, which takes time.
   bool counts = false;
+  /// Kernels are logged, but do not run, so that any size is quick.
+  bool skips_kernels = false;
 };
 
 /// Change these only while no work is queued.

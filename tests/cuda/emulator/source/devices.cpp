@@ -60,7 +60,7 @@ void run_and_log(const kernel_launch& made) {
                        made.block.x * made.block.y * made.block.z,
                        static_cast<std::int64_t>(made.shared_bytes),
                        {}};
-  run_kernel(made, settings().counts ? &record.counted : nullptr);
+  if (!settings().skips_kernels) run_kernel(made, settings().counts ? &record.counted : nullptr);
   state().log->push_back(std::move(record));
 }
 

@@ -1,5 +1,6 @@
 // The fake runtime's streams and events. Work runs as late as it may: when something waits for it.
 #include <algorithm>
+#include <chrono>
 #include <map>
 #include <set>
 
@@ -9,6 +10,7 @@ struct CUevent_st {
   int device;
   einloom::emulator::shared_work recorded{};
   std::shared_ptr<einloom::emulator::capture> captured{};
+  std::chrono::steady_clock::time_point time{};
 };
 
 namespace einloom::emulator {
@@ -211,8 +213,18 @@ cudaError_t cudaEventRecord(cudaEvent_t event, cudaStream_t stream) {
       return cudaErrorInvalidResourceHandle;
     if (const cudaError_t refused = enqueue(stream, cudaGraphNodeTypeEmpty, nullptr)) return refused;
     event->captured = found->captured;
+    event->time = std::chrono::steady_clock::now();
     event->recorded =
         found->last != nullptr ? found->last : std::make_shared<queued_work>(queued_work{nullptr, {}, true});
+    return cudaSuccess;
+  });
+}
+
+cudaError_t cudaEventElapsedTime(float* milliseconds, cudaEvent_t start, cudaEvent_t end) {
+  return runtime_call(__func__, [&] {
+    if (!state().events.contains(start) || !state().events.contains(end))
+      return cudaErrorInvalidResourceHandle;
+    *milliseconds = std::chrono::duration<float, std::milli>(end->time - start->time).count();
     return cudaSuccess;
   });
 }

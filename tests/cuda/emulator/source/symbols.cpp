@@ -1,4 +1,5 @@
 // Finds a kernel's name in the program's own symbol table, which unlike `dladdr` has the local symbols too.
+#include <dlfcn.h>
 #include <fcntl.h>
 #include <link.h>
 #include <sys/mman.h>
@@ -16,20 +17,19 @@ using symbol_table = std::unordered_map<std::uintptr_t, const char*>;
 
 symbol_table read_symbols() {
   symbol_table found;
-  const int file = open("/proc/self/exe", O_RDONLY);
+  // Kernels are in the same program or library as the emulator. The program has no name here.
+  Dl_info place{};
+  link_map* own = nullptr;
+  if (dladdr1(reinterpret_cast<void*>(&read_symbols), &place, reinterpret_cast<void**>(&own),
+              RTLD_DL_LINKMAP) == 0)
+    return found;
+  const int file = open(*own->l_name != 0 ? own->l_name : "/proc/self/exe", O_RDONLY);
   if (file < 0) return found;
   void* const mapped =
       mmap(nullptr, static_cast<std::size_t>(lseek(file, 0, SEEK_END)), PROT_READ, MAP_PRIVATE, file, 0);
   close(file);
   if (mapped == MAP_FAILED) return found;
-  // The program itself is the first object.
-  std::uintptr_t base = 0;
-  dl_iterate_phdr(
-      [](dl_phdr_info* object, std::size_t, void* to) {
-        *static_cast<std::uintptr_t*>(to) = object->dlpi_addr;
-        return 1;
-      },
-      &base);
+  const std::uintptr_t base = own->l_addr;
   const char* const image = static_cast<const char*>(mapped);
   const auto& header = *static_cast<const ElfW(Ehdr)*>(mapped);
   const std::span sections(reinterpret_cast<const ElfW(Shdr)*>(image + header.e_shoff), header.e_shnum);
