@@ -29,6 +29,7 @@ class Row:
     title: str
     stated_size: str
     flops: int
+    traffic: int
     operands: list[dict[str, Any]]
 
     @property

@@ -1,61 +1,18 @@
 // The rows, kernels and problems as C functions, which driver/native.py calls.
 #include <cstdio>
 #include <exception>
-#include <sstream>
 #include <string>
 
+#include "harness/describe.hpp"
 #include "harness/peak.hpp"
 #include "harness/problem.hpp"
 
-namespace {
-
-void write_json(std::ostream& out, const bench::operand& operand);
-void write_json(std::ostream& out, const bench::row& row);
-void write_json(std::ostream& out, bench::index extent) { out << extent; }
-
-void write_json(std::ostream& out, const bench::kernel& kernel) {
-  out << R"({"peer": ")" << kernel.peer << R"(", "row": ")" << kernel.row << R"("})";
-}
-
-template <class T>
-void write_json(std::ostream& out, const std::vector<T>& items) {
-  out << '[';
-  for (const T& item : items) {
-    if (&item != items.data()) out << ", ";
-    write_json(out, item);
-  }
-  out << ']';
-}
-
-void write_json(std::ostream& out, const bench::operand& operand) {
-  constexpr const char* element_names[] = {"float32", "float64", "int64"};
-  out << R"({"element": ")" << element_names[static_cast<int>(operand.element)] << R"(", "written": )"
-      << (operand.role == bench::role::input ? "false" : "true") << R"(, "shape": )";
-  write_json(out, operand.shape);
-  out << '}';
-}
-
-void write_json(std::ostream& out, const bench::row& row) {
-  out << R"({"name": ")" << row.name << R"(", "group": ")" << row.group << R"(", "title": ")" << row.title
-      << R"(", "stated_size": ")" << row.size << R"(", "flops": )" << row.flops << R"(, "operands": )";
-  write_json(out, row.operands);
-  out << '}';
-}
-
-}  // namespace
-
 extern "C" {
 
-/// JSON, valid until the next call. Rows and kernels are named below by their positions in it.
+/// Valid until the next call.
 const char* bench_describe() {
   static std::string text;
-  std::ostringstream out;
-  out << R"({"rows": )";
-  write_json(out, bench::all_rows());
-  out << R"(, "kernels": )";
-  write_json(out, bench::all_kernels());
-  out << '}';
-  text = out.str();
+  text = bench::describe(bench::all_rows());
   return text.c_str();
 }
 

@@ -29,15 +29,8 @@ void copy_lines(char* target, const char* source, index lines, [[maybe_unused]] 
 
 }  // namespace
 
-index traffic(const row& definition) {
-  index bytes = 0;
-  for (const operand& next : definition.operands)
-    bytes += next.bytes() * (next.role == role::updated ? 2 : 1);
-  return bytes;
-}
-
 copy_limit::copy_limit(const row& definition)
-    : bytes_(traffic(definition) / 2), source_(allocate(bytes_)), target_(allocate(bytes_)) {}
+    : bytes_(definition.traffic() / 2), source_(allocate(bytes_)), target_(allocate(bytes_)) {}
 
 void copy_limit::run(int threads, bool streaming) const {
   split(bytes_ / line, threads, [&](index first, index count) {

@@ -18,7 +18,4 @@ class copy_limit {
   buffer target_;
 };
 
-/// The bytes that a row must read and write.
-index traffic(const row& definition);
-
 }  // namespace bench

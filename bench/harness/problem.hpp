@@ -6,6 +6,7 @@
 #include "harness/buffer.hpp"
 #include "harness/copy.hpp"
 #include "harness/kernel.hpp"
+#include "harness/sample.hpp"
 
 namespace bench {
 
@@ -13,25 +14,23 @@ class problem {
  public:
   explicit problem(const row& definition);
 
-  const row& definition() const { return *definition_; }
+  const row& definition() const { return sample_.definition(); }
   const copy_limit& limit() const { return limit_; }
   arguments with_threads(int threads) const {
-    return {definition_->operands.data(), pointers_.data(), threads};
+    return {definition().operands.data(), pointers_.data(), threads};
   }
 
-  /// Restores the inputs, and spoils the outputs so that a kernel cannot pass on another's result.
+  /// Restores the inputs, and spoils the outputs.
   void reset();
 
   /// The worst error since `reset` and one run, as a multiple of the tolerance. Infinite if an input changed.
   double error() const;
 
  private:
-  const row* definition_;
+  sample sample_;
   copy_limit limit_;
   std::vector<buffer> buffers_;
   std::vector<void*> pointers_;
-  std::vector<buffer> initial_;
-  exact_arrays expected_;
 };
 
 }  // namespace bench

@@ -9,7 +9,7 @@ namespace bench {
 
 using index = std::int64_t;
 
-enum class element { float32, float64, int64 };
+enum class element { float32, float64, int64, float16 };
 enum class role { input, output, updated };
 
 struct operand {
@@ -19,13 +19,17 @@ struct operand {
   double low = -1;
   double high = 1;
   bench::element element = element::float32;
+  /// If it is not 0, those values are rounded to its multiples.
+  double step = 0;
 
   index size() const {
     index product = 1;
     for (const index extent : shape) product *= extent;
     return product;
   }
-  index bytes() const { return size() * (element == element::float32 ? 4 : 8); }
+  index bytes() const {
+    return size() * (element == element::float16 ? 2 : element == element::float32 ? 4 : 8);
+  }
 };
 
 /// An operand as the reference sees it: row-major, and zero at first if it is an output.
@@ -50,6 +54,13 @@ struct row {
   index flops = 0;
   /// For the table, if not the shape of the first operand.
   std::string size = {};
+
+  /// The bytes that it must read and write.
+  index traffic() const {
+    index bytes = 0;
+    for (const operand& next : operands) bytes += next.bytes() * (next.role == role::updated ? 2 : 1);
+    return bytes;
+  }
 };
 
 std::vector<row> memory_bound_rows();

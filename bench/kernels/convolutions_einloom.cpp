@@ -27,21 +27,18 @@ void packed_chain(const arguments& a) {
 /// A template, so that a kernel which is not wanted is not instantiated.
 template <class T>
 bool add_kernels() {
-  const auto add = [](const char* row, auto... runs) {
-    (all_kernels().push_back({"einloom", row, runs}), ...);
-  };
-  if constexpr (wanted("conv")) add("conv", evaluate<formulas::conv<>, T, 4, 4, 1>, packed_conv<1, T>);
-  if constexpr (wanted("depthwise")) add("depthwise", evaluate<formulas::depthwise, T, 4, 4, 1>);
+  if constexpr (wanted("conv")) add_row<T>("conv", evaluate<formulas::conv<>, T, 4, 4, 1>, packed_conv<1, T>);
+  if constexpr (wanted("depthwise")) add_row<T>("depthwise", evaluate<formulas::depthwise, T, 4, 4, 1>);
   if constexpr (wanted("conv_short"))
-    add("conv_short", evaluate<formulas::conv<>, T, 4, 4, 1>, packed_conv<1, T>);
+    add_row<T>("conv_short", evaluate<formulas::conv<>, T, 4, 4, 1>, packed_conv<1, T>);
   if constexpr (wanted("conv_strided"))
-    add("conv_strided", evaluate<formulas::conv<2>, T, 4, 4, 1>, packed_conv<2, T>);
+    add_row<T>("conv_strided", evaluate<formulas::conv<2>, T, 4, 4, 1>, packed_conv<2, T>);
   if constexpr (wanted("conv_chain"))
-    add("conv_chain", evaluate<formulas::conv_chain, T, 4, 4, 1, 4, 1, 4, 1>, packed_chain<T>);
+    add_row<T>("conv_chain", evaluate<formulas::conv_chain, T, 4, 4, 1, 4, 1, 4, 1>, packed_chain<T>);
   return true;
 }
 
-[[maybe_unused]] const bool added = add_kernels<float>();
+[[maybe_unused]] const bool added = add_kernels<BENCH_ELEMENT>();
 
 }  // namespace
 }  // namespace bench

@@ -1,19 +1,35 @@
-// A kernel's arguments as einloom spans and options.
+// A kernel's arguments as einloom spans, on the CPU or, with BENCH_GPU, on a GPU.
 #pragma once
 
 #include <map>
+#include <string>
+#include <type_traits>
 #include <utility>
 
 #include <einloom/einloom.hpp>
+#ifdef BENCH_GPU
+#include <einloom/cuda.hpp>
+#endif
 
 #include "harness/kernel.hpp"
 
 namespace bench {
 
+#ifdef BENCH_GPU
+using einloom::cuda::borrow;
+inline einloom::cuda::gpu options(const arguments&) { return {}; }
+/// The host cannot read it without waiting.
+auto as_scalar(const auto& element) { return element; }
+#else
+using einloom::borrow;
+inline einloom::cpu options(const arguments& a) { return {.threads = a.threads}; }
+auto as_scalar(const auto& element) { return *element.data(); }
+#endif
+
 template <int Rank, class T = float>
 auto output(const arguments& a, int operand) {
   return [&]<int... Axes>(std::integer_sequence<int, Axes...>) {
-    return einloom::borrow(a.data<T>(operand), a.extent(operand, Axes)...);
+    return bench::borrow(a.data<T>(operand), a.extent(operand, Axes)...);
   }
   (std::make_integer_sequence<int, Rank>{});
 }
@@ -32,7 +48,12 @@ const auto& packed(const arguments& a, int operand) {
   return entry->second;
 }
 
-inline einloom::cpu options(const arguments& a) { return {.threads = a.threads}; }
+/// Adds einloom's kernels for a row. With `T` of 16 bits, that row's name has a suffix.
+template <class T>
+void add_row(const std::string& row, auto... runs) {
+  (all_kernels().push_back({"einloom", std::is_same_v<T, einloom::float16> ? row + "_half" : row, runs}),
+   ...);
+}
 
 /// Assigns `function` of the first operands, which have these ranks, to the operand after them.
 template <class T, int... Ranks>

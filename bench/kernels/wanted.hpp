@@ -3,6 +3,15 @@
 
 #include <string_view>
 
+#ifndef BENCH_ROWS
+#define BENCH_ROWS ""
+#endif
+
+/// The element type of the rows that state none.
+#ifndef BENCH_ELEMENT
+#define BENCH_ELEMENT float
+#endif
+
 namespace bench {
 
 consteval bool wanted(std::string_view row) {

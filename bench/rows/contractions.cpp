@@ -23,6 +23,7 @@ void add_multiple(double* y, double scale, const double* x, index count) {
 /// Adds the products of the matrices in the last two axes to `c`.
 void add_product(exact_array& a, exact_array& b, exact_array& c) {
   const index rows = from_end(c, 2), columns = from_end(c, 1), depth = from_end(a, 1);
+#pragma omp parallel for
   for (index i = 0; i < c.size() / columns; ++i) {
     for (index k = 0; k < depth; ++k)
       add_multiple(&c[i * columns], a[i * depth + k], &b[(i / rows * depth + k) * columns], columns);
@@ -88,6 +89,7 @@ void attention(exact_arrays& a) {
   auto &q = a[0], &v = a[2], &y = a[3];
   exact_array keys = transposed(a[1]);
   const index length = from_end(q, 2), width = from_end(q, 1);
+#pragma omp parallel for
   for (index i = 0; i < q.size() / width; ++i) {
     const index head = i / length * length * width;
     exact_array scores = zeros({Causal ? i % length + 1 : length});
@@ -114,15 +116,17 @@ void add_filtered(double* y, index side, const double* taps, const double* x, in
   }
 }
 
-/// One square image. The shapes give the stride and the groups.
+/// Square images. The shapes give the stride and the groups.
 void convolve(exact_array& x, exact_array& weights, exact_array& bias, exact_array& y) {
   const index side = y.shape[2], stride = x.shape[2] / side, inputs = weights.shape[1];
   const index outputs = y.shape[1] / (x.shape[1] / inputs), area = side * side;
-  for (index o = 0; o < y.shape[1]; ++o) {
-    std::fill_n(&y[o * area], area, bias[o]);
+#pragma omp parallel for
+  for (index result = 0; result < y.size() / area; ++result) {
+    const index o = result % y.shape[1];
+    std::fill_n(&y[result * area], area, bias[o]);
     for (index c = 0; c < inputs; ++c) {
-      const double* plane = &x[(o / outputs * inputs + c) * area * stride * stride];
-      add_filtered(&y[o * area], side, &weights[(o * inputs + c) * 9], plane, stride);
+      const double* plane = &x[(result / outputs * inputs + c) * area * stride * stride];
+      add_filtered(&y[result * area], side, &weights[(o * inputs + c) * 9], plane, stride);
     }
   }
 }
@@ -142,6 +146,7 @@ void convolutions(exact_arrays& a) {
 void nearest(exact_arrays& a) {
   auto &points = a[0], &centres = a[1];
   const index width = points.shape[1];
+#pragma omp parallel for
   for (index i = 0; i < points.shape[0]; ++i) {
     exact_array distances = zeros({centres.shape[0]});
     for (index j = 0; j < distances.size(); ++j) {
@@ -156,6 +161,7 @@ void nearest(exact_arrays& a) {
 
 void einsum(exact_arrays& a) {
   const index ls = a[0].shape[1], ms = a[0].shape[2], ks = a[0].shape[3], js = a[1].shape[1];
+#pragma omp parallel for
   for (index i = 0; i < a[0].shape[0]; ++i) {
     for (index j = 0; j < js; ++j) {
       for (index l = 0; l < ls; ++l) {

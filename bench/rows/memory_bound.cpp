@@ -12,11 +12,13 @@ namespace {
 
 void trigonometry(exact_arrays& a) {
   auto &x = a[0], &z = a[1], &y = a[2];
+#pragma omp parallel for
   for (index i = 0; i < y.size(); ++i) y[i] = std::cos(x[i]) * std::sin(x[i]) + x[i] / z[i];
 }
 
 void bias_gelu(exact_arrays& a) {
   auto &x = a[0], &bias = a[1], &y = a[2];
+#pragma omp parallel for
   for (index i = 0; i < y.size(); ++i) {
     const double t = x[i] + bias[i % bias.size()];
     y[i] = t / 2 * (1 + std::erf(t / std::sqrt(2.0)));
@@ -32,11 +34,13 @@ void softmax_of_line(exact_array& x, exact_array& y, index first, index step, in
 
 void softmax(exact_arrays& a) {
   const index columns = a[0].shape[1];
+#pragma omp parallel for
   for (index i = 0; i < a[0].shape[0]; ++i) softmax_of_line(a[0], a[1], i * columns, 1, columns);
 }
 
 void softmax_columns(exact_arrays& a) {
   const index columns = a[0].shape[1];
+#pragma omp parallel for
   for (index j = 0; j < columns; ++j) softmax_of_line(a[0], a[1], j, columns, a[0].shape[0]);
 }
 
@@ -68,6 +72,7 @@ void residual_layer_norm(exact_arrays& a) {
 
 void column_moments(exact_arrays& a) {
   auto &x = a[0], &mean = a[1], &variance = a[2];
+#pragma omp parallel for
   for (index j = 0; j < x.shape[1]; ++j) {
     const auto moments = mean_and_variance(x, j, x.shape[1], x.shape[0]);
     mean[j] = moments.first;
@@ -88,6 +93,7 @@ void adam_update(exact_arrays& a) {
 
 void add_transpose(exact_arrays& a) {
   const index n = a[0].shape[0];
+#pragma omp parallel for
   for (index i = 0; i < n; ++i) {
     for (index j = 0; j < n; ++j) a[2][i * n + j] = a[0][i * n + j] + a[1][j * n + i];
   }

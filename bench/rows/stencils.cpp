@@ -12,6 +12,7 @@ namespace {
 
 template <class Element>
 void fill(exact_array& y, Element element) {
+#pragma omp parallel for
   for (index i = 0; i < y.shape[0]; ++i) {
     for (index j = 0; j < y.shape[1]; ++j) y[i * y.shape[1] + j] = element(i, j);
   }
@@ -19,8 +20,9 @@ void fill(exact_array& y, Element element) {
 
 template <class Element>
 void fill_volume(exact_array& y, Element element) {
-  for (index i = 0, next = 0; i < y.shape[0]; ++i) {
-    for (index j = 0; j < y.shape[1]; ++j) {
+#pragma omp parallel for
+  for (index i = 0; i < y.shape[0]; ++i) {
+    for (index j = 0, next = i * y.shape[1] * y.shape[2]; j < y.shape[1]; ++j) {
       for (index k = 0; k < y.shape[2]; ++k) y[next++] = element(i, j, k);
     }
   }
@@ -142,6 +144,7 @@ void conjugate_gradient(exact_arrays& a) {
 void lattice_boltzmann(exact_arrays& a) {
   using namespace lattice;
   const index rows = a[0].shape[1], columns = a[0].shape[2];
+#pragma omp parallel for
   for (index i = 0; i < rows; ++i) {
     for (index j = 0; j < columns; ++j) {
       double f[9], density = 0, ux = 0, uy = 0;

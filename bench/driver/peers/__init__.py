@@ -18,7 +18,7 @@ class Peer(Protocol):
 
 def formula(row: str) -> str:
     """Rows that differ only in shape or element type share a formula."""
-    return re.sub("_(odd|short|double|static|strided|chain)$", "", row)
+    return re.sub("(_(odd|short|double|static|strided|chain|half))+$", "", row)
 
 
 def load(names: Sequence[str], subject: str) -> dict[str, Peer]:

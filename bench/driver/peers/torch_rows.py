@@ -4,7 +4,7 @@ Where `out=` would only add a copy, a kernel returns its results instead.
 """
 
 from collections.abc import Callable, Sequence
-from functools import partial
+from functools import cache, partial
 
 import torch
 from torch import Tensor
@@ -41,12 +41,14 @@ def column_moments(x: Tensor, *_: Tensor) -> tuple[Tensor, Tensor]:
     return mean, variance
 
 
-FIRST_STEP = torch.ones(())
+@cache
+def first_step(device: torch.device) -> Tensor:
+    return torch.ones((), device=device)
 
 
 def adam(gradient: Tensor, weight: Tensor, mean: Tensor, square: Tensor) -> None:
     torch._fused_adam_(
-        [weight], [gradient], [mean], [square], [], [FIRST_STEP],
+        [weight], [gradient], [mean], [square], [], [first_step(weight.device)],
         lr=constants.LEARNING_RATE, beta1=constants.MEAN_DECAY, beta2=constants.SQUARE_DECAY,
         weight_decay=0.0, eps=constants.ADAM_EPSILON, amsgrad=False, maximize=False,
     )  # fmt: skip
