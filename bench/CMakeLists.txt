@@ -1,8 +1,5 @@
 # The benchmark programs, and a shared library of each C++ peer's kernels for run.py to load.
-find_package(benchmark REQUIRED)
 find_package(OpenMP REQUIRED COMPONENTS CXX)
-find_package(Eigen3 5 CONFIG QUIET)
-find_package(xtensor 0.27 CONFIG QUIET)
 
 set(CMAKE_LIBRARY_OUTPUT_DIRECTORY "${CMAKE_CURRENT_BINARY_DIR}")
 
@@ -10,10 +7,24 @@ add_library(bench_settings INTERFACE)
 target_include_directories(bench_settings INTERFACE "${CMAKE_CURRENT_SOURCE_DIR}")
 target_compile_options(bench_settings INTERFACE ${EINLOOM_ARCH_FLAGS} -Wall -Wextra)
 
-add_library(bench_harness SHARED
-  harness/c_interface.cpp harness/copy.cpp harness/kernel.cpp harness/peak.cpp harness/problem.cpp
+add_library(bench_rows OBJECT harness/describe.cpp harness/kernel.cpp harness/sample.cpp
   rows/contractions.cpp rows/ladder.cpp rows/memory_bound.cpp rows/passes.cpp rows/stencils.cpp)
-target_link_libraries(bench_harness PUBLIC bench_settings OpenMP::OpenMP_CXX PRIVATE xsimd)
+target_link_libraries(bench_rows PRIVATE bench_settings einloom::einloom OpenMP::OpenMP_CXX)
+set_target_properties(bench_rows PROPERTIES POSITION_INDEPENDENT_CODE ON)
+
+if(EINLOOM_BUILD_GPU_BENCHMARKS)
+  add_subdirectory(gpu)
+endif()
+if(NOT EINLOOM_BUILD_BENCHMARKS)
+  return()
+endif()
+
+find_package(benchmark REQUIRED)
+find_package(Eigen3 5 CONFIG QUIET)
+find_package(xtensor 0.27 CONFIG QUIET)
+
+add_library(bench_harness SHARED harness/c_interface.cpp harness/copy.cpp harness/peak.cpp harness/problem.cpp)
+target_link_libraries(bench_harness PUBLIC bench_settings OpenMP::OpenMP_CXX PRIVATE bench_rows xsimd)
 
 add_executable(memory_bound memory_bound.cpp)
 target_link_libraries(memory_bound PRIVATE bench_harness benchmark::benchmark)

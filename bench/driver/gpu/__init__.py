@@ -1,0 +1,1 @@
+"""The driver of the GPU benchmarks: their times on a GPU, and their counts on the emulator."""
