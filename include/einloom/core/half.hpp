@@ -10,6 +10,39 @@
 namespace einloom {
 namespace detail {
 
+#ifdef __CUDA_ARCH__
+__device__ __forceinline__ float widen_on_device(std::uint16_t float16_bits) {
+  float wide;
+  asm("cvt.f32.f16 %0, %1;" : "=f"(wide) : "h"(float16_bits));
+  return wide;
+}
+
+template <int Fraction>
+__device__ __forceinline__ std::uint16_t round_on_device(float value) {
+  std::uint16_t bits;
+  if constexpr (Fraction == 10) asm("cvt.rn.f16.f32 %0, %1;" : "=h"(bits) : "f"(value));
+  if constexpr (Fraction == 7) asm("cvt.rn.bf16.f32 %0, %1;" : "=h"(bits) : "f"(value));
+  return bits;
+}
+
+/// Truncates to a float whose last bit says whether anything was lost, so that only one rounding counts.
+template <int Fraction>
+__device__ __forceinline__ std::uint16_t round_on_device(double value) {
+  const float truncated = __double2float_rz(value);
+  const unsigned lost = static_cast<double>(truncated) != value ? 1 : 0;
+  return round_on_device<Fraction>(__uint_as_float(__float_as_uint(truncated) | lost));
+}
+
+/// Two in one instruction. `first` goes to the lower half.
+template <int Fraction>
+__device__ __forceinline__ std::uint32_t round_on_device(float first, float second) {
+  std::uint32_t bits;
+  if constexpr (Fraction == 10) asm("cvt.rn.f16x2.f32 %0, %1, %2;" : "=r"(bits) : "f"(second), "f"(first));
+  if constexpr (Fraction == 7) asm("cvt.rn.bf16x2.f32 %0, %1, %2;" : "=r"(bits) : "f"(second), "f"(first));
+  return bits;
+}
+#endif
+
 /// An IEEE 754 style number of 16 bits, `Fraction` of them after the point.
 template <int Fraction>
 class half {
@@ -18,7 +51,7 @@ class half {
 
   /// Rounds once, to the nearest value, and ties to even.
   template <class T>
-  requires std::is_arithmetic_v<T> EINLOOM_HD constexpr half(T value) : bits_(round(widen(value))) {}
+  requires std::is_arithmetic_v<T> EINLOOM_HD constexpr half(T value) : bits_(nearest(value)) {}
 
   template <int Other>
   EINLOOM_HD constexpr explicit half(half<Other> value) : half(static_cast<float>(value)) {}
@@ -27,6 +60,9 @@ class half {
     if constexpr (Fraction == 7) {
       return __builtin_bit_cast(float, std::uint32_t{bits_} << 16);
     } else {
+#ifdef __CUDA_ARCH__
+      if (!__builtin_is_constant_evaluated()) return widen_on_device(bits_);
+#endif
       const std::uint32_t sign = std::uint32_t{bits_ & sign_bit} << 16;
       const std::uint32_t rest = bits_ & (sign_bit - 1);
       std::uint32_t wide = (rest << (23 - Fraction)) + ((127U - bias) << 23);
@@ -49,6 +85,20 @@ class half {
   static constexpr unsigned sign_bit = 0x8000;
   static constexpr int bias = (1 << (14 - Fraction)) - 1;
   static constexpr unsigned infinity_bits = (2U * bias + 1) << Fraction;
+
+  template <class T>
+  EINLOOM_HD static constexpr std::uint16_t nearest(T value) {
+#if defined(__CUDA_ARCH__) && __CUDA_ARCH__ >= 800
+    // An integer that a float cannot hold overflows a float16 either way.
+    constexpr bool through_float =
+        std::is_same_v<T, float> || sizeof(T) <= 2 || (std::is_integral_v<T> && Fraction == 10);
+    if (!__builtin_is_constant_evaluated()) {
+      return through_float ? round_on_device<Fraction>(static_cast<float>(value))
+                           : round_on_device<Fraction>(widen(value));
+    }
+#endif
+    return round(widen(value));
+  }
 
   /// A 64-bit integer may not fit a double, so its last bits become one bit that says if any was set.
   template <class T>

@@ -4,7 +4,7 @@
 #include <cstdint>
 #include <type_traits>
 
-#include <einloom/core/dtype.hpp>
+#include <einloom/graph/scalar_parts.hpp>
 
 namespace einloom::detail {
 
@@ -25,11 +25,12 @@ struct any_scalar {
 };
 
 template <element T>
-EINLOOM_INLINE constexpr any_scalar to_scalar(T value) {
+EINLOOM_HD EINLOOM_INLINE constexpr any_scalar to_scalar(T value) {
   if constexpr (std::is_integral_v<T>) {
     return {.whole = static_cast<index_t>(value)};
   } else if constexpr (complex_float<T>) {
-    return {.real = static_cast<double>(value.real()), .imag = static_cast<double>(value.imag())};
+    const plain_type<T> parts = value;
+    return {.real = static_cast<double>(parts.real), .imag = static_cast<double>(parts.imag)};
   } else {
     return {.real = static_cast<double>(value)};
   }
@@ -42,7 +43,9 @@ EINLOOM_INLINE constexpr T from_scalar(const any_scalar& value) {
     return static_cast<T>(value.whole);
   } else if constexpr (complex_float<T>) {
     using part = typename T::value_type;
-    return {static_cast<part>(value.real), static_cast<part>(value.imag)};
+    return plain_type<T>(static_cast<part>(value.real), static_cast<part>(value.imag)).joined();
+  } else if constexpr (half_float<T>) {
+    return static_cast<float>(value.real);
   } else {
     return static_cast<T>(value.real);
   }

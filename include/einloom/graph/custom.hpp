@@ -2,9 +2,16 @@
 #pragma once
 
 #include <cstddef>
+#include <type_traits>
 #include <utility>
 
 #include <einloom/graph/any_scalar.hpp>
+#include <einloom/graph/row_owner.hpp>
+
+#ifdef __CUDA_ARCH__
+// It is defined nowhere, so a kernel that calls it does not build. A static_assert would also stop host code.
+extern "C" __device__ void einloom_error_a_lambda_given_to_elementwise_cannot_run_in_a_kernel();
+#endif
 
 namespace einloom::detail {
 
@@ -22,24 +29,44 @@ struct custom_row {
   any_scalar (*interpret)(const any_scalar* operands);
 };
 
-/// A back end that knows the operand types casts down to this, and calls `function` directly.
-template <class Result, class... Operands>
-struct typed_custom_row : custom_row {
-  Result (*function)(Operands...);
+/// What a back end calls. It names only the user's type, so that it can be part of a kernel's name.
+template <class Body, class Result, class... Operands>
+struct custom_call {
+  using body = Body;
+  /// A lambda outside a kernel is a host function.
+  static constexpr bool is_lambda =
+      std::is_convertible_v<Body, std::invoke_result_t<Body, Operands...> (*)(Operands...)>;
+
+  EINLOOM_HD_STATIC Result on_host(Operands... operands) { return static_cast<Result>(Body{}(operands...)); }
+
+  /// On single values, which a user's kernel may also ask for.
+  EINLOOM_HD static EINLOOM_INLINE Result anywhere(Operands... operands) {
+#ifdef __CUDA_ARCH__
+    if constexpr (is_lambda) {
+      einloom_error_a_lambda_given_to_elementwise_cannot_run_in_a_kernel();
+      return Result{};
+    } else {
+      return static_cast<Result>(Body{}(operands...));
+    }
+#else
+    return on_host(operands...);
+#endif
+  }
 };
 
 template <class Function, class Result, class... Operands>
 struct custom_forms {
-  static Result call(Operands... operands) {
-    return static_cast<Result>(typename Function::type{}(operands...));
-  }
+  using call = custom_call<typename Function::type, Result, Operands...>;
+
   static any_scalar interpret(const any_scalar* operands) {
     return [&]<std::size_t... K>(std::index_sequence<K...>) {
-      return to_scalar(call(from_scalar<Operands>(operands[K])...));
+      return to_scalar(call::on_host(from_scalar<Operands>(operands[K])...));
     }
     (std::index_sequence_for<Operands...>{});
   }
-  static constexpr typed_custom_row<Result, Operands...> row{{Function::name, &interpret}, &call};
+  static constexpr custom_row row{Function::name, &interpret};
+
+  friend constexpr auto find_owner(row_key<&row>) { return std::type_identity<call>{}; }
 };
 
 }  // namespace einloom::detail

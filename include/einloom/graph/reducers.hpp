@@ -70,13 +70,19 @@ struct plain_reduction {
     value total;
   };
 
-  EINLOOM_HD_STATIC state open(value, position) { return {Form::splat(identity)}; }
-  EINLOOM_HD_STATIC state fork(const state&) { return {Form::splat(identity)}; }
+  EINLOOM_HD_STATIC state open(value, position) { return nothing(); }
+  EINLOOM_HD_STATIC state fork(const state&) { return nothing(); }
   EINLOOM_HD_STATIC state step(const state& s, value x, position) { return {apply<Op>(s.total, x)}; }
   EINLOOM_HD_STATIC state join(const state& a, const state& b) { return {apply<Op>(a.total, b.total)}; }
   EINLOOM_HD_STATIC state combine(const state& a, const state& b) { return join(a, b); }
   EINLOOM_HD_STATIC value finish(const state& s) { return s.total; }
   EINLOOM_HD_STATIC void each(auto&& f, auto&... s) { f(s.total...); }
+
+ private:
+  EINLOOM_HD_STATIC state nothing() {
+    constexpr T own = identity;  // Device code cannot refer to a constant of class type, only copy it so.
+    return {Form::splat(own)};
+  }
 };
 
 /// The position of the first greatest or least element. NaN beats every number.

@@ -4,7 +4,7 @@
 #include <limits>
 #include <type_traits>
 
-#include <einloom/core/dtype.hpp>
+#include <einloom/graph/scalar_parts.hpp>
 
 namespace einloom::detail {
 
@@ -36,6 +36,18 @@ requires(element<From> && !complex_float<From> && !complex_float<To>) EINLOOM_HD
   } else if constexpr (std::is_same_v<To, bool>) {
     return value != From{0};
   } else if constexpr (std::is_integral_v<To> && std::is_floating_point_v<From>) {
+#ifdef __CUDA_ARCH__
+    // The instruction has this rule, except that its NaN is not 0 where either type has 64 bits.
+    if constexpr (sizeof(From) == 4 && sizeof(To) <= 4) {
+      if (!__builtin_is_constant_evaluated()) {
+        if constexpr (std::is_signed_v<To>) {
+          return static_cast<To>(::max(::min(__float2int_rz(value), int{highest_of<To>}), int{lowest_of<To>}));
+        } else {
+          return static_cast<To>(::min(__float2uint_rz(value), unsigned{highest_of<To>}));
+        }
+      }
+    }
+#endif
     if (value >= past_highest_of<To, From>) return highest_of<To>;
     if (value > static_cast<From>(lowest_of<To>)) return static_cast<To>(value);
     return value == value ? lowest_of<To> : To{0};
@@ -49,18 +61,25 @@ requires(element<From> && !complex_float<From> && !complex_float<To>) EINLOOM_HD
   }
 }
 
-/// For the host only, as `std::complex` is.
 template <class To, class From>
-requires(element<From> && (complex_float<From> || complex_float<To>)) EINLOOM_INLINE constexpr To
-    convert(From value) {
-  if constexpr (!complex_float<From>) {
-    return To(convert<typename To::value_type>(value), 0);
-  } else if constexpr (complex_float<To>) {
-    return To(convert<typename To::value_type>(value.real()), convert<typename To::value_type>(value.imag()));
+EINLOOM_HD EINLOOM_INLINE constexpr To convert(complex_parts<From> value) {
+  if constexpr (complex_float<To>) {
+    using part = typename To::value_type;
+    return complex_parts<part>(convert<part>(value.real), convert<part>(value.imag)).joined();
   } else if constexpr (std::is_same_v<To, bool>) {
-    return value.real() != 0 || value.imag() != 0;
+    return value.real != 0 || value.imag != 0;
   } else {
-    return convert<To>(value.real());
+    return convert<To>(value.real);
+  }
+}
+
+template <class To, class From>
+requires(element<From> && (complex_float<From> || complex_float<To>)) EINLOOM_HD EINLOOM_INLINE constexpr To
+    convert(From value) {
+  if constexpr (complex_float<From>) {
+    return convert<To>(plain_type<From>(value));
+  } else {
+    return plain_type<To>(convert<typename To::value_type>(value), 0).joined();
   }
 }
 

@@ -7,6 +7,7 @@
 #include <einloom/graph/op.hpp>
 #include <einloom/graph/scalar_complex.hpp>
 #include <einloom/graph/scalar_convert.hpp>
+#include <einloom/graph/scalar_elementary.hpp>
 #include <einloom/graph/scalar_integer.hpp>
 #include <einloom/graph/scalar_real.hpp>
 
@@ -21,12 +22,8 @@ template <op Op, class T>
 inline constexpr bool has_scalar_form = Op != op::cast&& Op != op::custom&& accepts(Op, dtype_of<T>) &&
                                         !half_float<T>;
 
-/// Forms that touch `std::complex` cannot be device code.
-template <op Op, class... Operands>
-concept host_only_form = Op == op::cis || (complex_float<Operands> || ...);
-
 template <op Op, element T, class... Rest>
-requires(!host_only_form<Op, T, Rest...>) EINLOOM_HD EINLOOM_INLINE constexpr auto apply(T a, Rest... rest) {
+requires(!complex_float<T>) EINLOOM_HD EINLOOM_INLINE constexpr auto apply(T a, Rest... rest) {
   static_assert(has_scalar_form<Op, T>, "the table of operations does not accept this type");
   if constexpr (Op == op::where) {
     return [a](auto chosen, auto other) EINLOOM_LAMBDA_INLINE { return a ? chosen : other; }(rest...);
@@ -47,16 +44,21 @@ requires(!host_only_form<Op, T, Rest...>) EINLOOM_HD EINLOOM_INLINE constexpr au
   }
 }
 
-template <op Op, element T, class... Rest>
-requires host_only_form<Op, T, Rest...> EINLOOM_INLINE constexpr auto apply(T a, Rest... rest) {
-  static_assert(has_scalar_form<Op, T>, "the table of operations does not accept this type");
-  if constexpr (Op == op::where) {
-    return [a](auto chosen, auto other) EINLOOM_LAMBDA_INLINE { return a ? chosen : other; }(rest...);
-  } else if constexpr (Op == op::cis) {
-    return std::complex<T>{std::cos(a), std::sin(a)};
-  } else {
-    return scalar::complex_form<Op>(a, rest...);
-  }
+template <op Op, class T, class... Rest>
+EINLOOM_HD EINLOOM_INLINE constexpr auto apply(complex_parts<T> a, Rest... rest) {
+  static_assert(has_scalar_form<Op, std::complex<T>>, "the table of operations does not accept this type");
+  return scalar::complex_form<Op, scalar::elementary<T>>(a, rest...);
+}
+
+template <op Op, class T, class... Rest>
+EINLOOM_HD EINLOOM_INLINE constexpr auto apply(std::complex<T> a, Rest... rest) {
+  static_assert(has_scalar_form<Op, std::complex<T>>, "the table of operations does not accept this type");
+#ifdef __CUDA_ARCH__
+  using functions = scalar::elementary<T>;
+#else
+  using functions = scalar::library<T>;
+#endif
+  return as_element(scalar::complex_form<Op, functions>(complex_parts<T>(a), complex_parts<T>(rest)...));
 }
 
 }  // namespace einloom::detail

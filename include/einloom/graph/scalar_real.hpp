@@ -6,6 +6,7 @@
 
 #include <einloom/graph/op.hpp>
 #include <einloom/graph/scalar_convert.hpp>
+#include <einloom/graph/scalar_device.hpp>
 
 namespace einloom::detail::scalar {
 
@@ -46,6 +47,18 @@ EINLOOM_HD T floor_quotient(T a, T b) {
   return quotient - whole > static_cast<T>(0.5) ? whole + 1 : whole;
 }
 
+/// cos(a) + i sin(a).
+template <class T>
+EINLOOM_HD EINLOOM_INLINE complex_parts<T> unit_circle(T a) {
+#ifdef __CUDA_ARCH__
+  T sine, cosine;
+  ::sincos(a, &sine, &cosine);
+  return {cosine, sine};
+#else
+  return {std::cos(a), std::sin(a)};
+#endif
+}
+
 // clang-format off
 template <op Op, class T>
 EINLOOM_HD EINLOOM_INLINE constexpr auto real_form(T a) {
@@ -83,10 +96,16 @@ EINLOOM_HD EINLOOM_INLINE constexpr auto real_form(T a) {
   else if constexpr (Op == op::atanh) return std::atanh(a);
   else if constexpr (Op == op::erf) return std::erf(a);
   else if constexpr (Op == op::erfc) return std::erfc(a);
+  else if constexpr (Op == op::cis) return unit_circle(a).joined();
 }
 
 template <op Op, class T>
 EINLOOM_HD EINLOOM_INLINE constexpr T real_form(T a, T b) {
+#ifdef __CUDA_ARCH__
+  if constexpr (has_device_form<Op, T>) {
+    if (!__builtin_is_constant_evaluated()) return device_form<Op>(a, b);
+  }
+#endif
   if constexpr (Op == op::add) return a + b;
   else if constexpr (Op == op::subtract) return a - b;
   else if constexpr (Op == op::multiply) return a * b;
@@ -108,6 +127,9 @@ EINLOOM_HD EINLOOM_INLINE constexpr T real_form(T a, T b) {
 template <op Op, class T>
 EINLOOM_HD EINLOOM_INLINE constexpr T real_form(T a, T b, T c) {
   static_assert(Op == op::fma);
+#ifdef __CUDA_ARCH__
+  if (!__builtin_is_constant_evaluated()) return std::fma(a, b, c);
+#endif
   return a * b + c;
 }
 

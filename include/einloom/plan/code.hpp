@@ -66,7 +66,7 @@ struct decoded {
                                slot = all.slot;
 };
 
-/// `Customs` is the program whose custom functions the words refer to, or `void` if it has none.
+/// `Customs` lists the `custom_call` of each slot, or `void` if the words do not refer to it.
 template <class Customs, word... Words>
 struct code {
   static constexpr word words[sizeof...(Words) + 1] = {Words..., 0};
@@ -105,10 +105,20 @@ struct code_source {
   }
   static constexpr word_array words = encode_all();
 
-  template <std::size_t... K>
-  static code<std::conditional_t<Program::value.customs.empty(), void, Program>, words.at[K]...> spell(
-      std::index_sequence<K...>);
-  using type = decltype(spell(std::make_index_sequence<size>{}));
+  static constexpr bool calls(id slot) {
+    for (std::size_t k = 0; k != size; ++k) {
+      const instruction i = decode(words.at[k]);
+      if (i.kind == code_kind::apply && i.operation == op::custom && i.slot == slot) return true;
+    }
+    return false;
+  }
+
+  template <std::size_t... K, id... Slots>
+  static code<types<std::conditional_t<calls(Slots), owner_of_row<Program::value.customs[Slots]>, void>...>,
+              words.at[K]...>
+      spell(std::index_sequence<K...>, std::integer_sequence<id, Slots...>);
+  using type = decltype(spell(std::make_index_sequence<size>{},
+                              std::make_integer_sequence<id, Program::value.customs.size()>{}));
 };
 
 template <class Program, id Stage>
@@ -137,35 +147,15 @@ code<Customs, unmasked_word(code<Customs, Words...>::words, sizeof...(Words), K)
 template <class Code>
 using unmasked_code = decltype(unmask(Code{}, std::make_index_sequence<Code::size>{}));
 
-template <class Result, class... Operands>
-struct custom_call {
-  template <class Program, id Slot>
-  struct to {
-    static constexpr auto function =
-        static_cast<const typed_custom_row<Result, Operands...>*>(Program::value.customs[Slot]) -> function;
-    EINLOOM_INLINE Result operator()(Operands... operands) const { return function(operands...); }
-  };
-};
+template <class Customs, std::size_t Slot>
+struct custom_at;
+template <class... Calls, std::size_t Slot>
+struct custom_at<types<Calls...>, Slot> : nth_type<static_cast<int>(Slot), Calls...> {};
 
-template <class T>
-struct lane_type_of {
-  using type = T;
-};
-template <class T>
-requires(!element<T>) struct lane_type_of<T> {
-  using type = typename T::value_type;
-};
-
-/// Calls a user's function on scalars, or on every lane of a back end's values.
-template <class Result, class Program, id Slot, class... Values>
-EINLOOM_INLINE auto apply_custom(Values... values) {
-  constexpr typename custom_call<Result, typename lane_type_of<Values>::type...>::template to<Program, Slot>
-      function;
-  if constexpr ((element<Values> && ...)) {
-    return function(values...);
-  } else {
-    return map_lanes<Result>(function, values...);
-  }
+/// Calls a user's function on scalars. A back end overloads this for its own values.
+template <class Result, class Call, element... Values>
+EINLOOM_HD EINLOOM_INLINE Result apply_custom(Values... values) {
+  return Call::anywhere(values...);
 }
 
 template <std::size_t Position, class T>
@@ -288,7 +278,7 @@ struct registers<code<Customs, Words...>, Form, std::index_sequence<K...>>
     if constexpr (Code::operation == op::cast) {
       return convert<typename Code::type>(values...);
     } else if constexpr (Code::operation == op::custom) {
-      return apply_custom<typename Code::type, Customs, Code::slot>(values...);
+      return apply_custom<typename Code::type, typename custom_at<Customs, Code::slot>::type>(values...);
     } else {
       return apply<Code::operation>(values...);
     }
