@@ -8,15 +8,19 @@
 #if defined(__CUDACC__)
 #define EINLOOM_HD __host__ __device__
 #define EINLOOM_HD_TEMPLATE _Pragma("nv_exec_check_disable")
+#ifdef __CUDA_ARCH__
+#define EINLOOM_UNROLL _Pragma("unroll")
+#else
 #define EINLOOM_UNROLL
+#endif
 #else
 #define EINLOOM_HD
 #define EINLOOM_HD_TEMPLATE
 #define EINLOOM_UNROLL _Pragma("GCC unroll 16")
 #endif
 
-// Forced inlining only slows an unoptimised build down.
-#if defined(__OPTIMIZE__)
+// Forced inlining only slows an unoptimised build down. Device code is optimised whatever the host's flags.
+#if defined(__OPTIMIZE__) || defined(__CUDA_ARCH__)
 #define EINLOOM_INLINE inline __attribute__((always_inline))
 #define EINLOOM_LAMBDA_INLINE __attribute__((always_inline))
 #define EINLOOM_FLATTEN __attribute__((flatten))

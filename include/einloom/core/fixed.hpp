@@ -56,10 +56,19 @@ class fixed : public detail::operators::anchor {
   EINLOOM_INLINE fixed(Source&& source) {
     initialize_from(Target{}, *this, static_cast<Source&&>(source));
   }
+  template <detail::array_other_than<fixed> Source, class Target = detail::native>
+  requires detail::spaceless<Source> EINLOOM_HD EINLOOM_INLINE fixed(Source&& source) {
+    assign_values(Target{}, source, *this);
+  }
 
   template <detail::source_other_than<fixed> Source, class Target = detail::native>
   EINLOOM_INLINE fixed& operator=(Source&& source) {
     assign_into(Target{}, *this, static_cast<Source&&>(source));
+    return *this;
+  }
+  template <detail::source_other_than<fixed> Source, class Target = detail::native>
+  requires detail::spaceless<Source> EINLOOM_HD EINLOOM_INLINE fixed& operator=(Source&& source) {
+    assign_values(Target{}, source, *this);
     return *this;
   }
   template <detail::source_other_than<fixed> Source>

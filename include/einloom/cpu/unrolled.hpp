@@ -64,16 +64,31 @@ constexpr bool needs_integers(const plan& p) {
   return needs;
 }
 
-/// The kind of the first check that fails on constants alone, or `none`.
-constexpr int static_failure(const plan& p) {
+/// The kind of the first check in a range that fails on constants alone, or `none`.
+constexpr int static_failure(const plan& p, id first = 0, id count = INT32_MAX) {
   list<index_t> storage(p.terms.size());
   for (id e = 0; e < p.terms.size(); ++e) storage[e] = p.terms[e].value;
   index_t witness = 0;
-  for (const check& c : p.checks) {
-    if (!holds(c, {&p, storage.begin()}, witness)) return static_cast<int>(c.kind);
+  for (id k = first; k < p.checks.size() && k - first < count; ++k) {
+    if (!holds(p.checks[k], {&p, storage.begin()}, witness)) return static_cast<int>(p.checks[k].kind);
   }
   return none;
 }
+
+/// An integer that does not fit is left for run time, as with any other operands.
+template <class Program>
+constexpr bool judge_static_checks() {
+  constexpr int failure = static_failure(Program::value);
+  static_assert(failure == none || failure == static_cast<int>(check_kind::fit) ||
+                    failure == static_cast<int>(check_kind::read),
+                "einloom: the extents of these fixed operands do not fit together; make them equal, or 1");
+  static_assert(failure != static_cast<int>(check_kind::read),
+                "einloom: an index is outside a fixed operand; narrow its range");
+  return failure == none;
+}
+
+template <class Program>
+inline constexpr bool passes_static_checks = judge_static_checks<Program>();
 
 template <class Program, id Buffer>
 struct static_layout {
@@ -93,9 +108,10 @@ struct static_layout {
   static constexpr tensor_data place = find_place();
 
   struct array {
-    element_type items[static_cast<std::size_t>(larger<index_t>(size, 1))];
+    point_form::value<element_type> items[static_cast<std::size_t>(larger<index_t>(size, 1))];
   };
-  using storage = std::conditional_t<own.kind == buffer_kind::input, const void*, array>;
+  static constexpr bool is_input = own.kind == buffer_kind::input;
+  using storage = std::conditional_t<is_input, const void*, array>;
 };
 
 template <class Program,
@@ -108,56 +124,80 @@ struct static_memory<Program, std::index_sequence<Buffers...>>
   const index_t* values = nullptr;
 
   template <id Buffer, class T>
-  EINLOOM_INLINE auto* data() {
-    if constexpr (static_layout<Program, Buffer>::own.kind == buffer_kind::input) {
+  EINLOOM_HD EINLOOM_INLINE auto* data() {
+    if constexpr (static_layout<Program, Buffer>::is_input) {
       return static_cast<const T*>(register_at<Buffer>(*this));
     } else {
       return register_at<Buffer>(*this).items;
     }
   }
-  template <id Buffer>
-  static EINLOOM_INLINE index_t stride(int axis) {
-    return static_layout<Program, Buffer>::place.strides[axis];
-  }
+  template <id Buffer, std::size_t Axis>
+  static constexpr index_t stride = static_layout<Program, Buffer>::place.strides[Axis];
+
+  static constexpr std::size_t inputs = static_cast<std::size_t>(Program::value.count_of(buffer_kind::input));
+  static constexpr id stages = Program::value.stages.size();
 };
 
-/// Calls `visit` at every point of the `Axes` of a stage's domain.
-template <class Program, id Stage, axis_set Axes, class Visit>
-EINLOOM_INLINE void each_point([[maybe_unused]] index_t* point, Visit visit) {
+template <class Program, id Shape, axis_set Axes>
+struct first_loop {
+  static constexpr int axis = __builtin_ctz(Axes);
+  static constexpr index_t extent = static_size(Program::value, Shape, only(axis));
+};
+
+/// Calls `visit` at every point of the `Axes` of a shape.
+template <class Program, id Shape, axis_set Axes, class Visit>
+EINLOOM_HD EINLOOM_INLINE void each_point([[maybe_unused]] index_t* point, Visit visit) {
   if constexpr (Axes == 0) {
     visit();
   } else {
-    constexpr int axis = __builtin_ctz(Axes);
-    constexpr index_t extent = static_size(Program::value, Program::value.stages[Stage].domain, only(axis));
+    using own = first_loop<Program, Shape, Axes>;
     EINLOOM_UNROLL
-    for (index_t at = 0; at < extent; ++at) {
-      point[axis] = at;
-      each_point<Program, Stage, Axes&(Axes - 1)>(point, visit);
+    for (index_t at = 0; at != own::extent; ++at) {
+      point[own::axis] = at;
+      each_point<Program, Shape, Axes&(Axes - 1)>(point, visit);
     }
   }
 }
 
 template <class Program, id Stage>
-EINLOOM_INLINE void run_unrolled_stage(static_memory<Program>& memory, const any_scalar* uniforms) {
-  constexpr stage own = Program::value.stages[Stage];
-  constexpr axis_set kept_axes = all_axes(Program::value.rank_of(own)) & ~own.reduced;
-  point_machine<accesses_of<Program, Stage>, static_memory<Program>> machine{memory,
-                                                                             uniforms + own.uniforms.first};
-  registers<code_of<Program, Stage>, scalar_form> file{};
-  file.start(machine);
-  each_point<Program, Stage, kept_axes>(machine.point, [&]() EINLOOM_LAMBDA_INLINE {
-    machine.counted = 0;
-    each_point<Program, Stage, own.reduced>(machine.point, [&]() EINLOOM_LAMBDA_INLINE {
-      file.run(machine);
-      ++machine.counted;
+struct unrolled_stage {
+  static constexpr stage own = Program::value.stages[Stage];
+  static constexpr id domain = own.domain, first_uniform = own.uniforms.first;
+  static constexpr axis_set reduced = own.reduced, kept_axes = all_axes(Program::value.rank_of(own)) & ~reduced;
+
+  EINLOOM_HD static EINLOOM_INLINE void run(static_memory<Program>& memory, const any_scalar* uniforms) {
+    point_machine<accesses_of<Program, Stage>, static_memory<Program>> machine{memory, uniforms + first_uniform};
+    registers<code_of<Program, Stage>, point_form> file{};
+    file.start(machine);
+    each_point<Program, domain, kept_axes>(machine.point, [&]() EINLOOM_LAMBDA_INLINE {
+      machine.counted = 0;
+      each_point<Program, domain, reduced>(machine.point, [&]() EINLOOM_LAMBDA_INLINE {
+        file.run(machine);
+        ++machine.counted;
+      });
+      file.each_fold([&]<class Code, class How>(Code, How, const auto& state) EINLOOM_LAMBDA_INLINE {
+        constexpr auto identity = How::identity;
+        machine.template write<Code>(machine.counted == 0 ? identity : as_element(How::finish(state)));
+      });
     });
-    file.each_fold([&]<class Code, class How>(Code, How, const auto& state) EINLOOM_LAMBDA_INLINE {
-      machine.template write<Code>(machine.counted == 0 ? How::identity : How::finish(state));
-    });
-  });
+  }
+};
+
+/// Fills the results in `memory`, whose checks hold. `inputs` has the address of each input.
+template <class Program>
+EINLOOM_HD EINLOOM_INLINE void run_unrolled_stages(static_memory<Program>& memory, std::byte* const* inputs,
+                                                   const any_scalar* params) {
+  [&]<std::size_t... K>(std::index_sequence<K...>) EINLOOM_LAMBDA_INLINE {
+    ((register_at<K>(memory) = inputs[K]), ...);
+  }
+  (std::make_index_sequence<static_memory<Program>::inputs>{});
+  const uniform_values<Program> uniforms(params, memory.values);
+  [&]<id... S>(std::integer_sequence<id, S...>) EINLOOM_LAMBDA_INLINE {
+    (unrolled_stage<Program, S>::run(memory, uniforms.at), ...);
+  }
+  (std::make_integer_sequence<id, static_memory<Program>::stages>{});
 }
 
-/// Fills the results in `memory`. `inputs` has the address of each input.
 template <class Program, class Target>
 EINLOOM_INLINE void run_unrolled(static_memory<Program>& memory, std::byte* const* inputs,
                                  const any_scalar* params) {
@@ -165,23 +205,10 @@ EINLOOM_INLINE void run_unrolled(static_memory<Program>& memory, std::byte* cons
   index_t values[p.terms.size()];
   if constexpr (needs_integers(p)) {
     memory.values = checked_values(p, {nullptr, params}, values).uniform;
-  } else if constexpr (constexpr int failure = static_failure(p); failure != none) {
-    static_assert(
-        failure == static_cast<int>(check_kind::fit) || failure == static_cast<int>(check_kind::read),
-        "einloom: the extents of these fixed operands do not fit together; make them equal, or 1");
-    static_assert(failure != static_cast<int>(check_kind::read),
-                  "einloom: an index is outside a fixed operand; narrow its range");
+  } else if constexpr (!passes_static_checks<Program>) {
     checked_values(p, {nullptr, params}, values);
   }
-  [&]<std::size_t... K>(std::index_sequence<K...>) EINLOOM_LAMBDA_INLINE {
-    ((register_at<K>(memory) = inputs[K]), ...);
-  }
-  (std::make_index_sequence<static_cast<std::size_t>(p.count_of(buffer_kind::input))>{});
-  const uniform_values<Program> uniforms(params, memory.values);
-  [&]<id... S>(std::integer_sequence<id, S...>) EINLOOM_LAMBDA_INLINE {
-    (run_unrolled_stage<Program, S>(memory, uniforms.at), ...);
-  }
-  (std::make_integer_sequence<id, p.stages.size()>{});
+  run_unrolled_stages<Program>(memory, inputs, params);
   memory.values = nullptr;
 }
 

@@ -1,10 +1,12 @@
 // What a thread computes on: a few elements at once, which it can load and store as one.
 #pragma once
 
+#include <concepts>
 #include <cstdint>
 #include <cstring>
 
 #include <einloom/cuda/seam.hpp>
+#include <einloom/graph/list.hpp>
 #include <einloom/graph/reducers.hpp>
 
 #ifdef EINLOOM_KERNELS
@@ -28,7 +30,7 @@ using detail::convert;
 
 /// How a kernel holds an element of type `T`. It has the same bytes.
 template <class T>
-using register_type = T;
+using register_type = plain_type<T>;
 
 template <class T, int N>
 struct lanes {
@@ -55,11 +57,12 @@ struct lane_form {
   }
 };
 
-template <class Result, class Function, int N, class... Operands>
-EINLOOM_DEVICE lanes<Result, N> map_lanes(Function function, const lanes<Operands, N>&... operands) {
+/// It calls the user's function itself, as only in a device function is a call to the host an error.
+template <class Result, class Call, int N, class... Operands>
+EINLOOM_DEVICE lanes<Result, N> apply_custom(const lanes<Operands, N>&... operands) {
   lanes<Result, N> result;
   EINLOOM_DEVICE_UNROLL
-  for (int l = 0; l < N; ++l) result.at[l] = function(operands.at[l]...);
+  for (int l = 0; l < N; ++l) result.at[l] = static_cast<Result>(typename Call::body{}(as_element(operands.at[l])...));
   return result;
 }
 
@@ -78,6 +81,31 @@ EINLOOM_DEVICE lanes<To, N> convert(const lanes<From, N>& x) {
   for (int l = 0; l < N; ++l) result.at[l] = convert<To>(x.at[l]);
   return result;
 }
+
+#if defined(__CUDA_ARCH__) && __CUDA_ARCH__ >= 800
+template <half_float To, int N>
+requires(N % 2 == 0) EINLOOM_DEVICE lanes<To, N> convert(const lanes<float, N>& x) {
+  std::uint32_t pairs[N / 2];
+  EINLOOM_DEVICE_UNROLL
+  for (int k = 0; k < N / 2; ++k)
+    pairs[k] = round_on_device<std::numeric_limits<To>::digits - 1>(x.at[2 * k], x.at[2 * k + 1]);
+  lanes<To, N> result;
+  memcpy(static_cast<void*>(&result), pairs, sizeof(result));
+  return result;
+}
+
+/// One instruction a lane, where taking each out of its word first would be two.
+template <std::same_as<float> To, int N>
+requires(N % 2 == 0) EINLOOM_DEVICE lanes<To, N> convert(const lanes<bfloat16, N>& x) {
+  std::uint32_t pairs[N / 2];
+  memcpy(pairs, &x, sizeof(x));
+  lanes<To, N> result;
+  EINLOOM_DEVICE_UNROLL
+  for (int l = 0; l < N; ++l)
+    result.at[l] = __uint_as_float(l % 2 == 0 ? pairs[l / 2] << 16 : pairs[l / 2] & 0xffff0000U);
+  return result;
+}
+#endif
 
 /// What one instruction moves.
 template <std::size_t Bytes>

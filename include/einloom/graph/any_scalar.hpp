@@ -38,7 +38,7 @@ EINLOOM_HD EINLOOM_INLINE constexpr any_scalar to_scalar(T value) {
 
 /// `value` must hold a `T`.
 template <element T>
-EINLOOM_INLINE constexpr T from_scalar(const any_scalar& value) {
+EINLOOM_HD EINLOOM_INLINE constexpr T from_scalar(const any_scalar& value) {
   if constexpr (std::is_integral_v<T>) {
     return static_cast<T>(value.whole);
   } else if constexpr (complex_float<T>) {

@@ -5,13 +5,9 @@
 #include <type_traits>
 #include <utility>
 
+#include <einloom/core/kernel_misuse.hpp>
 #include <einloom/graph/any_scalar.hpp>
 #include <einloom/graph/row_owner.hpp>
-
-#ifdef __CUDA_ARCH__
-// It is defined nowhere, so a kernel that calls it does not build. A static_assert would also stop host code.
-extern "C" __device__ void einloom_error_a_lambda_given_to_elementwise_cannot_run_in_a_kernel();
-#endif
 
 namespace einloom::detail {
 
@@ -43,8 +39,8 @@ struct custom_call {
   EINLOOM_HD static EINLOOM_INLINE Result anywhere(Operands... operands) {
 #ifdef __CUDA_ARCH__
     if constexpr (is_lambda) {
-      einloom_error_a_lambda_given_to_elementwise_cannot_run_in_a_kernel();
-      return Result{};
+      refuse_in_kernels<a_lambda_given_to_elementwise_is_a_host_function>();
+      return on_host(operands...);
     } else {
       return static_cast<Result>(Body{}(operands...));
     }

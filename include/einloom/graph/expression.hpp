@@ -8,6 +8,7 @@
 #include <type_traits>
 
 #include <einloom/core/hold.hpp>
+#include <einloom/core/kernel_misuse.hpp>
 #include <einloom/graph/checks.hpp>
 #include <einloom/graph/signature.hpp>
 
@@ -16,22 +17,22 @@ namespace einloom::detail {
 template <class Function, class... Held>
 struct expression;
 
+EINLOOM_HD_TEMPLATE
 template <class Function, class... Operands>
-EINLOOM_INLINE constexpr auto defer(Operands&&... operands);
+EINLOOM_HD EINLOOM_INLINE constexpr auto defer(Operands&&... operands);
 
 template <class X>
 inline constexpr bool copied_tensors = false;
 template <class... Items>
 inline constexpr bool copied_tensors<std::tuple<Items...>> = ((holder_of<Items> == holder::tensor) || ...);
 
-/// It holds only scalars and `fixed` operands.
-template <class X>
-concept spaceless_expression = lazy<X> && std::is_void_v<typename X::space_type>;
-
 /// What an expression keeps of an operand. A group becomes the expression that rebuilds it from handles.
+EINLOOM_HD_TEMPLATE
 template <class X>
-EINLOOM_INLINE constexpr auto keep(X&& x) {
+EINLOOM_HD EINLOOM_INLINE constexpr auto keep(X&& x) {
   using plain = std::remove_cvref_t<X>;
+  if constexpr ((stored_or_lazy<X> && !spaceless<X>) || tuple_like<plain>)
+    refuse_in_kernels<operands_must_be_scalars_or_fixed_values_or_structs_of_them>();
   if constexpr (stored<X>) {
     return hold(static_cast<X&&>(x));
   } else if constexpr (group<X>) {
@@ -39,7 +40,7 @@ EINLOOM_INLINE constexpr auto keep(X&& x) {
                   "einloom: this std::tuple has copied its tensors; group them with el::tuple(a, b)");
     return unpack(x,
                   [](auto&... children) { return defer<typename group_traits<plain>::maker>(children...); });
-  } else if constexpr (spaceless_expression<plain>) {
+  } else if constexpr (lazy<X> && spaceless<X>) {
     // g++ sees through a copy of each `fixed`, but a copy of the whole would leave them on the stack.
     return x.operands.pass_to([](const auto&... operands)
                                   EINLOOM_LAMBDA_INLINE { return plain(internals{}, operands...); });
@@ -77,8 +78,9 @@ using common_space =
     std::conditional_t<has_host<Spaces...>, host, std::conditional_t<has_device<Spaces...>, device, void>>;
 
 /// Calls `f` on every tensor and scalar that `x` holds, in the order in which tracing numbers them.
+EINLOOM_HD_TEMPLATE
 template <class X, class F>
-EINLOOM_INLINE constexpr void for_each_operand(const X& x, F& f) {
+EINLOOM_HD EINLOOM_INLINE constexpr void for_each_operand(const X& x, F& f) {
   if constexpr (lazy<X>) {
     x.operands.pass_to([&](const auto&... operands)
                            EINLOOM_LAMBDA_INLINE { (for_each_operand(operands, f), ...); });
@@ -159,11 +161,14 @@ struct expression : lazy_operand {
   /// `void` if there are several results.
   using value_type = typename element_for<traced_type<signature>>::type;
   static constexpr std::size_t rank = rank_for<traced_type<signature>>;
+  /// Then it converts to its value.
+  static constexpr bool is_scalar = std::is_void_v<space_type> && !std::is_void_v<value_type> && rank == 0;
 
   cells_of<Held...> operands;
 
+EINLOOM_HD_TEMPLATE
   template <class... Operands>
-  EINLOOM_INLINE constexpr explicit expression(internals, Operands&&... given)
+  EINLOOM_HD EINLOOM_INLINE constexpr explicit expression(internals, Operands&&... given)
       : operands{{keep(static_cast<Operands&&>(given))}...} {}
   expression(const expression&) = default;
   expression(expression&&) noexcept = default;
@@ -176,8 +181,9 @@ struct expression : lazy_operand {
   }
 
   /// One of several results, for structured bindings. Each is evaluated by itself; `tie` shares the work.
+EINLOOM_HD_TEMPLATE
   template <std::size_t Position>
-  constexpr auto get() const {
+  EINLOOM_HD constexpr auto get() const {
     return defer<pick_function<Position>>(*this);
   }
 
@@ -205,6 +211,12 @@ struct expression : lazy_operand {
     if constexpr (rank == 0) assign_into(Target{}, result, *this);
     return result.item();
   }
+  template <class Target = native>
+  requires is_scalar EINLOOM_HD EINLOOM_INLINE auto item() const {
+    fixed<value_type> result;
+    assign_values(Target{}, *this, result);
+    return result.item();
+  }
   /// Evaluates one element. A negative index counts from the end.
   template <class Target = native, index_like... Indices>
   auto at(Indices... indices) const {
@@ -215,6 +227,18 @@ struct expression : lazy_operand {
   template <element T, class Target = native>
   explicit operator T() const {
     return static_cast<T>(item<Target>());
+  }
+  /// A 16-bit float would otherwise need two conversions in a row.
+  EINLOOM_HD_TEMPLATE
+  template <element T, class Target = native>
+  requires(is_scalar && !complex_float<T>) EINLOOM_HD explicit(!half_float<T> && !half_float<value_type>)
+  operator T() const {
+    return static_cast<T>(item<Target>());
+  }
+  /// It is no template, so that `sum += f(x)` finds it, and so it must be inlined to keep its file's flags.
+  [[gnu::always_inline]] EINLOOM_HD operator std::conditional_t<is_scalar, value_type, internals>() const
+      requires is_scalar {
+    return item<native>();
   }
 
   // Both are lazy, and are in indexing.hpp.
@@ -228,8 +252,9 @@ struct expression : lazy_operand {
   }
 };
 
+EINLOOM_HD_TEMPLATE
 template <class Function, class... Operands>
-EINLOOM_INLINE constexpr auto defer(Operands&&... operands) {
+EINLOOM_HD EINLOOM_INLINE constexpr auto defer(Operands&&... operands) {
   static_assert(!has_host<typename space_for<kept<Operands>>::type...> ||
                     !has_device<typename space_for<kept<Operands>>::type...>,
                 "einloom: host and device operands cannot be mixed; copy one side with el::to<Space>(x)");
@@ -247,8 +272,9 @@ constexpr auto join_graph([[maybe_unused]] builder& b, const X& x) {
 }
 
 /// Every operation goes through here. Given a handle it builds its nodes now; otherwise it is deferred.
+EINLOOM_HD_TEMPLATE
 template <class Function, class... Operands>
-EINLOOM_INLINE constexpr auto call(Operands&&... operands) {
+EINLOOM_HD EINLOOM_INLINE constexpr auto call(Operands&&... operands) {
   if constexpr ((has_handle<std::remove_cvref_t<Operands>> || ...)) {
     builder& b = builder_of(operands...);
     return Function{}(join_graph(b, operands)...);

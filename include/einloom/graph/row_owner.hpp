@@ -8,11 +8,18 @@ namespace einloom::detail {
 #pragma GCC diagnostic push
 #pragma GCC diagnostic ignored "-Wnon-template-friend"
 #endif
+#ifdef __NVCC__
+#pragma nv_diagnostic push
+#pragma nv_diag_suppress 1301
+#endif
 /// Declares a function for each row. The class that has the row defines it, to return a `type_identity`.
 template <auto Row>
 struct row_key {
   friend constexpr auto find_owner(row_key);
 };
+#ifdef __NVCC__
+#pragma nv_diagnostic pop
+#endif
 #if defined(__GNUC__) && !defined(__clang__)
 #pragma GCC diagnostic pop
 #endif

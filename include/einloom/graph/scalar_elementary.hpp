@@ -54,7 +54,7 @@ struct elementary {
   }
 
   EINLOOM_HD static complex tanh(complex z) {
-    const T x = z.real, y = z.imag, slope = std::tan(y), secant_squared = 1 + slope * slope;
+    const T x = z.real, y = z.imag, slope = real_form<op::tan>(y), secant_squared = 1 + slope * slope;
     if (y == 0) return {std::tanh(x), y};
     if (x == 0) return {x, slope};
     if (!is_finite(y) && is_infinite(x)) return {with_sign_of(T{1}, x), 0};

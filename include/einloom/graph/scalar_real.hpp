@@ -7,6 +7,7 @@
 #include <einloom/graph/op.hpp>
 #include <einloom/graph/scalar_convert.hpp>
 #include <einloom/graph/scalar_device.hpp>
+#include <einloom/graph/scalar_waves.hpp>
 
 namespace einloom::detail::scalar {
 
@@ -51,9 +52,13 @@ EINLOOM_HD T floor_quotient(T a, T b) {
 template <class T>
 EINLOOM_HD EINLOOM_INLINE complex_parts<T> unit_circle(T a) {
 #ifdef __CUDA_ARCH__
-  T sine, cosine;
-  ::sincos(a, &sine, &cosine);
-  return {cosine, sine};
+  if constexpr (sizeof(T) == 4) {
+    return waves_of(a);
+  } else {
+    T sine, cosine;
+    ::sincos(a, &sine, &cosine);
+    return {cosine, sine};
+  }
 #else
   return {std::cos(a), std::sin(a)};
 #endif
@@ -82,6 +87,11 @@ EINLOOM_HD EINLOOM_INLINE constexpr auto real_form(T a) {
   else if constexpr (Op == op::log2) return std::log2(a);
   else if constexpr (Op == op::log10) return std::log10(a);
   else if constexpr (Op == op::log1p) return std::log1p(a);
+#ifdef __CUDA_ARCH__
+  else if constexpr (Op == op::sin && sizeof(T) == 4) return waves_of(a).imag;
+  else if constexpr (Op == op::cos && sizeof(T) == 4) return waves_of(a).real;
+  else if constexpr (Op == op::tan && sizeof(T) == 4) return tangent_of(a);
+#endif
   else if constexpr (Op == op::sin) return std::sin(a);
   else if constexpr (Op == op::cos) return std::cos(a);
   else if constexpr (Op == op::tan) return std::tan(a);

@@ -62,8 +62,9 @@ concept group = requires {
 };
 
 /// Calls `f` with the children of `x`, as lvalues.
+EINLOOM_HD_TEMPLATE
 template <class Group, class F>
-constexpr decltype(auto) unpack(Group& x, F&& f) {
+EINLOOM_HD constexpr decltype(auto) unpack(Group& x, F&& f) {
   constexpr std::size_t n = group_traits<std::remove_cv_t<Group>>::size;
   // clang-format off
   if constexpr (tuple_like<std::remove_cv_t<Group>>) { return std::apply(f, x); }
@@ -139,8 +140,9 @@ struct cells;
 
 template <std::size_t... Positions, class... Items>
 struct cells<std::index_sequence<Positions...>, Items...> : cell<Positions, Items>... {
+EINLOOM_HD_TEMPLATE
   template <class F>
-  EINLOOM_INLINE constexpr decltype(auto) pass_to(F&& f) const {
+  EINLOOM_HD EINLOOM_INLINE constexpr decltype(auto) pass_to(F&& f) const {
     return f(static_cast<const cell<Positions, Items>&>(*this).item...);
   }
 };

@@ -4,7 +4,7 @@
 #include <tuple>
 #include <type_traits>
 
-#include <einloom/ops/evaluate.hpp>
+#include <einloom/ops/in_kernel.hpp>
 #include <einloom/ops/tuple.hpp>
 
 namespace einloom {
@@ -28,11 +28,29 @@ EINLOOM_INLINE constexpr decltype(auto) with_leaves(F&& f) {
 template <class F, class First, class... Rest>
 EINLOOM_INLINE constexpr decltype(auto) with_leaves(F&& f, First& first, Rest&... rest);
 
+template <class X>
+concept holds_value = spaceless<X> && !lazy<X> && std::is_same_v<X, std::remove_cvref_t<X>&>;
+
+/// Where a result goes on its way to a `fixed` or a scalar.
+template <class X>
+struct landing {
+  X& place;
+  EINLOOM_HD EINLOOM_INLINE explicit landing(X& to) : place(to) {}
+  EINLOOM_HD EINLOOM_INLINE void commit() {}
+};
+template <element X>
+struct landing<X> {
+  X& scalar;
+  fixed<X> place;
+  EINLOOM_HD EINLOOM_INLINE explicit landing(X& to) : scalar(to) {}
+  EINLOOM_HD EINLOOM_INLINE void commit() { scalar = place.item(); }
+};
+
 /// The destinations of several results. A temporary view among them is kept by value.
 template <class... Destinations>
 struct tied {
   using tied_tag = void;
-  std::tuple<Destinations...> items;
+  cells_of<Destinations...> items;
 
   template <class Source, class Target = native>
   EINLOOM_INLINE const tied& operator=(Source&& source) const {
@@ -44,13 +62,27 @@ struct tied {
     return *this;
   }
 
-  explicit tied(Destinations&&... given) : items(static_cast<Destinations&&>(given)...) {}
+  template <spaceless Source, class Target = native>
+  requires(holds_value<Destinations>&&...) EINLOOM_HD EINLOOM_INLINE const tied& operator=(Source&& source) const {
+    items.pass_to([&](auto&... to) EINLOOM_LAMBDA_INLINE {
+      [&](auto... each) EINLOOM_LAMBDA_INLINE {
+        assign_values(Target{}, source, each.place...);
+        (each.commit(), ...);
+      }(landing<std::remove_reference_t<decltype(to)>>(to)...);
+    });
+    return *this;
+  }
+
+  EINLOOM_HD_TEMPLATE
+  EINLOOM_HD explicit tied(Destinations&&... given) : items{{static_cast<Destinations&&>(given)}...} {}
 };
 
 template <class F, class First, class... Rest>
 EINLOOM_INLINE constexpr decltype(auto) with_leaves(F&& f, First& first, Rest&... rest) {
   if constexpr (requires { typename First::tied_tag; }) {
-    return with_leaves(f, first.items, rest...);
+    return first.items.pass_to([&](auto&... items) EINLOOM_LAMBDA_INLINE -> decltype(auto) {
+      return with_leaves(f, items..., rest...);
+    });
   } else if constexpr (group<First>) {
     return unpack(first, [&](auto&... children) EINLOOM_LAMBDA_INLINE -> decltype(auto) {
       return with_leaves(f, children..., rest...);
@@ -100,8 +132,9 @@ constexpr bool check_options() {
 }  // namespace detail
 
 /// `tie(a, b) = f(x)` evaluates several results in one plan. Each destination may be a group of them.
+EINLOOM_HD_TEMPLATE
 template <class... Destinations>
-detail::tied<Destinations...> tie(Destinations&&... destinations) {
+EINLOOM_HD detail::tied<Destinations...> tie(Destinations&&... destinations) {
   return detail::tied<Destinations...>(static_cast<Destinations&&>(destinations)...);
 }
 

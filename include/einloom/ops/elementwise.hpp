@@ -84,13 +84,17 @@ struct elementwise_function {
   }
 };
 
+template <class... Xs>
+constexpr dtype promoted_dtype() {
+  operand_type all;
+  ((all = promote(all, operand_type_of<Xs>)), ...);
+  return all.type;
+}
+
+EINLOOM_HD_TEMPLATE
 template <op Op, bool Mirrored = false, class... Xs>
-EINLOOM_INLINE constexpr auto apply_to(Xs&&... xs) {
-  constexpr dtype common = [] {
-    operand_type all;
-    ((all = promote(all, operand_type_of<Xs>)), ...);
-    return all.type;
-  }();
+EINLOOM_HD EINLOOM_INLINE constexpr auto apply_to(Xs&&... xs) {
+  constexpr dtype common = promoted_dtype<Xs...>();
   if constexpr (!accepts(Op, operand_dtype(Op, common))) {
     static_assert(
         common != dtype::boolean,
@@ -155,8 +159,9 @@ struct custom_function {
 
 template <class Function>
 struct custom_operation {
+EINLOOM_HD_TEMPLATE
   template <operand... Xs>
-  constexpr auto operator()(Xs&&... xs) const {
+  EINLOOM_HD constexpr auto operator()(Xs&&... xs) const {
     static_assert(sizeof...(Xs) >= 1 && sizeof...(Xs) <= 3,
                   "einloom: a function made by el::elementwise takes one to three operands");
     return call<Function>(static_cast<Xs&&>(xs)...);

@@ -13,8 +13,9 @@
 namespace einloom::detail {
 
 /// An expression as it is, and anything else as the expression that copies it.
+EINLOOM_HD_TEMPLATE
 template <class X>
-EINLOOM_INLINE constexpr decltype(auto) as_expression(X&& x) {
+EINLOOM_HD EINLOOM_INLINE constexpr decltype(auto) as_expression(X&& x) {
   if constexpr (lazy<X>) {
     return static_cast<const std::remove_cvref_t<X>&>(x);
   } else {

@@ -163,8 +163,9 @@ struct parameter_for<true, Operand> {
 
 template <class Tag, class Body>
 struct fused {
+EINLOOM_HD_TEMPLATE
   template <class... Operands>
-  EINLOOM_INLINE constexpr auto operator()(Operands&&... operands) const {
+  EINLOOM_HD EINLOOM_INLINE constexpr auto operator()(Operands&&... operands) const {
     constexpr bool tracing = (has_handle<std::remove_cvref_t<Operands>> || ...);
     // The body is first instantiated here, so that an error in it comes with a short backtrace.
     constexpr bool callable = requires(Body body) {

@@ -45,45 +45,45 @@ EINLOOM_INLINE constexpr Y&& update(Y&& y, E&& e) {
 namespace operators {
 
 // clang-format off
-template <class A, class B> requires operand_pair<A, B>
-EINLOOM_INLINE constexpr auto operator+(A&& a, B&& b) { return apply_to<op::add>(static_cast<A&&>(a), static_cast<B&&>(b)); }
-template <class A, class B> requires operand_pair<A, B>
-EINLOOM_INLINE constexpr auto operator-(A&& a, B&& b) { return apply_to<op::subtract>(static_cast<A&&>(a), static_cast<B&&>(b)); }
-template <class A, class B> requires operand_pair<A, B>
-EINLOOM_INLINE constexpr auto operator*(A&& a, B&& b) { return apply_to<op::multiply>(static_cast<A&&>(a), static_cast<B&&>(b)); }
-template <class A, class B> requires operand_pair<A, B>
-EINLOOM_INLINE constexpr auto operator/(A&& a, B&& b) { return apply_to<op::divide>(static_cast<A&&>(a), static_cast<B&&>(b)); }
-template <class A, class B> requires operand_pair<A, B>
-EINLOOM_INLINE constexpr auto operator%(A&& a, B&& b) { return apply_to<op::remainder>(static_cast<A&&>(a), static_cast<B&&>(b)); }
-template <class A, class B> requires operand_pair<A, B>
-EINLOOM_INLINE constexpr auto operator&(A&& a, B&& b) { return apply_to<op::bitwise_and>(static_cast<A&&>(a), static_cast<B&&>(b)); }
-template <class A, class B> requires operand_pair<A, B>
-EINLOOM_INLINE constexpr auto operator|(A&& a, B&& b) { return apply_to<op::bitwise_or>(static_cast<A&&>(a), static_cast<B&&>(b)); }
-template <class A, class B> requires operand_pair<A, B>
-EINLOOM_INLINE constexpr auto operator^(A&& a, B&& b) { return apply_to<op::bitwise_xor>(static_cast<A&&>(a), static_cast<B&&>(b)); }
-template <class A, class B> requires operand_pair<A, B>
-EINLOOM_INLINE constexpr auto operator<<(A&& a, B&& b) { return apply_to<op::left_shift>(static_cast<A&&>(a), static_cast<B&&>(b)); }
-template <class A, class B> requires operand_pair<A, B>
-EINLOOM_INLINE constexpr auto operator>>(A&& a, B&& b) { return apply_to<op::right_shift>(static_cast<A&&>(a), static_cast<B&&>(b)); }
-template <class A, class B> requires operand_pair<A, B>
-EINLOOM_INLINE constexpr auto operator==(A&& a, B&& b) { return apply_to<op::equal>(static_cast<A&&>(a), static_cast<B&&>(b)); }
-template <class A, class B> requires operand_pair<A, B>
-EINLOOM_INLINE constexpr auto operator!=(A&& a, B&& b) { return apply_to<op::not_equal>(static_cast<A&&>(a), static_cast<B&&>(b)); }
-template <class A, class B> requires operand_pair<A, B>
-EINLOOM_INLINE constexpr auto operator<(A&& a, B&& b) { return apply_to<op::less>(static_cast<A&&>(a), static_cast<B&&>(b)); }
-template <class A, class B> requires operand_pair<A, B>
-EINLOOM_INLINE constexpr auto operator<=(A&& a, B&& b) { return apply_to<op::less_equal>(static_cast<A&&>(a), static_cast<B&&>(b)); }
-template <class A, class B> requires operand_pair<A, B>
-EINLOOM_INLINE constexpr auto operator>(A&& a, B&& b) { return apply_to<op::less, true>(static_cast<A&&>(a), static_cast<B&&>(b)); }
-template <class A, class B> requires operand_pair<A, B>
-EINLOOM_INLINE constexpr auto operator>=(A&& a, B&& b) { return apply_to<op::less_equal, true>(static_cast<A&&>(a), static_cast<B&&>(b)); }
+EINLOOM_HD_TEMPLATE template <class A, class B> requires operand_pair<A, B>
+EINLOOM_HD EINLOOM_INLINE constexpr auto operator+(A&& a, B&& b) { return apply_to<op::add>(static_cast<A&&>(a), static_cast<B&&>(b)); }
+EINLOOM_HD_TEMPLATE template <class A, class B> requires operand_pair<A, B>
+EINLOOM_HD EINLOOM_INLINE constexpr auto operator-(A&& a, B&& b) { return apply_to<op::subtract>(static_cast<A&&>(a), static_cast<B&&>(b)); }
+EINLOOM_HD_TEMPLATE template <class A, class B> requires operand_pair<A, B>
+EINLOOM_HD EINLOOM_INLINE constexpr auto operator*(A&& a, B&& b) { return apply_to<op::multiply>(static_cast<A&&>(a), static_cast<B&&>(b)); }
+EINLOOM_HD_TEMPLATE template <class A, class B> requires operand_pair<A, B>
+EINLOOM_HD EINLOOM_INLINE constexpr auto operator/(A&& a, B&& b) { return apply_to<op::divide>(static_cast<A&&>(a), static_cast<B&&>(b)); }
+EINLOOM_HD_TEMPLATE template <class A, class B> requires operand_pair<A, B>
+EINLOOM_HD EINLOOM_INLINE constexpr auto operator%(A&& a, B&& b) { return apply_to<op::remainder>(static_cast<A&&>(a), static_cast<B&&>(b)); }
+EINLOOM_HD_TEMPLATE template <class A, class B> requires operand_pair<A, B>
+EINLOOM_HD EINLOOM_INLINE constexpr auto operator&(A&& a, B&& b) { return apply_to<op::bitwise_and>(static_cast<A&&>(a), static_cast<B&&>(b)); }
+EINLOOM_HD_TEMPLATE template <class A, class B> requires operand_pair<A, B>
+EINLOOM_HD EINLOOM_INLINE constexpr auto operator|(A&& a, B&& b) { return apply_to<op::bitwise_or>(static_cast<A&&>(a), static_cast<B&&>(b)); }
+EINLOOM_HD_TEMPLATE template <class A, class B> requires operand_pair<A, B>
+EINLOOM_HD EINLOOM_INLINE constexpr auto operator^(A&& a, B&& b) { return apply_to<op::bitwise_xor>(static_cast<A&&>(a), static_cast<B&&>(b)); }
+EINLOOM_HD_TEMPLATE template <class A, class B> requires operand_pair<A, B>
+EINLOOM_HD EINLOOM_INLINE constexpr auto operator<<(A&& a, B&& b) { return apply_to<op::left_shift>(static_cast<A&&>(a), static_cast<B&&>(b)); }
+EINLOOM_HD_TEMPLATE template <class A, class B> requires operand_pair<A, B>
+EINLOOM_HD EINLOOM_INLINE constexpr auto operator>>(A&& a, B&& b) { return apply_to<op::right_shift>(static_cast<A&&>(a), static_cast<B&&>(b)); }
+EINLOOM_HD_TEMPLATE template <class A, class B> requires operand_pair<A, B>
+EINLOOM_HD EINLOOM_INLINE constexpr auto operator==(A&& a, B&& b) { return apply_to<op::equal>(static_cast<A&&>(a), static_cast<B&&>(b)); }
+EINLOOM_HD_TEMPLATE template <class A, class B> requires operand_pair<A, B>
+EINLOOM_HD EINLOOM_INLINE constexpr auto operator!=(A&& a, B&& b) { return apply_to<op::not_equal>(static_cast<A&&>(a), static_cast<B&&>(b)); }
+EINLOOM_HD_TEMPLATE template <class A, class B> requires operand_pair<A, B>
+EINLOOM_HD EINLOOM_INLINE constexpr auto operator<(A&& a, B&& b) { return apply_to<op::less>(static_cast<A&&>(a), static_cast<B&&>(b)); }
+EINLOOM_HD_TEMPLATE template <class A, class B> requires operand_pair<A, B>
+EINLOOM_HD EINLOOM_INLINE constexpr auto operator<=(A&& a, B&& b) { return apply_to<op::less_equal>(static_cast<A&&>(a), static_cast<B&&>(b)); }
+EINLOOM_HD_TEMPLATE template <class A, class B> requires operand_pair<A, B>
+EINLOOM_HD EINLOOM_INLINE constexpr auto operator>(A&& a, B&& b) { return apply_to<op::less, true>(static_cast<A&&>(a), static_cast<B&&>(b)); }
+EINLOOM_HD_TEMPLATE template <class A, class B> requires operand_pair<A, B>
+EINLOOM_HD EINLOOM_INLINE constexpr auto operator>=(A&& a, B&& b) { return apply_to<op::less_equal, true>(static_cast<A&&>(a), static_cast<B&&>(b)); }
 template <class A, class B> requires operand_pair<A, B>
 constexpr auto operator&&(A&& a, B&& b) { return einloom::logical_and(static_cast<A&&>(a), static_cast<B&&>(b)); }
 template <class A, class B> requires operand_pair<A, B>
 constexpr auto operator||(A&& a, B&& b) { return einloom::logical_or(static_cast<A&&>(a), static_cast<B&&>(b)); }
 
 template <tensor_operand X> constexpr auto operator+(X&& x) { return einloom::positive(static_cast<X&&>(x)); }
-template <tensor_operand X> constexpr auto operator-(X&& x) { return einloom::negative(static_cast<X&&>(x)); }
+EINLOOM_HD_TEMPLATE template <tensor_operand X> EINLOOM_HD constexpr auto operator-(X&& x) { return apply_to<op::negative>(static_cast<X&&>(x)); }
 template <tensor_operand X> constexpr auto operator~(X&& x) { return einloom::invert(static_cast<X&&>(x)); }
 template <tensor_operand X> constexpr auto operator!(X&& x) { return einloom::logical_not(static_cast<X&&>(x)); }
 

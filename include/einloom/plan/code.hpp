@@ -113,9 +113,11 @@ struct code_source {
     return false;
   }
 
+  template <id Slot>
+  struct custom_in : std::conditional<calls(Slot), owner_of_row<Program::value.customs[Slot]>, void> {};
+
   template <std::size_t... K, id... Slots>
-  static code<types<std::conditional_t<calls(Slots), owner_of_row<Program::value.customs[Slots]>, void>...>,
-              words.at[K]...>
+  static code<types<typename custom_in<Slots>::type...>, words.at[K]...>
       spell(std::index_sequence<K...>, std::integer_sequence<id, Slots...>);
   using type = decltype(spell(std::make_index_sequence<size>{},
                               std::make_integer_sequence<id, Program::value.customs.size()>{}));
@@ -153,9 +155,9 @@ template <class... Calls, std::size_t Slot>
 struct custom_at<types<Calls...>, Slot> : nth_type<static_cast<int>(Slot), Calls...> {};
 
 /// Calls a user's function on scalars. A back end overloads this for its own values.
-template <class Result, class Call, element... Values>
+template <class Result, class Call, class... Values>
 EINLOOM_HD EINLOOM_INLINE Result apply_custom(Values... values) {
-  return Call::anywhere(values...);
+  return Call::anywhere(as_element(values)...);
 }
 
 template <std::size_t Position, class T>
@@ -285,27 +287,40 @@ struct registers<code<Customs, Words...>, Form, std::index_sequence<K...>>
   }
 };
 
-/// Computes the plan's uniforms on the host.
+/// The form of code that runs on single values, on the host or in a user's kernel.
+#ifdef __CUDA_ARCH__
+struct point_form : scalar_form {
+  template <class T>
+  using value = plain_type<T>;
+};
+#else
+using point_form = scalar_form;
+#endif
+
+/// Computes the plan's uniforms.
 template <class Program>
 struct prelude_machine {
   const any_scalar* params;
   const index_t* values;
   any_scalar* uniforms;
 
+  template <std::size_t Slot>
+  static constexpr any_scalar constant_at = Program::value.constants[Slot];
+
   template <class Code>
-  EINLOOM_INLINE typename Code::type read() const {
+  EINLOOM_HD EINLOOM_INLINE typename Code::type read() const {
     using T = typename Code::type;
     if constexpr (Code::kind == code_kind::param) {
       return from_scalar<T>(params[Code::slot]);
     } else if constexpr (Code::kind == code_kind::index) {
       return static_cast<T>(values[Code::slot]);
     } else {
-      constexpr any_scalar constant = Program::value.constants[Code::slot];
+      constexpr any_scalar constant = constant_at<Code::slot>;
       return from_scalar<T>(constant);
     }
   }
   template <class Code>
-  EINLOOM_INLINE void write(typename Code::type value) const {
+  EINLOOM_HD EINLOOM_INLINE void write(typename Code::type value) const {
     uniforms[Code::slot] = to_scalar(value);
   }
 };
@@ -315,9 +330,9 @@ struct uniform_values {
   any_scalar at[static_cast<std::size_t>(larger(Program::value.uniform_count(), 1))];
 
   /// `values` are those of the uniform index expressions.
-  EINLOOM_INLINE uniform_values(const any_scalar* params, const index_t* values) {
+  EINLOOM_HD EINLOOM_INLINE uniform_values(const any_scalar* params, const index_t* values) {
     prelude_machine<Program> machine{params, values, at};
-    registers<code_of<Program, none>, scalar_form> file;
+    registers<code_of<Program, none>, point_form> file;
     file.run(machine);
   }
 };

@@ -1,5 +1,5 @@
 // A stage at one point of its domain, in scalars. Its accesses become flat types, so the compiler sees
-// every index expression. Small `fixed` plans run this way, and so does a CUDA thread.
+// every index expression. Small `fixed` plans run this way, on the host or in a user's kernel.
 #pragma once
 
 #include <cstddef>
@@ -51,18 +51,21 @@ struct flat_access {
   using guard = Guard;
 
   /// In elements; with no buffer, the index itself.
-  EINLOOM_HD_TEMPLATE
   template <class Memory>
   EINLOOM_HD static EINLOOM_INLINE index_t offset([[maybe_unused]] const index_t* point,
                                                   [[maybe_unused]] const Memory& memory) {
     if constexpr (Buffer == none) {
       return (Index::at(point, memory.values), ...);
     } else {
-      [[maybe_unused]] int axis = 0;
-      index_t total = 0;
-      ((total += Index::at(point, memory.values) * memory.template stride<Buffer>(axis++)), ...);
-      return total;
+      return strided(point, memory, std::index_sequence_for<Index...>{});
     }
+  }
+
+  template <class Memory, std::size_t... Axes>
+  EINLOOM_HD static EINLOOM_INLINE index_t strided([[maybe_unused]] const index_t* point,
+                                                   [[maybe_unused]] const Memory& memory,
+                                                   std::index_sequence<Axes...>) {
+    return (index_t{0} + ... + (Index::at(point, memory.values) * Memory::template stride<Buffer, Axes>));
   }
 };
 
@@ -89,7 +92,7 @@ using accesses_of = decltype(spell_accesses<Program, Program::value.stages[Stage
 template <std::size_t Position, class T>
 EINLOOM_HD T item_type(const cell<Position, T>*);
 
-/// `Memory` has `values`, `data<Buffer, T>()` and `stride<Buffer>(axis)`.
+/// `Memory` has `values`, `data<Buffer, T>()` and `stride<Buffer, Axis>`.
 template <class Accesses, class Memory>
 struct point_machine {
   template <std::size_t Slot>
@@ -100,7 +103,6 @@ struct point_machine {
   index_t point[max_rank]{};
   index_t counted = 0;  ///< how many points the reductions have seen
 
-  EINLOOM_HD_TEMPLATE
   template <class Code>
   EINLOOM_HD EINLOOM_INLINE typename Code::type read() const {
     using T = typename Code::type;
@@ -112,13 +114,12 @@ struct point_machine {
         return static_cast<T>(own::offset(point, memory));
       } else {
         return own::guard::at(point, memory.values) == 0
-                   ? T{}
-                   : memory.template data<own::buffer, T>()[own::offset(point, memory)];
+                   ? from_scalar<T>({})
+                   : as_element(memory.template data<own::buffer, T>()[own::offset(point, memory)]);
       }
     }
   }
 
-  EINLOOM_HD_TEMPLATE
   template <class Code, class T>
   EINLOOM_HD EINLOOM_INLINE void write(T value) const {
     using own = access_at<Code::slot>;
@@ -126,7 +127,7 @@ struct point_machine {
   }
 
   template <class Reduction, class T>
-  EINLOOM_INLINE void fold(typename Reduction::state& state, T x) const {
+  EINLOOM_HD EINLOOM_INLINE void fold(typename Reduction::state& state, T x) const {
     const auto at = static_cast<typename Reduction::position>(counted);
     if constexpr (requires { state.shift; }) {
       if (counted == 4 || counted == 16) state = Reduction::move_shift(state, Reduction::offset(state));
