@@ -151,11 +151,19 @@ EINLOOM_HD EINLOOM_INLINE void each_point([[maybe_unused]] index_t* point, Visit
     visit();
   } else {
     using own = first_loop<Program, Shape, Axes>;
+#ifdef __CUDA_ARCH__
+    // nvcc may keep a loop with guards even when asked to unroll it, and then its arrays are in local memory.
+    [&]<index_t... At>(std::integer_sequence<index_t, At...>) EINLOOM_LAMBDA_INLINE {
+      ((point[own::axis] = At, each_point<Program, Shape, Axes&(Axes - 1)>(point, visit)), ...);
+    }
+    (std::make_integer_sequence<index_t, own::extent>{});
+#else
     EINLOOM_UNROLL
-    for (index_t at = 0; at != own::extent; ++at) {
+    for (index_t at = 0; at < own::extent; ++at) {
       point[own::axis] = at;
       each_point<Program, Shape, Axes&(Axes - 1)>(point, visit);
     }
+#endif
   }
 }
 

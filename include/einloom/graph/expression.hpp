@@ -26,6 +26,12 @@ inline constexpr bool copied_tensors = false;
 template <class... Items>
 inline constexpr bool copied_tensors<std::tuple<Items...>> = ((holder_of<Items> == holder::tensor) || ...);
 
+/// nvcc would warn of the views in an expression that a host and device function copies.
+template <class X>
+EINLOOM_INLINE constexpr auto copy_on_host(X&& x) {
+  return static_cast<X&&>(x);
+}
+
 /// What an expression keeps of an operand. A group becomes the expression that rebuilds it from handles.
 EINLOOM_HD_TEMPLATE
 template <class X>
@@ -44,7 +50,9 @@ EINLOOM_HD EINLOOM_INLINE constexpr auto keep(X&& x) {
     // g++ sees through a copy of each `fixed`, but a copy of the whole would leave them on the stack.
     return x.operands.pass_to([](const auto&... operands)
                                   EINLOOM_LAMBDA_INLINE { return plain(internals{}, operands...); });
-  } else if constexpr (lazy<X> || element<plain> || std::is_empty_v<plain>) {
+  } else if constexpr (lazy<X>) {
+    return copy_on_host(static_cast<X&&>(x));
+  } else if constexpr (element<plain> || std::is_empty_v<plain>) {
     return plain(static_cast<X&&>(x));
   } else {
     static_assert(

@@ -1,5 +1,5 @@
 // The elementary functions of a complex number, for a device, where the C++ library has none. Branch cuts
-// and special values are those of C's Annex G, and nothing overflows before its result does.
+// and special values are those of C's Annex G, and large or tiny operands are scaled.
 #pragma once
 
 #include <cmath>
@@ -27,7 +27,7 @@ struct elementary {
     const T x = z.real, y = z.imag;
     if (y == 0) return {std::exp(x), y};
     if (is_infinite(x) && !is_finite(y)) return x < 0 ? complex{0, 0} : complex{x, nan_of<T>};
-    return grown(x, unit_circle(y));
+    return grown(x, unit_circle(y), 1, 1);
   }
 
   EINLOOM_HD static complex log(complex z) { return {log_length(z), std::atan2(z.imag, z.real)}; }
@@ -39,7 +39,7 @@ struct elementary {
     if (y == 0) return {std::sinh(x), y};
     if (!is_finite(y) && (x == 0 || is_infinite(x))) return {x, nan_of<T>};
     const complex turn = unit_circle(y);
-    if (magnitude(x) > one_sided) return grown(magnitude(x), {turn.real * half_signed(x), turn.imag / 2});
+    if (magnitude(x) > one_sided) return grown(magnitude(x), turn, half_signed(x), 0.5);
     return {std::sinh(x) * turn.real, std::cosh(x) * turn.imag};
   }
 
@@ -49,7 +49,7 @@ struct elementary {
     if (!is_finite(y) && x == 0) return {nan_of<T>, 0};
     if (!is_finite(y) && is_infinite(x)) return {infinity_of<T>, nan_of<T>};
     const complex turn = unit_circle(y);
-    if (magnitude(x) > one_sided) return grown(magnitude(x), {turn.real / 2, turn.imag * half_signed(x)});
+    if (magnitude(x) > one_sided) return grown(magnitude(x), turn, 0.5, half_signed(x));
     return {std::cosh(x) * turn.real, std::sinh(x) * turn.imag};
   }
 
@@ -88,7 +88,7 @@ struct elementary {
   EINLOOM_HD static complex atanh(complex z) {
     const T x = magnitude(z.real), y = z.imag;
     if (x == 0) return {z.real, std::atan(y)};
-    if (is_far(z)) {
+    if (is_far(z) && (x == x || is_infinite(y))) {
       const T half_length = std::hypot(x / 2, y / 2);
       const T rest = is_infinite(half_length) ? 0 : x / half_length / half_length / 4;
       return {with_sign_of(rest, z.real), y == y ? with_sign_of(right_angle, y) : y};
@@ -134,10 +134,10 @@ struct elementary {
     return std::log(length) - (root < 1 ? -2 : root > 1 ? 56 : 0) * log_two;
   }
 
-  /// `exp(x) * z`.
-  EINLOOM_HD static complex grown(T x, complex z) {
+  /// `exp(x) * z`, with a factor for each part.
+  EINLOOM_HD static complex grown(T x, complex z, T of_real, T of_imag) {
     const T first = std::exp(x > 80 ? x / 2 : x), second = x > 80 ? first : 1;
-    return {first * z.real * second, first * z.imag * second};
+    return {first * z.real * (second * of_real), first * z.imag * (second * of_imag)};
   }
 };
 

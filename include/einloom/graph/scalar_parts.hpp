@@ -41,8 +41,11 @@ struct plain_type_for<std::complex<T>> {
 template <class T>
 using plain_type = typename plain_type_for<T>::type;
 
-/// The element that a value of a `plain_type` stands for.
 template <class T>
+concept single_value = element<T> || std::is_same_v<T, complex_parts<float>> || std::is_same_v<T, complex_parts<double>>;
+
+/// The element that a value of a `plain_type` stands for.
+template <single_value T>
 EINLOOM_HD EINLOOM_INLINE constexpr auto as_element(T value) {
   if constexpr (element<T>) {
     return value;

@@ -82,6 +82,7 @@ struct kernel_plan {
 template <class Layout, class Destination>
 struct fixed_broadcast {
   static constexpr int rank = int{Destination::rank};
+  static constexpr index_t size = Destination::size();
   static constexpr bool fits = may_broadcast_into<Layout, Destination>();
 
   static constexpr layout<Destination::rank> find_source() {
@@ -99,7 +100,7 @@ struct fixed_broadcast {
   EINLOOM_HD static EINLOOM_INLINE void copy(Destination& to, const T* from) {
     constexpr auto source = found;
     EINLOOM_UNROLL
-    for (index_t at = 0; at != Destination::size(); ++at) {
+    for (index_t at = 0; at != size; ++at) {
       index_t offset = 0, rest = at;
       EINLOOM_UNROLL
       for (int k = rank - 1; k >= 0; --k) {

@@ -155,7 +155,7 @@ template <class... Calls, std::size_t Slot>
 struct custom_at<types<Calls...>, Slot> : nth_type<static_cast<int>(Slot), Calls...> {};
 
 /// Calls a user's function on scalars. A back end overloads this for its own values.
-template <class Result, class Call, class... Values>
+template <class Result, class Call, single_value... Values>
 EINLOOM_HD EINLOOM_INLINE Result apply_custom(Values... values) {
   return Call::anywhere(as_element(values)...);
 }
