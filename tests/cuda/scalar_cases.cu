@@ -49,7 +49,9 @@ __global__ void operate(const task given) {
 template <class T, int... Types>
 __global__ void convert_pairs(const task given) {
   const auto x = read<T, 2>(given.a);
-  ((given.choice == Types ? write(given.result, gpu::convert<type_of<static_cast<dtype>(Types)>>(x)) : void()), ...);
+  ((given.choice == Types ? write(given.result, gpu::convert<type_of<static_cast<dtype>(Types)>>(x))
+                          : void()),
+   ...);
 }
 
 /// Each thread reduces a row of four, as two blocks.
@@ -69,19 +71,35 @@ __global__ void reduce_rows(const task given) {
   ((given.choice == static_cast<int>(Hows) ? run(reduction<Hows, T, gpu::lane_form<1>>{}) : void()), ...);
 }
 
-constexpr double infinity = std::numeric_limits<double>::infinity(), nan = std::numeric_limits<double>::quiet_NaN();
+constexpr double infinity = std::numeric_limits<double>::infinity(),
+                 nan = std::numeric_limits<double>::quiet_NaN();
 
 /// Values of `type` at which something may go wrong. Their number is a multiple of 4.
 std::vector<any_scalar> edge_values(dtype type) {
   std::vector<any_scalar> all;
   if (kind_of(type) <= kind::integer) {
     // The last three lie just past a tie of bfloat16 or float16, where rounding twice would show.
-    const index_t wholes[] = {0, 1, -1, 2, -3, 7, 8, 31, 64, least_of(type), greatest_of(type), least_of(type) + 1,
-                              65519, 2051, 0x40400001, 0x4040000000000001};
-    for (const index_t x : wholes) all.push_back({.whole = type == dtype::boolean ? x & 1 : wrap_to(type, x)});
+    const index_t wholes[] = {0,
+                              1,
+                              -1,
+                              2,
+                              -3,
+                              7,
+                              8,
+                              31,
+                              64,
+                              least_of(type),
+                              greatest_of(type),
+                              least_of(type) + 1,
+                              65519,
+                              2051,
+                              0x40400001,
+                              0x4040000000000001};
+    for (const index_t x : wholes)
+      all.push_back({.whole = type == dtype::boolean ? x & 1 : wrap_to(type, x)});
   } else if (kind_of(type) == kind::real) {
-    for (const double x : {0.0, 0x1p-149, 0x1p-24, 0.3, 0.5, 1.0, 0x1.0020000001p0, 0x1.0100000001p0, 2.5, 3.0, 88.5,
-                           255.5, 65519.0, 0x1p31, 1e10, 0x1p63, 3e38, infinity}) {
+    for (const double x : {0.0, 0x1p-149, 0x1p-24, 0.3, 0.5, 1.0, 0x1.0020000001p0, 0x1.0100000001p0, 2.5,
+                           3.0, 88.5, 255.5, 65519.0, 0x1p31, 1e10, 0x1p63, 3e38, infinity}) {
       all.insert(all.end(), {{.real = round_to(type, x)}, {.real = round_to(type, -x)}});
     }
     all.insert(all.end(), {{.real = nan}, {.real = 0x1p64}, {.real = 127}, {.real = -129}});
@@ -114,7 +132,8 @@ el::cuda::tensor<std::uint8_t, 1> upload(const elements& x) {
 }
 
 /// `ulps` is relative to the larger part of a complex number. With none, zeros must have the right sign.
-outcome agree(const elements& found, const elements& wanted, double ulps, const std::vector<elements>& inputs) {
+outcome agree(const elements& found, const elements& wanted, double ulps,
+              const std::vector<elements>& inputs) {
   const bool single = real_dtype(wanted.type) == dtype::f32;
   for (std::size_t k = 0; k < wanted.items.size(); ++k) {
     const any_scalar &x = found.items[k], &y = wanted.items[k];
@@ -130,7 +149,8 @@ outcome agree(const elements& found, const elements& wanted, double ulps, const 
     if (x.whole == y.whole && same(x.real, y.real) && same(x.imag, y.imag)) continue;
     const auto text = [](const any_scalar& z) {
       char letters[96];
-      std::snprintf(letters, sizeof letters, "(%lld, %.9g, %.9g) ", static_cast<long long>(z.whole), z.real, z.imag);
+      std::snprintf(letters, sizeof letters, "(%lld, %.9g, %.9g) ", static_cast<long long>(z.whole), z.real,
+                    z.imag);
       return std::string(letters);
     };
     return {false, "found " + text(x) + "for " + text(y) + "from " + text(inputs[0].items[k]) +
@@ -140,8 +160,8 @@ outcome agree(const elements& found, const elements& wanted, double ulps, const 
 }
 
 /// Runs `kernel` with a thread for every `lanes` results, and compares it with `result` of the graph.
-void compare(void (*kernel)(task), int choice, int lanes, builder& b, id result, const std::vector<elements>& inputs,
-             double ulps) {
+void compare(void (*kernel)(task), int choice, int lanes, builder& b, id result,
+             const std::vector<elements>& inputs, double ulps) {
   b.results.push(result);
   const elements wanted = einloom::cases::interpret(b.finish(), inputs, {})[0];
   const auto x = upload(inputs[0]), y = upload(inputs[1 % inputs.size()]), z = upload(inputs.back());
@@ -178,9 +198,12 @@ void check_operations(dtype type, void (*kernel)(task)) {
     const note which("%s of %s", row_of(operation).name, name_of(type));
     std::vector<any_scalar> values = edge_values(type);
     // Where products round or overflow, it matters whether the host has an FMA.
-    if (operation == op::fma || (kind_of(type) == kind::complex && operation >= op::multiply && operation <= op::pow)) {
+    if (operation == op::fma ||
+        (kind_of(type) == kind::complex && operation >= op::multiply && operation <= op::pow)) {
       std::erase_if(values, [](const any_scalar& x) {
-        const auto simple = [](double part) { return !std::isfinite(part) || (std::fabs(part) < 4 && std::fmod(part, 0.25) == 0); };
+        const auto simple = [](double part) {
+          return !std::isfinite(part) || (std::fabs(part) < 4 && std::fmod(part, 0.25) == 0);
+        };
         return !simple(x.real) || !simple(x.imag) || (x.imag != 0 && !std::isfinite(x.real + x.imag));
       });
     }
@@ -218,7 +241,8 @@ void check_reducers() {
     const id result = b.reduce(how, b.input(dtype_of<T>, 2, extents), only(1), false);
     elements rows = cycled(dtype_of<T>, values, 12, 1);
     rows.shape = {3, 4};
-    compare(reduce_rows<T, Hows...>, static_cast<int>(how), 1, b, result, {rows}, how == reducer::deviation ? 4 : 0);
+    compare(reduce_rows<T, Hows...>, static_cast<int>(how), 1, b, result, {rows},
+            how == reducer::deviation ? 4 : 0);
   }
 }
 
@@ -243,15 +267,16 @@ struct spiral_body {
 using namespace scalars;
 
 CASE("every operation on every type") {
-  check_all_operations<bool, std::int8_t, std::int16_t, std::int32_t, std::int64_t, std::uint8_t, std::uint16_t,
-                       std::uint32_t, std::uint64_t, float, double, std::complex<float>, std::complex<double>>(
-      std::make_integer_sequence<int, op_count>{});
+  check_all_operations<bool, std::int8_t, std::int16_t, std::int32_t, std::int64_t, std::uint8_t,
+                       std::uint16_t, std::uint32_t, std::uint64_t, float, double, std::complex<float>,
+                       std::complex<double>>(std::make_integer_sequence<int, op_count>{});
 }
 
 CASE("every conversion") {
   []<int... Types>(std::integer_sequence<int, Types...> all) {
     (check_conversions_from<type_of<static_cast<dtype>(Types)>>(all), ...);
-  }(std::make_integer_sequence<int, dtype_count>{});
+  }
+  (std::make_integer_sequence<int, dtype_count>{});
 }
 
 CASE("every reducer") {
@@ -266,7 +291,8 @@ CASE("every reducer") {
 CASE("the sine, cosine and tangent that a device takes of a float") {
   double worst = 0;
   const auto measure = [&](float found, double wanted) {
-    worst = std::fmax(worst, std::fabs(found - wanted) / std::ldexp(1.0, larger(std::ilogb(wanted), -126) - 23));
+    worst =
+        std::fmax(worst, std::fabs(found - wanted) / std::ldexp(1.0, larger(std::ilogb(wanted), -126) - 23));
   };
   const auto visit = [&](float x) {
     measure(scalar::waves_of(x).imag, std::sin(double{x}));

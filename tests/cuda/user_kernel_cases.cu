@@ -38,9 +38,8 @@ constexpr auto classify = el::fuse([](auto p, auto x) {
   const auto scores = el::matmul(p.weight, x) + p.bias;
   return el::tuple(el::nn::softmax(scores), el::argmax(scores), el::var(scores));
 });
-constexpr auto shifted = el::fuse([](auto a, auto by) {
-  return el::compute({2}, [&](auto i) { return a(i + by) * (by + 100); });
-});
+constexpr auto shifted = el::fuse(
+    [](auto a, auto by) { return el::compute({2}, [&](auto i) { return a(i + by) * (by + 100); }); });
 
 template <class T>
 struct operands {
@@ -57,7 +56,7 @@ __global__ void on_scalars(operands<T> given) {
   if (i >= in.extent(0)) return;
   out(i, 0) = decltype(swell){}(in(i, 0), 2.0F);
   float y = decltype(el::nn::gelu){}(in.at(i, -1));
-  y += 2.0F * decltype(el::nn::relu){}(y) - 1.0F;
+  y += 2.0F * decltype(el::nn::relu){}(y)-1.0F;
   out(i, 1) = y;
   el::tie(out(i, 2), out(i, 3)) = decltype(waves){}(in(i, 1));
   const auto [sine, cosine] = decltype(waves){}(in(i, 0));

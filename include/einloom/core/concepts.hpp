@@ -77,7 +77,7 @@ concept assignment_source = stored_or_lazy<X> || element<std::remove_cvref_t<X>>
 /// A scalar, a `fixed`, or an expression of those. It holds values alone, so a kernel can use it too.
 template <class X>
 concept spaceless = element<std::remove_cvref_t<X>> ||
-                    (stored_or_lazy<X> && std::is_void_v<typename std::remove_cvref_t<X>::space_type>);
+    (stored_or_lazy<X>&& std::is_void_v<typename std::remove_cvref_t<X>::space_type>);
 
 template <class X, class Self>
 concept array_other_than = stored_or_lazy<X> && !std::is_same_v<std::remove_cvref_t<X>, Self>;

@@ -22,7 +22,7 @@ struct operand_addresses {
   any_scalar params[signature_of<X>::params + 1];
   int input_count = 0, param_count = 0;
 
-EINLOOM_HD_TEMPLATE
+  EINLOOM_HD_TEMPLATE
   template <class Operand>
   EINLOOM_HD EINLOOM_INLINE void operator()(const Operand& x) {
     if constexpr (element<Operand>) {

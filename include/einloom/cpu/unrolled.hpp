@@ -171,10 +171,12 @@ template <class Program, id Stage>
 struct unrolled_stage {
   static constexpr stage own = Program::value.stages[Stage];
   static constexpr id domain = own.domain, first_uniform = own.uniforms.first;
-  static constexpr axis_set reduced = own.reduced, kept_axes = all_axes(Program::value.rank_of(own)) & ~reduced;
+  static constexpr axis_set reduced = own.reduced,
+                            kept_axes = all_axes(Program::value.rank_of(own)) & ~reduced;
 
   EINLOOM_HD static EINLOOM_INLINE void run(static_memory<Program>& memory, const any_scalar* uniforms) {
-    point_machine<accesses_of<Program, Stage>, static_memory<Program>> machine{memory, uniforms + first_uniform};
+    point_machine<accesses_of<Program, Stage>, static_memory<Program>> machine{memory,
+                                                                               uniforms + first_uniform};
     registers<code_of<Program, Stage>, point_form> file{};
     file.start(machine);
     each_point<Program, domain, kept_axes>(machine.point, [&]() EINLOOM_LAMBDA_INLINE {

@@ -62,7 +62,8 @@ template <class Result, class Call, int N, class... Operands>
 EINLOOM_DEVICE lanes<Result, N> apply_custom(const lanes<Operands, N>&... operands) {
   lanes<Result, N> result;
   EINLOOM_DEVICE_UNROLL
-  for (int l = 0; l < N; ++l) result.at[l] = static_cast<Result>(typename Call::body{}(as_element(operands.at[l])...));
+  for (int l = 0; l < N; ++l)
+    result.at[l] = static_cast<Result>(typename Call::body{}(as_element(operands.at[l])...));
   return result;
 }
 

@@ -174,7 +174,7 @@ struct expression : lazy_operand {
 
   cells_of<Held...> operands;
 
-EINLOOM_HD_TEMPLATE
+  EINLOOM_HD_TEMPLATE
   template <class... Operands>
   EINLOOM_HD EINLOOM_INLINE constexpr explicit expression(internals, Operands&&... given)
       : operands{{keep(static_cast<Operands&&>(given))}...} {}
@@ -189,7 +189,7 @@ EINLOOM_HD_TEMPLATE
   }
 
   /// One of several results, for structured bindings. Each is evaluated by itself; `tie` shares the work.
-EINLOOM_HD_TEMPLATE
+  EINLOOM_HD_TEMPLATE
   template <std::size_t Position>
   EINLOOM_HD constexpr auto get() const {
     return defer<pick_function<Position>>(*this);
@@ -244,8 +244,8 @@ EINLOOM_HD_TEMPLATE
     return static_cast<T>(item<Target>());
   }
   /// It is no template, so that `sum += f(x)` finds it, and so it must be inlined to keep its file's flags.
-  [[gnu::always_inline]] EINLOOM_HD operator std::conditional_t<is_scalar, value_type, internals>() const
-      requires is_scalar {
+  [[gnu::always_inline]] EINLOOM_HD operator std::conditional_t<is_scalar, value_type, internals>()
+      const requires is_scalar {
     return item<native>();
   }
 

@@ -76,7 +76,8 @@ EINLOOM_HD_TEMPLATE
 template <class Functions, class T>
 EINLOOM_HD complex_parts<T> complex_power(complex_parts<T> a, complex_parts<T> b) {
   if (b.real == 0 && b.imag == 0) return {1, 0};
-  if (a.real == 0 && a.imag == 0) return b.real > 0 ? complex_parts<T>{0, 0} : complex_parts<T>{nan_of<T>, nan_of<T>};
+  if (a.real == 0 && a.imag == 0)
+    return b.real > 0 ? complex_parts<T>{0, 0} : complex_parts<T>{nan_of<T>, nan_of<T>};
   const T count = magnitude(b.real);
   if (b.imag != 0 || !(count < 100) || count != std::floor(count)) return Functions::pow(a, b);
   int rest = static_cast<int>(count);

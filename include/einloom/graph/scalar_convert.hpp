@@ -41,7 +41,8 @@ requires(element<From> && !complex_float<From> && !complex_float<To>) EINLOOM_HD
     if constexpr (sizeof(From) == 4 && sizeof(To) <= 4) {
       if (!__builtin_is_constant_evaluated()) {
         if constexpr (std::is_signed_v<To>) {
-          return static_cast<To>(::max(::min(__float2int_rz(value), int{highest_of<To>}), int{lowest_of<To>}));
+          return static_cast<To>(
+              ::max(::min(__float2int_rz(value), int{highest_of<To>}), int{lowest_of<To>}));
         } else {
           return static_cast<To>(::min(__float2uint_rz(value), unsigned{highest_of<To>}));
         }

@@ -11,9 +11,10 @@
 namespace einloom::detail::scalar {
 
 template <op Op, class T>
-inline constexpr bool has_device_form =
-    Op == op::add || Op == op::subtract || Op == op::multiply || Op == op::fmax || Op == op::fmin ||
-    ((Op == op::maximum || Op == op::minimum) && sizeof(T) == 4 && __CUDA_ARCH__ >= 800);
+inline constexpr bool has_device_form = Op == op::add || Op == op::subtract || Op == op::multiply ||
+                                        Op == op::fmax || Op == op::fmin ||
+                                        ((Op == op::maximum || Op == op::minimum) && sizeof(T) == 4 &&
+                                         __CUDA_ARCH__ >= 800);
 
 // clang-format off
 template <op Op>

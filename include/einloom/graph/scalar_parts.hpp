@@ -42,7 +42,8 @@ template <class T>
 using plain_type = typename plain_type_for<T>::type;
 
 template <class T>
-concept single_value = element<T> || std::is_same_v<T, complex_parts<float>> || std::is_same_v<T, complex_parts<double>>;
+concept single_value =
+    element<T> || std::is_same_v<T, complex_parts<float>> || std::is_same_v<T, complex_parts<double>>;
 
 /// The element that a value of a `plain_type` stands for.
 template <single_value T>

@@ -1,4 +1,5 @@
-// The sine, cosine and tangent of a float, for a device. CUDA's own keep an array in local memory for large angles.
+// The sine, cosine and tangent of a float, for a device. CUDA's own keep an array in local memory for large
+// angles.
 #pragma once
 
 #include <cmath>
@@ -24,7 +25,8 @@ EINLOOM_HD EINLOOM_NOINLINE inline reduced_angle reduce_large_angle(float size) 
   const std::uint64_t a = part == 0 ? 0 : part == 1 ? first : second;
   const std::uint64_t b = part == 0 ? first : part == 1 ? second : third;
   const std::uint64_t c = part == 0 ? second : part == 1 ? third : fourth;
-  const std::uint64_t high = a << shift | b >> 1 >> (63 - shift), low = (b << shift | c >> 1 >> (63 - shift)) >> 32;
+  const std::uint64_t high = a << shift | b >> 1 >> (63 - shift),
+                      low = (b << shift | c >> 1 >> (63 - shift)) >> 32;
   const std::uint64_t digits = (bits & 0x7fffffU) | 0x800000U;
   const std::uint64_t quarters = digits * high + (digits * low >> 32);  // 62 bits follow the point
   const auto fraction = static_cast<double>(static_cast<std::int64_t>(quarters << 2));
@@ -45,7 +47,8 @@ EINLOOM_HD EINLOOM_INLINE complex_parts<float> waves_of(float angle) {
   const reduced_angle reduced = reduce_angle(std::fabs(angle));
   const float x = reduced.rest, z = x * x;
   const float odd = std::fma(std::fma(std::fma(z, 1.0F / 362880, -1.0F / 5040), z, 1.0F / 120), z, -1.0F / 6);
-  const float even = std::fma(std::fma(std::fma(z, -1.0F / 3628800, 1.0F / 40320), z, -1.0F / 720), z, 1.0F / 24);
+  const float even =
+      std::fma(std::fma(std::fma(z, -1.0F / 3628800, 1.0F / 40320), z, -1.0F / 720), z, 1.0F / 24);
   const float sine = std::fma(odd, x * z, x), cosine = std::fma(std::fma(even, z, -0.5F), z, 1.0F);
   const auto flipped = [](float value, unsigned sign) EINLOOM_LAMBDA_INLINE {
     return __builtin_bit_cast(float, __builtin_bit_cast(unsigned, value) ^ (sign & 0x80000000U));

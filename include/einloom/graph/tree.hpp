@@ -140,7 +140,7 @@ struct cells;
 
 template <std::size_t... Positions, class... Items>
 struct cells<std::index_sequence<Positions...>, Items...> : cell<Positions, Items>... {
-EINLOOM_HD_TEMPLATE
+  EINLOOM_HD_TEMPLATE
   template <class F>
   EINLOOM_HD EINLOOM_INLINE constexpr decltype(auto) pass_to(F&& f) const {
     return f(static_cast<const cell<Positions, Items>&>(*this).item...);

@@ -63,7 +63,8 @@ struct tied {
   }
 
   template <spaceless Source, class Target = native>
-  requires(holds_value<Destinations>&&...) EINLOOM_HD EINLOOM_INLINE const tied& operator=(Source&& source) const {
+  requires(holds_value<Destinations>&&...) EINLOOM_HD EINLOOM_INLINE const tied& operator=(
+      Source&& source) const {
     items.pass_to([&](auto&... to) EINLOOM_LAMBDA_INLINE {
       [&](auto... each) EINLOOM_LAMBDA_INLINE {
         assign_values(Target{}, source, each.place...);

@@ -159,7 +159,7 @@ struct custom_function {
 
 template <class Function>
 struct custom_operation {
-EINLOOM_HD_TEMPLATE
+  EINLOOM_HD_TEMPLATE
   template <operand... Xs>
   EINLOOM_HD constexpr auto operator()(Xs&&... xs) const {
     static_assert(sizeof...(Xs) >= 1 && sizeof...(Xs) <= 3,

@@ -163,7 +163,7 @@ struct parameter_for<true, Operand> {
 
 template <class Tag, class Body>
 struct fused {
-EINLOOM_HD_TEMPLATE
+  EINLOOM_HD_TEMPLATE
   template <class... Operands>
   EINLOOM_HD EINLOOM_INLINE constexpr auto operator()(Operands&&... operands) const {
     constexpr bool tracing = (has_handle<std::remove_cvref_t<Operands>> || ...);

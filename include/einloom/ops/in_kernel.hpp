@@ -1,5 +1,5 @@
-// Evaluates an expression of scalars and `fixed` values inside a user's kernel. It is the unrolled path of the
-// host, with checks that stop the kernel where the host would throw.
+// Evaluates an expression of scalars and `fixed` values inside a user's kernel. It is the unrolled path of
+// the host, with checks that stop the kernel where the host would throw.
 #pragma once
 
 #include <cstddef>
@@ -114,7 +114,8 @@ struct fixed_broadcast {
 
 /// Schedules are for loops over memory, so it heeds none.
 template <class Expression, std::size_t... K, class... Destinations>
-EINLOOM_HD EINLOOM_INLINE void evaluate_in_kernel([[maybe_unused]] const Expression& e, std::index_sequence<K...>,
+EINLOOM_HD EINLOOM_INLINE void evaluate_in_kernel([[maybe_unused]] const Expression& e,
+                                                  std::index_sequence<K...>,
                                                   [[maybe_unused]] Destinations&... to) {
   using own_program = program<trace_for<Expression, Destinations...>>;
   using own = kernel_plan<own_program>;
@@ -122,10 +123,13 @@ EINLOOM_HD EINLOOM_INLINE void evaluate_in_kernel([[maybe_unused]] const Express
     operand_addresses<Expression> operands;
     for_each_operand(e, operands);
     index_t values[own::terms];
-    bool valid = (fixed_broadcast<static_layout<own_program, result_buffer<own_program, K>>, Destinations>::fits && ...);
+    bool valid =
+        (fixed_broadcast<static_layout<own_program, result_buffer<own_program, K>>, Destinations>::fits &&
+         ...);
     if constexpr (own::has_integers) {
       valid = own::find_values(operands.params, values, std::make_integer_sequence<ix, own::terms>{},
-                               std::make_integer_sequence<id, own::checks>{}) && valid;
+                               std::make_integer_sequence<id, own::checks>{}) &&
+              valid;
     } else {
       valid = passes_static_checks<own_program> && valid;
     }

@@ -117,8 +117,8 @@ struct code_source {
   struct custom_in : std::conditional<calls(Slot), owner_of_row<Program::value.customs[Slot]>, void> {};
 
   template <std::size_t... K, id... Slots>
-  static code<types<typename custom_in<Slots>::type...>, words.at[K]...>
-      spell(std::index_sequence<K...>, std::integer_sequence<id, Slots...>);
+  static code<types<typename custom_in<Slots>::type...>, words.at[K]...> spell(
+      std::index_sequence<K...>, std::integer_sequence<id, Slots...>);
   using type = decltype(spell(std::make_index_sequence<size>{},
                               std::make_integer_sequence<id, Program::value.customs.size()>{}));
 };

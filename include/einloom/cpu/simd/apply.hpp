@@ -130,7 +130,8 @@ EINLOOM_INLINE auto apply(pack<std::complex<T>, Lanes, Target> a, Rest... rest) 
 
 template <class Result, class Call, int Lanes, class Target, class... T>
 EINLOOM_INLINE pack<Result, Lanes, Target> apply_custom(pack<T, Lanes, Target>... operands) {
-  return map_lanes<Result>([](T... lane) EINLOOM_LAMBDA_INLINE { return Call::on_host(lane...); }, operands...);
+  return map_lanes<Result>([](T... lane) EINLOOM_LAMBDA_INLINE { return Call::on_host(lane...); },
+                           operands...);
 }
 
 }  // namespace einloom::detail
