@@ -16,6 +16,8 @@ struct options {
   bool defers = true;
   /// Kernels may touch memory that CUDA did not allocate. Only the sanitizers check those accesses.
   bool allows_host_memory = false;
+  /// Host code may run a device function that only loads and stores, as Thrust does on the CPU.
+  bool host_is_device = false;
   bool finds_races = true;
   bool runs_last_block_first = false;
   /// Fills in the `traffic` of each logged launch, which takes time.

@@ -79,6 +79,7 @@ void check_access(const void* address, std::size_t bytes, std::size_t alignment,
 }  // namespace
 
 void note_access(const void* address, std::size_t bytes, std::size_t alignment, touch how) {
+  if (settings().host_is_device && running.self == nullptr) return;
   check_access(address, bytes, alignment, how, space::any, __builtin_return_address(0));
 }
 

@@ -16,6 +16,7 @@ namespace einloom::emulator {
 namespace {
 
 thread_local cudaStreamCaptureMode own_mode = cudaStreamCaptureModeGlobal;
+unsigned long long captures = 0;
 
 }  // namespace
 
@@ -59,7 +60,7 @@ cudaError_t cudaStreamBeginCapture(cudaStream_t stream, cudaStreamCaptureMode mo
     if (found == nullptr) return cudaErrorInvalidResourceHandle;
     if (found->legacy) return cudaErrorStreamCaptureUnsupported;
     if (found->captured != nullptr) return cudaErrorIllegalState;
-    found->captured = std::make_shared<capture>(capture{new CUgraph_st, found, mode});
+    found->captured = std::make_shared<capture>(capture{new CUgraph_st, found, mode, ++captures});
     return cudaSuccess;
   });
 }
@@ -91,7 +92,7 @@ cudaError_t cudaStreamGetCaptureInfo(cudaStream_t stream, cudaStreamCaptureStatu
     *status = going == nullptr     ? cudaStreamCaptureStatusNone
               : going->invalidated ? cudaStreamCaptureStatusInvalidated
                                    : cudaStreamCaptureStatusActive;
-    if (number != nullptr) *number = reinterpret_cast<std::uintptr_t>(going);
+    if (number != nullptr) *number = going == nullptr ? 0 : going->number;
     if (graph != nullptr) *graph = going == nullptr ? nullptr : going->graph;
     return cudaSuccess;
   });

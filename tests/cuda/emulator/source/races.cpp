@@ -15,7 +15,8 @@ struct block_history {
   bool has_acquired = false;
 };
 
-std::vector<block_history> blocks;
+/// It is never destroyed, as the destructor of a static object may run a kernel.
+std::vector<block_history>& blocks = *new std::vector<block_history>;
 
 const block_history& block_at(tick time) {
   return *(std::partition_point(blocks.begin(), blocks.end(),
@@ -40,6 +41,7 @@ void start_block_history() {
 }
 
 void note_fence() {
+  if (settings().host_is_device && running.self == nullptr) return;
   this_thread();
   blocks.back().fenced = ++running.now;
 }

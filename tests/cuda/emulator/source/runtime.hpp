@@ -34,6 +34,7 @@ struct capture {
   cudaGraph_t graph;  ///< null once it has ended
   const CUstream_st* origin;
   cudaStreamCaptureMode mode;
+  unsigned long long number;
   std::thread::id thread = std::this_thread::get_id();
   bool invalidated = false;
 };
