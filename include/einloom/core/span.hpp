@@ -134,9 +134,12 @@ class span : public detail::operators::anchor {
   EINLOOM_HD EINLOOM_INLINE constexpr const detail::layout<Rank>& layout() const { return layout_; }
 
   EINLOOM_HD EINLOOM_INLINE constexpr T* elements() const {
-    // nvcc's host pass also instantiates the bodies of kernels, so it cannot tell whose access this is.
 #ifndef __CUDACC__
     detail::check_host_access<Space>();
+#elif !defined(__CUDA_ARCH__)
+    // nvcc's host pass also instantiates the bodies of kernels, so only running shows whose access this is.
+    if (!std::is_same_v<Space, host>)
+      throw error("the host cannot touch elements in device memory; copy them with el::to<el::host>(x)");
 #endif
     return data_;
   }

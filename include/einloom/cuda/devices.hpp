@@ -38,6 +38,9 @@ class on_device {
     if (outer_ >= 0) succeeded(cudaSetDevice(outer_));
   }
 
+  /// The device that was current, or -1 if it still is.
+  int left() const { return outer_; }
+
  private:
   int outer_ = -1;
 };

@@ -38,8 +38,7 @@ inline void admit(const void* element) {
       cudaErrorInvalidDevice);
 }
 
-/// Makes the device that holds `element` current, and admits it. The current stream stays only if it is that
-/// device's.
+/// Makes the device that holds `element` current, with its stream, and admits the element.
 class context_of : context {
  public:
   explicit context_of(const void* element) : context({.device = locate(element)}) { admit(element); }

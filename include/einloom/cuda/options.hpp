@@ -44,12 +44,31 @@ struct gpu {
 
 namespace detail {
 
-/// `given`, with what it leaves open taken from this thread's scope. A stream and a workspace belong to one
-/// device, so they do not pass to another.
+namespace gpu {
+
+/// The options that a scope has replaced. `left_device` is theirs if it chose another, and otherwise -1.
+struct outer_scope {
+  cuda::gpu options;
+  int left_device;
+  const outer_scope* next;
+};
+
+inline thread_local const outer_scope* outer_scopes = nullptr;
+
+/// A stream and a workspace belong to one device, so each device has its own innermost scope.
+inline cuda::gpu scope_on(int number) {
+  if (number < 0 || number == current_device()) return scoped_options<cuda::gpu>;
+  for (const outer_scope* outer = outer_scopes; outer != nullptr; outer = outer->next) {
+    if (outer->left_device == number) return outer->options;
+  }
+  return {};
+}
+
+}  // namespace gpu
+
+/// `given`, with what it leaves open taken from this thread's scope.
 inline cuda::gpu with_scope(const cuda::gpu& given) {
-  const cuda::gpu& scoped = scoped_options<cuda::gpu>;
-  const bool inherits = scoped.stream.has_value() || !scoped.workspace.empty();
-  if (given.device >= 0 && inherits && given.device != gpu::current_device()) return given;
+  const cuda::gpu scoped = gpu::scope_on(given.device);
   return {given.stream.has_value() ? given.stream : scoped.stream,
           given.device >= 0 ? given.device : scoped.device,
           given.workspace.empty() ? scoped.workspace : given.workspace};
@@ -77,19 +96,22 @@ class context {
   explicit context(const cuda::gpu& options) : context(with_scope(options), scoped_options<cuda::gpu>) {}
   context(const context&) = delete;
   context& operator=(const context&) = delete;
-  ~context() {
+  EINLOOM_NOINLINE ~context() {
     const cudaStream_t stream = scoped_options<cuda::gpu>.stream;
-    if (stream != nullptr && stream != outer_.stream) leave_stream(stream);
-    scoped_options<cuda::gpu> = outer_;
+    if (stream != nullptr && stream != outer_.options.stream) leave_stream(stream);
+    scoped_options<cuda::gpu> = outer_.options;
+    outer_scopes = outer_.next;
   }
 
  private:
-  context(const cuda::gpu& inner, const cuda::gpu& outer) : device_(inner.device), outer_(outer) {
+  EINLOOM_NOINLINE context(const cuda::gpu& inner, const cuda::gpu& outer)
+      : device_(inner.device), outer_{outer, device_.left(), outer_scopes} {
     scoped_options<cuda::gpu> = inner;
+    outer_scopes = &outer_;
   }
 
   on_device device_;
-  cuda::gpu outer_;
+  outer_scope outer_;
 };
 
 }  // namespace gpu
