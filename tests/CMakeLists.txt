@@ -5,6 +5,8 @@ option(EINLOOM_TEST_NVCC_ALL_HEADERS "Give nvcc every header alone, not only the
 option(EINLOOM_TEST_FUZZ "Also build the libFuzzer targets; needs clang" OFF)
 
 find_package(Threads REQUIRED)
+# Thrust 3 also runs on the CPU, beside the CUDA emulator. Its tests are left out if it is not found.
+find_path(EINLOOM_THRUST_FOLDER cuda/std/__cccl/cuda_toolkit.h HINTS ${CUDAToolkit_INCLUDE_DIRS} PATH_SUFFIXES cccl)
 
 # Any further optimisation costs more time in compiling than it saves in running.
 if(NOT CMAKE_BUILD_TYPE)
