@@ -133,6 +133,10 @@ constexpr auto carries_of(std::index_sequence<Write...>) {
 
 template <class Program, id Stage, class Target>
 constexpr stage_kernels kernels_for_stage() {
+#ifdef __CUDA_ARCH__
+  // nvcc's pass for the device has no use for these, and would refuse the reducers on SIMD types.
+  return {};
+#else
   using own_code = code_of<Program, Stage>;
   constexpr stage own = Program::value.stages[Stage];
   constexpr std::make_integer_sequence<id, own.accesses.count> accesses;
@@ -161,6 +165,7 @@ constexpr stage_kernels kernels_for_stage() {
   if constexpr (own.mask != none)
     kernels.unmasked = &unmasked_kernels<own_code, register_shape_of(Program::value, own), Target>;
   return kernels;
+#endif
 }
 
 template <class Program, class Target, class = std::make_integer_sequence<id, Program::value.stages.size()>>
