@@ -132,7 +132,8 @@ bool launch_crossing(const execution& run, const stage_task& task, const map_sha
     bytes += round_up(tile::side * (tile::side * each.size + larger<index_t>(each.size, 4)), 128);
   });
   if (bytes == 0 || bytes > smaller(most_bytes, run.limits.shared_per_block)) return false;
-  launch(crossing_kernel<Stage, Slot...>, {given.tiles.total, map_threads, bytes}, run.stream, given);
+  launch(crossing_kernel<typename unaliased<Stage>::type, Slot...>, {given.tiles.total, map_threads, bytes},
+         run.stream, given);
   return true;
 }
 

@@ -26,6 +26,13 @@ inline constexpr index_t shared_without_opting_in = 48 * 1024;
                 .text());
 }
 
+/// Name a kernel as `kernel<typename unaliased<Flat>::type>`. nvcc's host code would otherwise spell `Flat`
+/// by the alias that made it, and so name a program's lambda, which does not compile.
+template <class Flat>
+struct unaliased {
+  using type = Flat;
+};
+
 template <class Arguments>
 void launch(void (*kernel)(Arguments), const launch_shape& shape, cudaStream_t stream,
             const Arguments& given) {

@@ -157,8 +157,8 @@ void launch_strands(const execution& run, const stage_task& task, const map_shap
       {shape.axes, choice},
       static_cast<Index>(count_whole_strands(run, task, shape.axes, choice))};
   const index_t blocks = divide_up(given.strands.total, strands_at_once<Stage, Index> * map_threads);
-  launch(map_kernel<Stage, Index, N>, {smaller(blocks, most_blocks(run.limits)), map_threads}, run.stream,
-         given);
+  launch(map_kernel<typename unaliased<Stage>::type, Index, N>,
+         {smaller(blocks, most_blocks(run.limits)), map_threads}, run.stream, given);
 }
 
 #endif
