@@ -4,6 +4,7 @@
 #include <utility>
 
 #include <einloom/cuda/map.hpp>
+#include <einloom/cuda/tile/kernel.hpp>
 
 #ifdef EINLOOM_KERNELS
 
@@ -19,7 +20,11 @@ constexpr stage_launcher launcher_of_stage() {
 
 template <class Program, id Nest>
 constexpr nest_launcher launcher_of_nest() {
-  return {};
+  if constexpr (tiled::suits_tiles(Program::value, Program::value.nests[Nest])) {
+    return tiled::tile_launcher<Program, Nest>::make();
+  } else {
+    return {};
+  }
 }
 
 template <class Program, class Stages, class Nests>

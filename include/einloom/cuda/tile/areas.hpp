@@ -1,0 +1,162 @@
+// Areas in a kernel: where a block has them, and how its threads copy them from and to global memory.
+#pragma once
+
+#include <einloom/cuda/tile/geometry.hpp>
+
+namespace einloom::detail::gpu::tiled {
+
+/// A number that moves in even steps from tile to tile.
+template <int Loops>
+struct tile_form {
+  narrow steps[std::size_t{Loops}]{};
+
+  void add(const track& along, index_t weight) {
+    steps[along.loop] = static_cast<narrow>(steps[along.loop] + along.step * weight);
+  }
+#ifdef EINLOOM_KERNELS
+  EINLOOM_DEVICE narrow at(const narrow* tile, narrow total = 0) const {
+    EINLOOM_DEVICE_UNROLL
+    for (int k = 0; k < Loops; ++k) total = add_product(total, steps[k], tile[k]);
+    return total;
+  }
+#endif
+};
+
+template <int Loops>
+struct area_axis {
+  tile_form<Loops> stored_shift, needed_shift;
+  narrow first, low, high;  ///< of what is stored, and of what is needed
+  narrow last, stride;      ///< of the buffer
+  narrow pitch;
+  divisor<narrow> count;  ///< of elements, or along the inner axis of vectors
+};
+
+template <int Loops, int Width>
+struct area_arguments {
+  tile_form<Loops> shift;
+  narrow offset;  ///< with `shift`, the element of shared memory at which the buffer would start
+  narrow start, vectors;
+  std::byte* data;
+  bool aligned;
+  area_axis<Loops> axes[std::size_t{Width}];
+
+  EINLOOM_NOINLINE void describe(const tile_geometry& shape, id a) {
+    const area& own = shape.outline.areas[a];
+    const area_geometry& placed = shape.areas[a];
+    const tensor_data& place = shape.run.bound.buffers[own.buffer].place;
+    const index_t size = shape.element_bytes(own), unit = 16 / size;
+    const int inner = inner_axis_of(shape.p, own.buffer);
+    if (placed.bytes == 0) return;
+    index_t pitch = 1, origin = placed.start / size;
+    for (int d = shape.rank_of(own); d-- > 0;) {
+      const track &stored = placed.stored[d], &needed = placed.needed[d];
+      area_axis<Loops>& to = axes[d];
+      to = {{},
+            {},
+            static_cast<narrow>(stored.low),
+            static_cast<narrow>(needed.low),
+            static_cast<narrow>(needed.high),
+            static_cast<narrow>(place.shape[d] - 1),
+            static_cast<narrow>(place.strides[d]),
+            static_cast<narrow>(pitch),
+            stored.size() / (d == inner ? unit : 1)};
+      to.stored_shift.add(stored, 1);
+      to.needed_shift.add(needed, 1);
+      shift.add(stored, -pitch);
+      origin -= stored.low * pitch;
+      pitch *= stored.size();
+    }
+    offset = static_cast<narrow>(origin);
+    start = static_cast<narrow>(placed.start);
+    vectors = static_cast<narrow>(pitch / unit);
+    if (own.kind == area_kind::scratch) return;
+    data = shape.run.address_of(own.buffer);
+    aligned = has_aligned_rows(shape.run, own.buffer, 16) && placed.stored[inner].step % unit == 0;
+  }
+};
+
+#ifdef EINLOOM_KERNELS
+
+/// `Stage` is the one that writes it.
+template <area_kind Kind, dtype Type, int Rank, int Inner, id Stage>
+struct flat_area {
+  using type = type_of<Type>;
+  using element = register_type<type>;
+  static constexpr area_kind kind = Kind;
+  static constexpr id stage = Stage;
+  static constexpr int unit = 16 / int{sizeof(element)};
+
+  template <int Loops, int Width>
+  static EINLOOM_DEVICE element* at(const area_arguments<Loops, Width>& given, const narrow* tile,
+                                    [[maybe_unused]] const narrow* coordinates) {
+    narrow position = given.shift.at(tile, given.offset);
+    EINLOOM_DEVICE_UNROLL
+    for (int d = 0; d < Rank; ++d) position = add_product(position, coordinates[d], pitch(given, d));
+    return reinterpret_cast<element*>(shared_memory()) + position;
+  }
+
+  template <int Loops, int Width>
+  static EINLOOM_DEVICE narrow pitch(const area_arguments<Loops, Width>& given, int axis) {
+    return axis >= Inner ? 1 : given.axes[axis].pitch;
+  }
+
+  /// Copies what the tile needs: in, if it is fetched, or else out. Where rows are not aligned, a thread
+  /// takes elements that are far apart, so that neighbouring threads take neighbouring ones.
+  template <int Loops, int Width>
+  static EINLOOM_DEVICE void copy(const area_arguments<Loops, Width>& given, const narrow* tile) {
+    constexpr int batch = unit < 4 ? unit : 4;
+    narrow firsts[std::size_t{Rank}], lows[std::size_t{Rank}], highs[std::size_t{Rank}];
+    EINLOOM_DEVICE_UNROLL
+    for (int d = 0; d < Rank; ++d) {
+      const area_axis<Loops>& along = given.axes[d];
+      firsts[d] = along.stored_shift.at(tile, along.first);
+      lows[d] = larger(along.needed_shift.at(tile, along.low), 0);
+      highs[d] = smaller(along.needed_shift.at(tile, along.high), along.last);
+    }
+    const area_axis<Loops>& inner = given.axes[Inner];
+    auto* const global = reinterpret_cast<element*>(given.data);
+    auto* const shared = reinterpret_cast<element*>(shared_memory() + given.start);
+    for (auto vector = static_cast<narrow>(threadIdx.x); vector < given.vectors;
+         vector += static_cast<narrow>(blockDim.x)) {
+      narrow rest = inner.count.quotient(vector), row = 0;
+      const narrow column = vector - rest * inner.count.value;
+      bool needed = true;
+      EINLOOM_DEVICE_UNROLL
+      for (int d = Inner - 1; d >= 0; --d) {
+        const narrow next = d == 0 ? 0 : given.axes[d].count.quotient(rest);
+        const narrow along = firsts[d] + rest - next * given.axes[d].count.value;
+        needed = needed && along >= lows[d] && along <= highs[d];
+        row = add_product(row, along, given.axes[d].stride);
+        rest = next;
+      }
+      if (!needed) continue;
+      if (Kind == area_kind::fetched && given.aligned) {
+        const narrow along = firsts[Inner] + column * unit;
+        if (along + unit > lows[Inner] && along <= highs[Inner]) {
+          copy_async(shared + vector * unit, global + (row + along),
+                     smaller(inner.last - along + 1, int{unit}) * int{sizeof(element)});
+        }
+        continue;
+      }
+      element* const own = shared + (vector - column) * unit;
+      for (int done = 0; done < unit; done += batch) {
+        element held[std::size_t{batch}]{};
+        EINLOOM_DEVICE_UNROLL
+        for (int pass = 0; pass < 2; ++pass) {
+          EINLOOM_DEVICE_UNROLL
+          for (int k = 0; k < batch; ++k) {
+            const narrow place = column + (done + k) * inner.count.value, along = firsts[Inner] + place;
+            if (along < lows[Inner] || along > highs[Inner]) continue;
+            element* const far = global + add_product(row, along, inner.stride);
+            if (pass == 0) held[k] = load(Kind == area_kind::fetched ? far : own + place);
+            if (pass == 1) store(Kind == area_kind::fetched ? own + place : far, held[k]);
+          }
+        }
+      }
+    }
+  }
+};
+
+#endif
+
+}  // namespace einloom::detail::gpu::tiled
