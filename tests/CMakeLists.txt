@@ -1,7 +1,7 @@
 # The settings that all tests share, and the list of their kinds. docs/development.md describes each.
 set(EINLOOM_TEST_FILTER "." CACHE STRING "Build and run only the tests whose names match this regular expression")
 option(EINLOOM_TEST_PACKAGE "Also test each way of consuming the package; may download xsimd" OFF)
-option(EINLOOM_TEST_NVCC_ALL_HEADERS "Give nvcc every header alone, not only the public and CUDA ones" OFF)
+option(EINLOOM_TEST_NVCC_ALL_HEADERS "Give nvcc every header alone, not only the public ones" OFF)
 option(EINLOOM_TEST_FUZZ "Also build the libFuzzer targets; needs clang" OFF)
 
 find_package(Threads REQUIRED)
@@ -50,6 +50,7 @@ include(cmake/unit_tests.cmake)
 include(cmake/source_tests.cmake)
 include(cmake/document_tests.cmake)
 include(cmake/io_tests.cmake)
+include(cmake/emulated_tests.cmake)
 include(cmake/cuda_tests.cmake)
 include(builds/tests.cmake)
 if(EINLOOM_TEST_PACKAGE)

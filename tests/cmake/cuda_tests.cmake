@@ -1,12 +1,21 @@
-# The tests that need nvcc, left out where there is none. The filter selects them as one group, cuda/.
-if(CMAKE_CROSSCOMPILING OR NOT "cuda/" MATCHES "${EINLOOM_TEST_FILTER}")
+# The tests that need nvcc, left out where there is none. The filter must select the group cuda/, or a file
+# of cases: cuda/NAME_cases.cu is the test cuda/NAME, which is skipped where there is no GPU.
+set(selected_cases "")
+foreach(source IN LISTS cuda_case_sources)
+  cmake_path(GET source STEM stem)
+  string(REGEX REPLACE "_cases$" "" name ${stem})
+  if("cuda/${name}" MATCHES "${EINLOOM_TEST_FILTER}")
+    list(APPEND selected_cases ${name})
+  endif()
+endforeach()
+if(CMAKE_CROSSCOMPILING OR NOT (selected_cases OR "cuda/" MATCHES "${EINLOOM_TEST_FILTER}"))
   return()
 endif()
 
 include(CheckLanguage)
 check_language(CUDA)
 if(CMAKE_CUDA_COMPILER)
-  set(CMAKE_CUDA_ARCHITECTURES 80 CACHE STRING "The GPUs that the CUDA tests are compiled for")
+  set(CMAKE_CUDA_ARCHITECTURES 80-real 90 CACHE STRING "The GPUs that the CUDA tests are compiled for")
   enable_language(CUDA)
 endif()
 if(NOT CMAKE_CUDA_COMPILER_ID STREQUAL "NVIDIA" OR CMAKE_CUDA_COMPILER_VERSION VERSION_LESS 12)
@@ -30,8 +39,18 @@ foreach(name IN ITEMS mixed_with_cpp)
   einloom_add_test(cuda/${name} cuda_${name})
 endforeach()
 
+add_library(einloom_cuda_cases STATIC EXCLUDE_FROM_ALL ${cuda_case_support})
+target_link_libraries(einloom_cuda_cases PUBLIC einloom_test_settings einloom::cuda)
+
+foreach(name IN LISTS selected_cases)
+  add_executable(cuda_${name} cuda/${name}_cases.cu)
+  target_compile_options(cuda_${name} PRIVATE ${nvcc_warning_flags})
+  target_link_libraries(cuda_${name} PRIVATE einloom_cuda_cases)
+  einloom_add_test(cuda/${name} cuda_${name})
+endforeach()
+
 foreach(header IN LISTS headers)
-  if(EINLOOM_TEST_NVCC_ALL_HEADERS OR header MATCHES "^(cuda/.*|io/npy[.]hpp|[^/]*)$")
+  if(EINLOOM_TEST_NVCC_ALL_HEADERS OR header MATCHES "^(io/npy[.]hpp|[^/]*)$")
     einloom_write_header_source(${header} cu source)
     einloom_add_test(cuda/headers/${header} "${CMAKE_CUDA_COMPILER}" -std=c++20 -arch=sm_80 ${nvcc_warning_flags}
                      ${include_flags} -c "${source}" -o header.o)

@@ -1,4 +1,12 @@
 # Catch2 tests: FOLDER/NAME_test.cpp is the test FOLDER/NAME, and part of the program FOLDER_tests.
+macro(einloom_require_catch_main)
+  if(NOT TARGET einloom_catch_main)
+    einloom_require_catch2()
+    add_library(einloom_catch_main OBJECT support/catch_main.cpp)
+    target_link_libraries(einloom_catch_main PUBLIC Catch2::Catch2)
+  endif()
+endmacro()
+
 file(GLOB_RECURSE sources CONFIGURE_DEPENDS RELATIVE "${CMAKE_CURRENT_SOURCE_DIR}" *_test.cpp)
 foreach(source IN LISTS sources)
   string(REGEX REPLACE "_test[.]cpp$" "" name "${source}")
@@ -6,12 +14,7 @@ foreach(source IN LISTS sources)
     continue()
   endif()
 
-  if(NOT TARGET einloom_catch_main)
-    einloom_require_catch2()
-    add_library(einloom_catch_main OBJECT support/catch_main.cpp)
-    target_link_libraries(einloom_catch_main PUBLIC Catch2::Catch2)
-  endif()
-
+  einloom_require_catch_main()
   cmake_path(GET source PARENT_PATH folder)
   cmake_path(GET source STEM stem)
   string(MAKE_C_IDENTIFIER "${folder}_tests" program)

@@ -1,0 +1,72 @@
+# The CUDA back end on the emulator, which needs only the C++ compiler. These tests are named emulated/.
+file(GLOB cuda_case_sources CONFIGURE_DEPENDS cuda/*_cases.cu)
+file(GLOB cuda_case_support CONFIGURE_DEPENDS cuda/cases/*.cpp)
+if(NOT CMAKE_SYSTEM_NAME STREQUAL "Linux" OR CMAKE_CROSSCOMPILING)
+  return()
+endif()
+
+set(emulator_folder "${CMAKE_CURRENT_SOURCE_DIR}/cuda/emulator")
+
+# Its folder comes first, so that its headers hide CUDA's and the seam. Kernels run on few elements, so
+# optimising them would cost more than it saves.
+add_library(einloom_emulated INTERFACE)
+target_include_directories(einloom_emulated INTERFACE "${emulator_folder}")
+target_link_libraries(einloom_emulated INTERFACE einloom_test_settings einloom_emulator)
+add_library(einloom_unoptimised INTERFACE)
+target_compile_options(einloom_unoptimised INTERFACE -O0)
+target_link_libraries(einloom_emulated INTERFACE einloom_unoptimised)
+
+# A sanitizer must not watch the emulator's own state, which all fibers share.
+file(GLOB sources CONFIGURE_DEPENDS cuda/emulator/source/*.cpp)
+add_library(einloom_emulator STATIC EXCLUDE_FROM_ALL ${sources})
+target_include_directories(einloom_emulator PRIVATE "${emulator_folder}")
+target_compile_features(einloom_emulator PRIVATE cxx_std_20)
+target_compile_options(einloom_emulator PRIVATE -O2 -fno-sanitize=all ${einloom_warning_flags} -Werror)
+
+add_library(einloom_emulated_cases STATIC EXCLUDE_FROM_ALL ${cuda_case_support})
+target_include_directories(einloom_emulated_cases PRIVATE "${emulator_folder}")
+target_link_libraries(einloom_emulated_cases PRIVATE einloom_test_settings INTERFACE einloom_emulated)
+
+# If the filter selects it, builds the test emulated/`name` from the sources that follow, as emulated_`name`.
+function(einloom_add_emulated_cases name)
+  if(NOT "emulated/${name}" MATCHES "${EINLOOM_TEST_FILTER}")
+    return()
+  endif()
+  string(MAKE_C_IDENTIFIER "emulated_${name}" program)
+  add_executable(${program} ${ARGN})
+  target_link_libraries(${program} PRIVATE einloom_emulated_cases)
+  einloom_add_test(emulated/${name} ${program})
+endfunction()
+
+# A fork after a kernel has run would blind ThreadSanitizer, so the planted faults have their own program.
+einloom_add_emulated_cases(emulator/faults cuda/emulator/checks/planted_accesses.cpp
+                           cuda/emulator/checks/planted_orderings.cpp)
+einloom_add_emulated_cases(emulator/counters_and_runtime cuda/emulator/checks/counters.cpp
+                           cuda/emulator/checks/runtime.cpp)
+
+foreach(source IN LISTS cuda_case_sources)
+  cmake_path(GET source STEM stem)
+  string(REGEX REPLACE "_cases$" "" name ${stem})
+  # Thrust comes with the toolkit, and clang 14 cannot read it.
+  if(name STREQUAL "thrust" AND NOT (TARGET einloom_cuda AND CMAKE_CXX_COMPILER_ID STREQUAL "GNU"))
+    continue()
+  endif()
+  # A source has one language for all targets, so C++ gets a file that includes it.
+  set(wrapper "${CMAKE_CURRENT_BINARY_DIR}/emulated/${stem}.cpp")
+  file(CONFIGURE OUTPUT "${wrapper}" CONTENT "#include \"@source@\"\n")
+  einloom_add_emulated_cases(${name} "${wrapper}")
+endforeach()
+
+if(TARGET emulated_thrust)
+  find_path(EINLOOM_THRUST_FOLDER thrust/version.h HINTS ${CUDAToolkit_INCLUDE_DIRS} PATH_SUFFIXES cccl REQUIRED)
+  target_include_directories(emulated_thrust SYSTEM PRIVATE "${EINLOOM_THRUST_FOLDER}")
+  target_compile_options(emulated_thrust PRIVATE -fno-sanitize=null)
+endif()
+
+foreach(header IN LISTS headers)
+  if(header MATCHES "^cuda[/.]")
+    einloom_write_header_source(${header} cpp source)
+    einloom_add_test(headers/${header} "${CMAKE_CXX_COMPILER}" "-I${emulator_folder}" ${user_flags} -std=c++20
+                     -fsyntax-only ${include_flags} ${einloom_warning_flags} -Werror "${source}")
+  endif()
+endforeach()
