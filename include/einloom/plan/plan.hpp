@@ -10,6 +10,7 @@
 
 #include <cstdint>
 
+#include <einloom/core/concepts.hpp>
 #include <einloom/graph/graph.hpp>
 #include <einloom/graph/linear.hpp>
 #include <einloom/plan/schedule.hpp>
