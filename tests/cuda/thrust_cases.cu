@@ -14,18 +14,10 @@
 #include <random>
 
 #include "runtime/support.hpp"
+#include "runtime/thrust_on_emulator.hpp"
 
 namespace einloom::cases {
 namespace {
-
-#ifdef EINLOOM_EMULATED
-// Thrust then allocates from the heap, and works at once.
-const bool configured = [] {
-  emulator::options& chosen = emulator::settings();
-  chosen.defers = false;
-  return chosen.allows_host_memory = chosen.host_is_device = true;
-}();
-#endif
 
 template <class Range>
 std::vector<double> copied(const Range& range) {

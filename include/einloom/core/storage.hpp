@@ -126,15 +126,20 @@ class buffer {
   buffer_header* header_ = nullptr;
 };
 
-/// How a space allocates and copies. No function is called with zero bytes.
+/// How a space allocates, and copies bytes to its first argument from its second. No function is called with
+/// zero bytes.
 template <class Space>
 struct memory {
-  static_assert(never<Space>, "einloom: include <einloom/cuda.hpp> to make tensors in device memory");
-  static buffer allocate(std::size_t bytes, contents initial);
-  static void copy(void* to, const void* from, std::size_t bytes);
-  static void copy_from_host(void* to, const void* from, std::size_t bytes);
-  static void copy_to_host(void* to, const void* from, std::size_t bytes);
-  static const void* zero_element();
+  static buffer allocate(std::size_t, contents) { return refuse(), buffer(); }
+  static void copy(void*, const void*, std::size_t) { refuse(); }
+  static void copy_from_host(void*, const void*, std::size_t) { refuse(); }
+  static void copy_to_host(void*, const void*, std::size_t) { refuse(); }
+  static const void* zero_element() { return refuse(), nullptr; }
+
+ private:
+  static void refuse() {
+    static_assert(never<Space>, "einloom: include <einloom/cuda.hpp> to make tensors in device memory");
+  }
 };
 
 template <>

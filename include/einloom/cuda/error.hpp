@@ -31,11 +31,11 @@ inline bool succeeded(cudaError_t status) noexcept {
   return status == cudaSuccess;
 }
 
-/// Whether the work before `event` is still unfinished. Any failure is left for the next call to meet.
-inline bool is_pending(cudaEvent_t event) noexcept {
-  const cudaError_t status = cudaEventQuery(event);
-  if (cudaPeekAtLastError() == status) succeeded(status);
-  return status == cudaErrorNotReady;
+/// Whether a query of an event or a stream has found unfinished work. A failure is left for the next call to
+/// meet.
+inline bool is_pending(cudaError_t answer) noexcept {
+  if (cudaPeekAtLastError() == answer) succeeded(answer);
+  return answer == cudaErrorNotReady;
 }
 
 [[noreturn]] EINLOOM_NOINLINE inline void fail_call(cudaError_t status, const char* call) {

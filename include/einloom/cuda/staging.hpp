@@ -68,7 +68,7 @@ class staging_piece {
     std::size_t busy = 0;
     for (auto piece = home_.begin(); piece != home_.end(); ++piece) {
       if (piece->graphs.any()) continue;
-      if (!is_pending(piece->copied)) return own_.splice(own_.end(), home_, piece);
+      if (!is_pending(cudaEventQuery(piece->copied))) return own_.splice(own_.end(), home_, piece);
       if (busy++ == 0) oldest = piece;
     }
     if (busy >= most_pieces) own_.splice(own_.end(), home_, oldest);
@@ -87,9 +87,20 @@ class staging_piece {
   std::list<pinned_piece> own_;
 };
 
+inline bool is_pinned(const void* address) {
+  cudaPointerAttributes found{};
+  check(cudaPointerGetAttributes(&found, address), "cudaPointerGetAttributes");
+  return found.type == cudaMemoryTypeHost;
+}
+
 /// It has read all of `from` when it returns.
 inline void upload(std::byte* to, const std::byte* from, std::size_t bytes, cudaStream_t stream) {
   const beside_capture allowed;
+  // If nothing is ahead of it, waiting for the device to read pinned memory is quicker than copying it.
+  if (bytes > large_piece && is_pinned(from) && !capturing(stream) && !is_pending(cudaStreamQuery(stream))) {
+    check(cudaMemcpyAsync(to, from, bytes, cudaMemcpyDefault, stream), "cudaMemcpyAsync");
+    return check(cudaStreamSynchronize(stream), "cudaStreamSynchronize");
+  }
   for (std::size_t done = 0; done < bytes; done += large_piece) {
     const std::size_t length = std::min(bytes - done, large_piece);
     staging_piece piece(length);

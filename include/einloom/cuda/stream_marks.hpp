@@ -36,7 +36,7 @@ class stream_mark {
     catch_up();
     behind_ = false;
   }
-  bool is_finished() const { return !behind_ && (event_ == nullptr || !is_pending(event_)); }
+  bool is_finished() const { return !behind_ && (event_ == nullptr || !is_pending(cudaEventQuery(event_))); }
 
   /// Makes `waiting` wait for the marked work.
   bool hold_back(cudaStream_t waiting) noexcept {

@@ -102,6 +102,28 @@ CASE("large transfers go in pieces, and have read the host's memory when they re
   }
 }
 
+CASE("pinned memory is uploaded in one copy, if that waits for nothing else") {
+  constexpr std::size_t size = detail::gpu::large_piece + 1;
+  std::uint8_t* pinned = nullptr;
+  must(cudaMallocHost(&pinned, size));
+  for (const bool idle : {true, false}) {
+    std::fill_n(pinned, size, 7);
+    el::sync();
+#ifdef EINLOOM_EMULATED
+    emulator::settings().defers = !idle;
+    const std::int64_t before = emulator::calls_of("cudaMemcpyAsync");
+#endif
+    const vector ahead = zeros<float, device>(idle ? 0 : 1000);
+    const auto sent = to<device>(borrow(pinned, size));
+#ifdef EINLOOM_EMULATED
+    CHECK(emulator::calls_of("cudaMemcpyAsync") - before == (idle ? 1 : 2));
+#endif
+    std::fill_n(pinned, size, 0);
+    CHECK(sent.slice(0).item() == 7 && sent.slice(-1).item() == 7);
+  }
+  must(cudaFreeHost(pinned));
+}
+
 CASE("borrowed device, managed and pinned memory is read and written") {
   float *plain = nullptr, *managed = nullptr, *pinned = nullptr;
   must(cudaMalloc(&plain, 7 * sizeof(float)));
