@@ -6,6 +6,10 @@ function(einloom_describe_cuda_target target)
   set(shared "$<STREQUAL:$<UPPER_CASE:$<TARGET_PROPERTY:CUDA_RUNTIME_LIBRARY>>,SHARED>")
   target_link_libraries(${target} INTERFACE
     einloom::einloom "$<IF:${shared},CUDA::cudart,CUDA::cudart_static>" ${CMAKE_DL_LIBS})
+  # cuBLASLt is loaded by name, when it is first needed. Linking it puts its folder on the program's search path.
+  if(TARGET CUDA::cublasLt)
+    target_link_libraries(${target} INTERFACE CUDA::cublasLt)
+  endif()
 
   # CUDA 13 moved Thrust to a folder that only nvcc searches by itself.
   foreach(folder IN LISTS CUDAToolkit_INCLUDE_DIRS)
