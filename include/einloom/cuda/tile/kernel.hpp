@@ -100,7 +100,8 @@ void launch_tiles(tile_geometry& shape, const bound_nest& bound) {
   const index_t evenly = round_up(divide_up(patches, divide_up(patches, tile_threads)), warp_size);
   const int threads =
       Nest::threads != 0 ? Nest::threads : static_cast<int>(larger<index_t>(evenly, 2 * warp_size));
-  launch(tile_kernel<Nest>, {bound.tile_count, threads, bytes}, shape.run.stream, given);
+  launch(tile_kernel<typename unaliased<Nest>::type>, {bound.tile_count, threads, bytes}, shape.run.stream,
+         given);
 }
 
 template <class Program, id Nest>
