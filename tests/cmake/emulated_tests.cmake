@@ -47,8 +47,7 @@ einloom_add_emulated_cases(emulator/counters_and_runtime cuda/emulator/checks/co
 foreach(source IN LISTS cuda_case_sources)
   cmake_path(GET source STEM stem)
   string(REGEX REPLACE "_cases$" "" name ${stem})
-  # Thrust comes with the toolkit, and clang 14 cannot read it.
-  if(name STREQUAL "thrust" AND NOT (TARGET einloom_cuda AND CMAKE_CXX_COMPILER_ID STREQUAL "GNU"))
+  if(name STREQUAL "thrust" AND NOT EINLOOM_THRUST_FOLDER)
     continue()
   endif()
   # A source has one language for all targets, so C++ gets a file that includes it.
@@ -57,10 +56,13 @@ foreach(source IN LISTS cuda_case_sources)
   einloom_add_emulated_cases(${name} "${wrapper}")
 endforeach()
 
+# Thrust then runs on the host, whose memory the whole program may take for the device's.
+add_library(einloom_emulated_thrust INTERFACE)
+target_include_directories(einloom_emulated_thrust SYSTEM INTERFACE "${EINLOOM_THRUST_FOLDER}")
+target_compile_options(einloom_emulated_thrust INTERFACE
+  -fno-sanitize=null "-include${CMAKE_CURRENT_SOURCE_DIR}/cuda/runtime/thrust_on_emulator.hpp")
 if(TARGET emulated_thrust)
-  find_path(EINLOOM_THRUST_FOLDER thrust/version.h HINTS ${CUDAToolkit_INCLUDE_DIRS} PATH_SUFFIXES cccl REQUIRED)
-  target_include_directories(emulated_thrust SYSTEM PRIVATE "${EINLOOM_THRUST_FOLDER}")
-  target_compile_options(emulated_thrust PRIVATE -fno-sanitize=null)
+  target_link_libraries(emulated_thrust PRIVATE einloom_emulated_thrust)
 endif()
 
 foreach(header IN LISTS headers)
