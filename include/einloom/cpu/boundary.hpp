@@ -156,7 +156,7 @@ inline void run_rows(job& j, index_t* position, index_t rows, index_t columns) {
 inline void run_bounded_block(job& j, index_t* position, index_t rows, index_t columns) {
   const int axis = j.walk->lead[row_dimension];
   if (axis == none || !has(j.walk->bounded, axis)) return run_rows(j, position, rows, columns);
-  const interval inside = j.bound->stages[j.own - j.bound->program->stages.begin()].interior[axis];
+  const interval inside = interior_of(j)[axis];
   const index_t start = position[row_dimension], low = j.region[axis].low;
   for (const index_t cut : {inside.low - low, inside.high + 1 - low, start + rows}) {
     const index_t end = smaller(cut, start + rows);

@@ -62,6 +62,10 @@ inline void corner_of(const job& j, const index_t* position, index_t* corner) {
     corner[j.walk->lead[d] == none ? max_rank : j.walk->lead[d]] += position[d];
 }
 
+inline const box& interior_of(const job& j) {
+  return j.bound->stages[j.own - j.bound->program->stages.begin()].interior;
+}
+
 /// How many columns at either end of a job's box cover those outside the interior, in whole vectors.
 struct margins {
   index_t left, right;
@@ -70,7 +74,7 @@ struct margins {
 inline margins margins_of(const job& j) {
   const int axis = j.walk->lead[column_dimension];
   if (axis == none || !has(j.walk->bounded, axis)) return {0, 0};
-  const interval inside = j.bound->stages[j.own - j.bound->program->stages.begin()].interior[axis];
+  const interval inside = interior_of(j)[axis];
   const auto whole = [&](index_t count) {
     return (larger<index_t>(count, 0) + j.kernels->lanes - 1) & -j.kernels->lanes;
   };
@@ -80,7 +84,7 @@ inline margins margins_of(const job& j) {
 /// The bounded axes along which a block leaves the interior.
 EINLOOM_NOINLINE inline axis_set axes_outside(const job& j, const index_t* position, index_t rows,
                                               index_t columns) {
-  const box& interior = j.bound->stages[j.own - j.bound->program->stages.begin()].interior;
+  const box& interior = interior_of(j);
   axis_set outside = 0;
   for (int k = 0; j.walk->bounded >> k != 0; ++k) {
     interval along = j.region[k];

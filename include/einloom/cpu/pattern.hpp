@@ -183,7 +183,7 @@ class pattern_reader {
     index_t point[max_rank + 1]{}, length = 1;
     if (!is_separable()) return;
     if (bound_.has_interior) {
-      const interval inside = b_.stages[job_.own - p_.stages.begin()].interior[axis_];
+      const interval inside = interior_of(job_)[axis_];
       const margins outside = margins_of(job_);
       if (outside.left + outside.right < width()) {
         pattern_.left = outside.left;

@@ -55,4 +55,10 @@ constexpr list<workload> workloads(const graph& g) {
   return all;
 }
 
+/// The axis of a reduction that axis `k` of its terms becomes, or `none`.
+constexpr int after_reduction(const node& n, int k) {
+  if (k == none || has(n.axes, k)) return none;
+  return n.keepdims ? k : k - __builtin_popcount(n.axes & all_axes(k));
+}
+
 }  // namespace einloom::detail

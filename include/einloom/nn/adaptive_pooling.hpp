@@ -73,11 +73,8 @@ template <std::size_t Axes>
 struct adaptive_max_pool_body {
   template <class X, class Options>
   constexpr auto operator()(X x, Options options) const {
-    using working = type_of<reducer_dtype(reducer::max, type_for<X>.type)>;
     const layer_checks checks{*x.owner, Axes == 1 ? "adaptive_max_pool1d" : "adaptive_max_pool2d"};
-    const adaptive_window<Axes> window(checks, last_extents<Axes>(x), options);
-    return cast<typename X::value_type>(
-        window.template fold<reducer::max>(cast<working>(x), below_everything<working>));
+    return greatest_in(adaptive_window<Axes>(checks, last_extents<Axes>(x), options), x);
   }
 };
 

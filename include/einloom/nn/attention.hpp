@@ -55,13 +55,10 @@ constexpr auto attention_batch(const layer_checks& checks, const Q& q, const K& 
       checks.hold(divides(values),
                   "the heads of values of shape %2 do not divide those of queries of shape %1", q, v);
     } else {
-      const auto meet = [&](ix m, ix n) {
-        return b.maximum(b.equal(m, n), b.maximum(b.equal(m, one), b.equal(n, one)));
-      };
       const char* const complaint = "the batch axes of shapes %1 and %2 do not broadcast";
-      checks.hold(meet(queries, keys), complaint, q, k);
-      checks.hold(meet(queries, values), complaint, q, v);
-      checks.hold(meet(keys, values), complaint, k, v);
+      checks.hold(extents_broadcast(b, queries, keys), complaint, q, k);
+      checks.hold(extents_broadcast(b, queries, values), complaint, q, v);
+      checks.hold(extents_broadcast(b, keys, values), complaint, k, v);
     }
     batch[Count + 2 - axis] = {&b, all};
   }

@@ -109,15 +109,19 @@ inline constexpr T below_everything = std::numeric_limits<T>::has_infinity
                                           ? -std::numeric_limits<T>::infinity()
                                           : std::numeric_limits<T>::lowest();
 
+template <class Window, class X>
+constexpr auto greatest_in(const Window& window, X x) {
+  using working = type_of<reducer_dtype(reducer::max, type_for<X>.type)>;
+  return cast<typename X::value_type>(
+      window.template fold<reducer::max>(cast<working>(x), below_everything<working>));
+}
+
 template <std::size_t Axes>
 struct max_pool_body {
   template <class X, class Options>
   constexpr auto operator()(X x, Options options) const {
-    using working = type_of<reducer_dtype(reducer::max, type_for<X>.type)>;
     const layer_checks checks{*x.owner, Axes == 1 ? "max_pool1d" : "max_pool2d"};
-    const pooling_window<Axes> window(checks, last_extents<Axes>(x), options);
-    return cast<typename X::value_type>(
-        window.template fold<reducer::max>(cast<working>(x), below_everything<working>));
+    return greatest_in(pooling_window<Axes>(checks, last_extents<Axes>(x), options), x);
   }
 };
 

@@ -29,12 +29,6 @@ class layout_chooser {
   }
 
  private:
-  /// The axis of a reduction that axis `k` of its terms becomes, or `none`.
-  static constexpr int after_reduction(const node& n, int k) {
-    if (k == none || has(n.axes, k)) return none;
-    return n.keepdims ? k : k - __builtin_popcount(n.axes & all_axes(k));
-  }
-
   constexpr int inherited(const node& n) const {
     for (int k = 0; k < (n.kind == node_kind::map ? n.arity : smaller(n.arity, 1)); ++k) {
       const int from = graph_.nodes[n.arguments[k]].innermost;

@@ -80,8 +80,7 @@ class chunking : public placing {
   constexpr int moving_axis(id n) const {
     const node& value = graph_.nodes[n];
     const int k = stages_[nodes_[n].stage].chunked;
-    if (k == none || value.kind != node_kind::reduce) return k;
-    return has(value.axes, k) ? none : value.keepdims ? k : k - __builtin_popcount(value.axes & all_axes(k));
+    return value.kind == node_kind::reduce ? after_reduction(value, k) : k;
   }
 
   constexpr bool is_carried(id n) const {
