@@ -3,6 +3,7 @@
 
 #include <utility>
 
+#include <einloom/cuda/fold/launch.hpp>
 #include <einloom/cuda/map.hpp>
 #include <einloom/cuda/tile/kernel.hpp>
 
@@ -13,14 +14,19 @@ namespace einloom::detail::gpu {
 template <class Program, id Stage>
 constexpr stage_launcher launcher_of_stage() {
   constexpr stage own = Program::value.stages[Stage];
-  using flat = stage_of<Program, Stage>;
-  static_assert(!own.folds() && !own.scatters && own.running == reducer::nothing);
-  return {nullptr, &launch_map<flat>};
+  if constexpr (own.folds()) {
+    return fold_launcher<Program, Stage>();
+  } else {
+    static_assert(!own.scatters && own.running == reducer::nothing);
+    return {nullptr, &launch_map<stage_of<Program, Stage>>};
+  }
 }
 
 template <class Program, id Nest>
 constexpr nest_launcher launcher_of_nest() {
-  if constexpr (tiled::suits_tiles(Program::value, Program::value.nests[Nest])) {
+  if constexpr (is_row_nest<Program, Nest>()) {
+    return row_launcher<Program, Nest>();
+  } else if constexpr (tiled::suits_tiles(Program::value, Program::value.nests[Nest])) {
     return tiled::tile_launcher<Program, Nest>::make();
   } else {
     return {};
