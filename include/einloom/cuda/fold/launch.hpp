@@ -59,13 +59,15 @@ template <class Chain, class Index, int N, int Strands>
 void launch_rows(const frame& f, const fold_launch& made) {
   if (made.layout.rows.strands() == 0) return;
   chain_arguments<Chain, Index> given(f, made.layout);
-  launch(row_kernel<Chain, Index, N, Strands>, made.shape_of(made.layout), f.run().stream, given);
+  launch(row_kernel<typename unaliased<Chain>::type, Index, N, Strands>, made.shape_of(made.layout),
+         f.run().stream, given);
   if (made.layout.parts == 1) return;
   const row_layout merging = merging_layout(made.layout, f.run().limits);
   given.work = {merging, f.run().workspace()};
   given.work.parts = static_cast<Index>(made.layout.parts);
   given.work.merges = true;
-  launch(row_kernel<Chain, Index, N, Strands>, made.shape_of(merging), f.run().stream, given);
+  launch(row_kernel<typename unaliased<Chain>::type, Index, N, Strands>, made.shape_of(merging),
+         f.run().stream, given);
 }
 
 template <class Source>
