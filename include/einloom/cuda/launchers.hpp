@@ -4,7 +4,9 @@
 #include <utility>
 
 #include <einloom/cuda/fold/launch.hpp>
+#include <einloom/cuda/fold/scan.hpp>
 #include <einloom/cuda/map.hpp>
+#include <einloom/cuda/scatter/launch.hpp>
 #include <einloom/cuda/tile/kernel.hpp>
 
 #ifdef EINLOOM_KERNELS
@@ -16,8 +18,11 @@ constexpr stage_launcher launcher_of_stage() {
   constexpr stage own = Program::value.stages[Stage];
   if constexpr (own.folds()) {
     return fold_launcher<Program, Stage>();
+  } else if constexpr (own.running != reducer::nothing) {
+    return {&scan_launcher<Program, Stage>::bind, &scan_launcher<Program, Stage>::launch_any};
+  } else if constexpr (own.scatters) {
+    return {&scatter_launcher<Program, Stage>::bind, &scatter_launcher<Program, Stage>::launch_any};
   } else {
-    static_assert(!own.scatters && own.running == reducer::nothing);
     return {nullptr, &launch_map<stage_of<Program, Stage>>};
   }
 }

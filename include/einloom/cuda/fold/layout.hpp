@@ -16,7 +16,7 @@ inline constexpr index_t most_batches = 64;
 struct row_layout {
   course_shape rows, terms;
   bool across = false;  ///< a strand's lanes are different rows, and not terms of one
-  team_shape team;
+  team_shape team{};
   int threads = warp_size;
   int strands = 1;           ///< in a batch
   index_t batches = 1;       ///< that one block takes of a row
