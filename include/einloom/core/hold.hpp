@@ -20,9 +20,8 @@ using held = std::conditional_t<
     std::conditional_t<is_span<X>, span<const typename Plain::value_type, Plain::rank, home_space<X>>,
                        view<const typename Plain::value_type, Plain::rank, home_space<X>>>>;
 
-EINLOOM_HD_TEMPLATE
 template <stored X>
-EINLOOM_HD EINLOOM_INLINE constexpr held<X> hold(X&& x) {
+EINLOOM_INLINE constexpr held<X> hold(X&& x) {
   return held<X>(static_cast<X&&>(x));
 }
 

@@ -35,7 +35,12 @@ struct custom_call {
 
   EINLOOM_HD_STATIC Result on_host(Operands... operands) { return static_cast<Result>(Body{}(operands...)); }
 
-  /// On single values, which a user's kernel may also ask for.
+  /// On single values, which a user's kernel may also ask for. nvcc would only warn of a call to the host,
+  /// and then drop it.
+#ifdef __NVCC__
+#pragma nv_diagnostic push
+#pragma nv_diag_error 20013, 20014
+#endif
   EINLOOM_HD static EINLOOM_INLINE Result anywhere(Operands... operands) {
 #ifdef __CUDA_ARCH__
     if constexpr (is_lambda) {
@@ -48,6 +53,9 @@ struct custom_call {
     return on_host(operands...);
 #endif
   }
+#ifdef __NVCC__
+#pragma nv_diagnostic pop
+#endif
 };
 
 template <class Function, class Result, class... Operands>

@@ -39,7 +39,9 @@ EINLOOM_HD EINLOOM_INLINE constexpr auto keep(X&& x) {
   using plain = std::remove_cvref_t<X>;
   if constexpr ((stored_or_lazy<X> && !spaceless<X>) || tuple_like<plain>)
     refuse_in_kernels<operands_must_be_scalars_or_fixed_values_or_structs_of_them>();
-  if constexpr (stored<X>) {
+  if constexpr (is_fixed<X>) {
+    return plain(x);
+  } else if constexpr (stored<X>) {
     return hold(static_cast<X&&>(x));
   } else if constexpr (group<X>) {
     static_assert(!copied_tensors<X>,

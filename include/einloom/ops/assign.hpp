@@ -73,9 +73,6 @@ struct tied {
     });
     return *this;
   }
-
-  EINLOOM_HD_TEMPLATE
-  EINLOOM_HD explicit tied(Destinations&&... given) : items{{static_cast<Destinations&&>(given)}...} {}
 };
 
 template <class F, class First, class... Rest>
@@ -133,10 +130,15 @@ constexpr bool check_options() {
 }  // namespace detail
 
 /// `tie(a, b) = f(x)` evaluates several results in one plan. Each destination may be a group of them.
-EINLOOM_HD_TEMPLATE
 template <class... Destinations>
-EINLOOM_HD detail::tied<Destinations...> tie(Destinations&&... destinations) {
-  return detail::tied<Destinations...>(static_cast<Destinations&&>(destinations)...);
+detail::tied<Destinations...> tie(Destinations&&... destinations) {
+  return {{{static_cast<Destinations&&>(destinations)}...}};
+}
+/// Results of scalars and `fixed` values may also go to scalars, in a kernel too.
+template <class... Destinations>
+requires(detail::holds_value<Destinations>&&...)
+    EINLOOM_HD EINLOOM_INLINE detail::tied<Destinations...> tie(Destinations&&... destinations) {
+  return {{{destinations}...}};
 }
 
 /// `destination = source`, with options. It also copies elements from one view to another.
