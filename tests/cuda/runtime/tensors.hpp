@@ -146,6 +146,8 @@ CASE("what is evaluated at once stays on the device") {
   CHECK(holds(joined, {1, 2, 3, 7, 4, 5, 6, 8}));
   const matrix stacked = stack(std::vector<vector>{counting(2), counting(2)}, axis<1>);
   CHECK(holds(stacked, {0, 0, 1, 1}));
+  const vector columns = sum(x, runtime_axis(0)), rows = sum(x, runtime_axis(-1));
+  CHECK(holds(columns, {5, 7, 9}) && holds(rows, {6, 15}));
   packed<float, 2, 1, device> panels;
   panels = pack(x);
   CHECK(holds(panels, ramp(6, 1, 1)));
