@@ -180,7 +180,8 @@ struct scan_launcher {
     const index_t entries =
         layout.team.span() > warp_size ? layout.threads / warp_size * layout.team.pitch : 0;
     const launch_shape shape{layout.groups() * layout.parts, layout.threads, entries * Strands * carry_bytes};
-    const auto kernel = scan_kernel<flat_chain_of<source>, operation, Index, N, Strands>;
+    const auto kernel =
+        scan_kernel<typename unaliased<flat_chain_of<source>>::type, operation, Index, N, Strands>;
     chain_arguments<flat_chain_of<source>, Index> given(f, layout);
     launch(kernel, shape, f.run().stream, given);
     given.work.merges = true;

@@ -112,10 +112,10 @@ void launch_bins(const frame& f, scatter_shape shape, bin_layout layout) {
   shape.entries.stripe = power_above(divide_up(shape.entries.length(), items_at_once), warp_size);
   layout.partials = f.run().workspace();
   const bin_arguments<Table> given{{f, shape}, layout};
-  launch(bin_kernel<Table>, {layout.blocks, scatter_threads, scatter_warps * layout.bins * total_bytes},
-         f.run().stream, given);
-  launch(bin_total_kernel<Table>, {layout.bins, scatter_threads, scatter_warps * round_up(total_bytes, 4)},
-         f.run().stream, given);
+  launch(bin_kernel<typename unaliased<Table>::type>,
+         {layout.blocks, scatter_threads, scatter_warps * layout.bins * total_bytes}, f.run().stream, given);
+  launch(bin_total_kernel<typename unaliased<Table>::type>,
+         {layout.bins, scatter_threads, scatter_warps * round_up(total_bytes, 4)}, f.run().stream, given);
 }
 
 #endif
