@@ -19,7 +19,7 @@ struct gpu_processor {
 };
 
 struct gpu_habits {
-  static constexpr habits value{};
+  static constexpr habits value{.lone_products = true};
 };
 
 /// For each input of an expression, whether it is a `fixed`.

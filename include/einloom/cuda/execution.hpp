@@ -56,6 +56,7 @@ struct execution {
   index_t workspace_offset, bytes;
   std::byte* memory;
   cudaStream_t stream;
+  bool use_cublas = scoped_options<cuda::gpu>.use_cublas;
 
   const plan& program() const { return *bound.program; }
   std::byte* workspace() const { return memory + workspace_offset; }

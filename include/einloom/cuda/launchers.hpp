@@ -3,6 +3,7 @@
 
 #include <utility>
 
+#include <einloom/cuda/contract/launchers.hpp>
 #include <einloom/cuda/fold/launch.hpp>
 #include <einloom/cuda/fold/scan.hpp>
 #include <einloom/cuda/map.hpp>
@@ -16,7 +17,9 @@ namespace einloom::detail::gpu {
 template <class Program, id Stage>
 constexpr stage_launcher launcher_of_stage() {
   constexpr stage own = Program::value.stages[Stage];
-  if constexpr (own.folds()) {
+  if constexpr (is_product<Program, Stage>()) {
+    return product_launcher<Program, Stage>();
+  } else if constexpr (own.folds()) {
     return fold_launcher<Program, Stage>();
   } else if constexpr (own.running != reducer::nothing) {
     return {&scan_launcher<Program, Stage>::bind, &scan_launcher<Program, Stage>::launch_any};
@@ -29,7 +32,9 @@ constexpr stage_launcher launcher_of_stage() {
 
 template <class Program, id Nest>
 constexpr nest_launcher launcher_of_nest() {
-  if constexpr (is_row_nest<Program, Nest>()) {
+  if constexpr (is_product_nest<Program, Nest>()) {
+    return product_nest_launcher<Program, Nest>();
+  } else if constexpr (is_row_nest<Program, Nest>()) {
     return row_launcher<Program, Nest>();
   } else if constexpr (tiled::suits_tiles(Program::value, Program::value.nests[Nest])) {
     return tiled::tile_launcher<Program, Nest>::make();

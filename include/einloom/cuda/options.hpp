@@ -38,6 +38,8 @@ struct gpu {
   int device = -1;
   /// Device memory. If it is not empty, scratch comes from here. `workspace_bytes` gives its size.
   std::span<std::byte> workspace{};
+  /// Whether large plain products may go to cuBLASLt. If a scope says no, so it is for all that is inside.
+  bool use_cublas = true;
 };
 
 }  // namespace cuda
@@ -71,7 +73,8 @@ inline cuda::gpu with_scope(const cuda::gpu& given) {
   const cuda::gpu scoped = gpu::scope_on(given.device);
   return {given.stream.has_value() ? given.stream : scoped.stream,
           given.device >= 0 ? given.device : scoped.device,
-          given.workspace.empty() ? scoped.workspace : given.workspace};
+          given.workspace.empty() ? scoped.workspace : given.workspace,
+          given.use_cublas && scoped_options<cuda::gpu>.use_cublas};
 }
 
 namespace gpu {

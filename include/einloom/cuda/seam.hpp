@@ -1,5 +1,6 @@
-// What a kernel does that is not plain CUDA C++: memory, asynchronous copies and the tensor cores. The tests
-// put another header in its place, and so run the kernels' own source on the CPU.
+// What a kernel does that is not plain CUDA C++: memory, asynchronous copies and the tensor cores, and
+// where libraries are found. The tests put another header in its place, and so run the kernels' own source on
+// the CPU.
 #pragma once
 
 #include <cuda_runtime.h>
@@ -7,10 +8,18 @@
 #ifdef __CUDACC__
 #define EINLOOM_KERNELS
 
+#include <dlfcn.h>
+
 #include <cstddef>
 #include <cstdint>
 
 namespace einloom::detail::gpu {
+
+/// A function of a shared library, which then stays loaded. It is null if either cannot be found.
+inline void* library_function(const char* library, const char* name) {
+  void* const handle = dlopen(library, RTLD_LAZY | RTLD_LOCAL);
+  return handle == nullptr ? nullptr : dlsym(handle, name);
+}
 
 /// The block's share, as its launch asked for. Kernels have no other shared memory.
 __device__ __forceinline__ std::byte* shared_memory() {

@@ -2,7 +2,7 @@
 // tile at a time in their nest, or stored whole: as its request says, or else by the default heuristics.
 #pragma once
 
-#include <einloom/plan/chunking.hpp>
+#include <einloom/plan/lone_products.hpp>
 
 namespace einloom::detail {
 
@@ -14,10 +14,10 @@ struct checked_schedule : resolved_schedule {
                         &checked_schedule::refusals>;
 };
 
-class scheduler : chunking {
+class scheduler : lone_products {
  public:
   constexpr scheduler(const graph& g, const list<request>& requests, const habits& usual)
-      : chunking(g, requests), habits_(usual), demands_(g.nodes.size()) {
+      : lone_products(g, requests, usual.lone_products), habits_(usual), demands_(g.nodes.size()) {
     for (const id n : g.kept) demands_[n] = {true, true, false, reason::unused};
     for (const id n : g.results) demands_[n] = {true, true, false, reason::result};
   }
@@ -26,6 +26,7 @@ class scheduler : chunking {
     for (id n = graph_.nodes.size(); n-- > 0 && refusals_.empty();) visit(n);
     if (!refusals_.empty()) return refusals_;
     choose_chunks();
+    for (placement& placed : nodes_) placed.row_major = habits_.lone_products;
     finish(result);
     return refusals_;
   }
@@ -43,12 +44,14 @@ class scheduler : chunking {
     if (value.kind == node_kind::scatter) return place_scatter(n, asked);
 
     const need needed = summarise(n);
-    const bool unpackable = cannot_be_packed(n);
-    if (unpackable)
+    const factor_role role = asked.load ? factor_role::other : role_of(n);
+    const bool unpackable = role != factor_role::fetched && cannot_be_packed(n);
+    if (unpackable || role == factor_role::finished)
       asked = {true, asked.whole, asked.apart, asked.load ? asked.why : reason::factor, asked.indexes};
     if (value.request == none || !obey(n, needed, asked)) {
-      if (is_view ? value.uniform || asked.whole || unpackable : should_store(n, needed, asked)) {
-        store(n, needed, asked, is_confined(n));
+      if (is_view ? value.uniform || asked.whole || unpackable
+                  : role != factor_role::fetched && should_store(n, needed, asked)) {
+        store_around_products(n, needed, asked);
       } else {
         for (id u = table_.first[n]; u != none; u = table_.uses[u].next) table_.expand(u);
         if (value.kind == node_kind::reindex && asked.load) ask(value.arguments[0], asked);

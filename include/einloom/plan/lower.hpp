@@ -59,7 +59,7 @@ class lowering {
     if (homes_[n] != none) {
       plan_buffer& home = plan_.buffers[homes_[n]];
       home = {home.kind, value.type, value.shape, home.slot, none,
-              none,      placed.why, value.name,  0,         value.innermost};
+              none,      placed.why, value.name,  0,         placed.row_major ? none : value.innermost};
     }
     if (!value.uniform) return;
     instruction code{code_kind::apply, value.type,       value.slot,
@@ -229,10 +229,14 @@ class lowering {
                                                                                            : none;
   }
 
-  /// Whether a `where` puts +0 just where a load from a buffer gives it anyway, because its guard fails.
+  /// Whether a `where` puts +0 just where a load, perhaps cast, gives it anyway, because its guard fails.
   constexpr bool is_zero_padding(const use& at) {
     const ix mask = zero_outside(at);
-    const use& read = table_.uses[through_views(at.arguments[1])];
+    id u = through_views(at.arguments[1]);
+    while (graph_.nodes[table_.uses[u].node].is(op::cast) && homes_[table_.uses[u].node] == none &&
+           !graph_.nodes[table_.uses[u].node].uniform)
+      u = through_views(table_.uses[u].arguments[0]);
+    const use& read = table_.uses[u];
     return mask != none && homes_[read.node] != none && !graph_.nodes[read.node].uniform &&
            schedule_.nodes[read.node].stage != at.stage && implies(plan_, read.guard, mask);
   }

@@ -93,7 +93,7 @@ struct access {
 };
 
 /// A contraction is a fold with one write, whose code ends by summing a product. Its reads are separable,
-/// and have no guards or lookups.
+/// and have no lookups. They have guards only if the scheduler has `lone_products`.
 enum class body : std::uint8_t { map, fold, contract };
 
 struct stage {

@@ -15,6 +15,8 @@ struct recompute_limits {
 /// Where the default schedules of back ends differ.
 struct habits {
   recompute_limits recompute{};
+  /// A product's kernel takes in its padding and the map that ends it, and nothing else.
+  bool lone_products = false;
 };
 
 /// A summary of a node's uses. Reads at different indices are different uses.

@@ -62,8 +62,7 @@ constexpr const char* verify_contraction(const plan& p, const stage& s) {
     return "a contraction is not one sum of products";
   for (id a = s.accesses.first; a < s.accesses.first + s.read_count; ++a) {
     const access& read = p.accesses[a];
-    if (read.buffer == none || read.guard != one || read.looked_up != 0 ||
-        !is_separable(p, p.tuples[read.index]))
+    if (read.buffer == none || read.looked_up != 0 || !is_separable(p, p.tuples[read.index]))
       return "a contraction has an irregular read";
   }
   return nullptr;

@@ -17,6 +17,9 @@ void wait_for_copies(int pending);
 void load_matrices(std::uint32_t* to, const void* shared_row, bool transposed);
 void multiply_matrices(float* sums, const std::uint32_t* a, const std::uint32_t* b, bool brain);
 
+/// There are no libraries, unless a test sets this before the first is looked for.
+inline void* (*fake_library)(const char* library, const char* name) = nullptr;
+
 }  // namespace einloom::emulator
 
 namespace einloom::detail::gpu {
@@ -24,6 +27,10 @@ namespace einloom::detail::gpu {
 using emulator::commit_copies;
 using emulator::copy_async;
 using emulator::shared_memory;
+
+inline void* library_function(const char* library, const char* name) {
+  return emulator::fake_library == nullptr ? nullptr : emulator::fake_library(library, name);
+}
 
 // These two are always inlined, as the counters tell accesses apart by where they are in the code.
 

@@ -1,0 +1,216 @@
+// How a product runs, by its real extents: as a fold, in the library, or in which tiles and how many parts.
+#pragma once
+
+#include <optional>
+
+#include <einloom/cuda/contract/library_product.hpp>
+
+#ifdef EINLOOM_KERNELS
+
+namespace einloom::detail::gpu {
+
+/// One of a product's kernels.
+struct tile_kernel {
+  int rows = 0, columns = 0, terms = 0, resident = 0;
+  int rate = 0;  ///< roughly the products that a busy multiprocessor takes in a cycle
+  index_t shared_bytes = 0;
+  void (*launch)(const product_survey&, index_t part_terms, bool fuses) = nullptr;
+};
+
+struct product_kernels {
+  const product_facts& facts;
+  tile_kernel tiles[2];  ///< the smaller first; the other may be absent
+  stage_launcher fold;
+  void (*windows)(const product_survey&, bool fuses) = nullptr;
+};
+
+class product_route {
+ public:
+  const tile_kernel* tiles = nullptr;
+  bool slides_windows = false;
+  index_t part_terms = 0, workspace_bytes = 0;
+  std::optional<library_call> call;
+  cublas::heuristic_result algorithm{};
+
+  /// If it `fuses` it takes in the ending. Once `bound`, it keeps to the workspace that there is, and a nest
+  /// can no longer be left to its stages. It has to choose again then, as a result may have been diverted.
+  product_route(const execution& run, const product_kernels& kernels, bool fuses, bool bound)
+      : kernels_(kernels),
+        fuses_(fuses),
+        result_(run,
+                run.program().stages[fuses ? kernels.facts.ending : kernels.facts.stage].accesses.end() - 1,
+                fuses ? kernels.facts.ending_axes : nullptr),
+        survey_(run, kernels.facts, result_.steps) {
+    const bool scheduled = run.program().stages[kernels.facts.stage].sweep.product.is_given();
+    const index_t room = bound ? larger<index_t>(run.bytes - run.workspace_offset, 0) : index_max;
+    if (survey_.results() == 0 || survey_.terms.points == 0) return;
+    const bool is_narrow = survey_.results() <= most_narrow && survey_.terms.points <= most_narrow &&
+                           fits_narrow(run, survey_.task);
+    if (fuses && !(is_narrow && ending_fits())) return;
+    if ((!scheduled && choose_library(room)) || !is_narrow) return;
+    if (scheduled) {
+      obey();
+    } else if (kernels.windows != nullptr && survey_.terms.points <= most_window_terms && wastes_tiles()) {
+      slides_windows = true;
+    } else if ((fuses && (bound || is_brief())) || !(wastes_tiles() || (fuses && library_gains_more()))) {
+      choose_tiles(room);
+    }
+  }
+
+  /// Otherwise it is left to the fold, or the nest to its stages.
+  bool is_found() const { return tiles != nullptr || slides_windows || call.has_value(); }
+
+  void launch() const {
+    if (call) return state_of<library_state>(current_device()).multiply(*call, algorithm, survey_.run);
+    if (slides_windows) return kernels_.windows(survey_, fuses_);
+    tiles->launch(survey_, part_terms, fuses_);
+  }
+
+ private:
+  /// One thread adds them all.
+  static constexpr index_t most_window_terms = 1024;
+
+  /// Whether the ending has one point for each sum, and none broadcast.
+  bool ending_fits() const {
+    const execution& run = survey_.run;
+    const product_facts& facts = kernels_.facts;
+    const index_t* const extents = run.bound.stages[facts.ending].extents;
+    for (int k = 0; k < max_rank; ++k) {
+      if (facts.ending_axes[k] != none && extents[facts.ending_axes[k]] != survey_.task.extents[k])
+        return false;
+    }
+    return element_count(extents, run.program().rank_of(run.program().stages[facts.ending])) ==
+               survey_.results() &&
+           fits_narrow(run, run.whole_stage(facts.ending));
+  }
+
+  bool choose_library(index_t room) {
+    constexpr index_t recommended_workspace = 32 << 20;
+    const product_facts& facts = kernels_.facts;
+    if (fuses_ && !facts.ends_plainly) return false;
+    library_operand bias;
+    const bool biased = fuses_ && facts.bias != none;
+    if (biased)
+      bias = {survey_.run, survey_.run.program().stages[facts.ending].accesses.first + facts.bias,
+              facts.ending_axes};
+    call = as_library_call(survey_, result_, biased ? &bias : nullptr);
+    if (!call) return false;
+    for (const index_t most : {recommended_workspace, index_t{0}}) {
+      call->shape.most_workspace = most;
+      const auto found = state_of<library_state>(current_device()).recommended(call->shape);
+      if (!found || static_cast<index_t>(found->workspace_bytes) > room) continue;
+      algorithm = *found;
+      workspace_bytes = static_cast<index_t>(found->workspace_bytes);
+      return true;
+    }
+    call.reset();
+    return false;
+  }
+
+  /// Whether the sums are so long that the library's lead is worth a trip through memory to the ending.
+  bool library_gains_more() const {
+    const product_facts& facts = kernels_.facts;
+    const index_t least_terms = facts.has_half_factors()                   ? 2048
+                                : real_dtype(facts.sum_type) == dtype::f32 ? 1024
+                                                                           : 128;
+    if (survey_.terms.points < least_terms) return false;
+    library_operand sums;
+    sums.type = facts.sum_type;
+    const stage& own = survey_.run.program().stages[facts.stage];
+    index_t step = 1;
+    for (int k = survey_.run.program().rank_of(own); k-- > 0;) {
+      if (!has(own.reduced, k)) sums.steps[k] = std::exchange(step, step * survey_.task.extents[k]);
+    }
+    return as_library_call(survey_, sums, nullptr).has_value();
+  }
+
+  void obey() {
+    tiles = kernels_.tiles;
+    part_terms = survey_.terms.points;
+    if (tiles->shared_bytes <= survey_.run.limits.shared_per_block) return;
+    throw cuda::error((message() << "the schedule of a product needs " << tiles->shared_bytes
+                                 << " bytes of shared memory for each block, and the device's limit is "
+                                 << survey_.run.limits.shared_per_block)
+                          .text());
+  }
+
+  index_t blocks_of(const tile_kernel& kernel) const {
+    return survey_.items.points * divide_up(survey_.sides[row_side].points, kernel.rows) *
+           divide_up(survey_.sides[column_side].points, kernel.columns);
+  }
+
+  /// Whether it takes less time than a second launch would, however empty its tiles are.
+  bool is_brief() const {
+    const tile_kernel& least = kernels_.tiles[0];
+    return blocks_of(least) <= survey_.run.limits.multiprocessors && survey_.terms.points <= 4 * least.terms;
+  }
+
+  /// A fold takes many instructions for each product, but has no tile to fill.
+  bool wastes_tiles() const {
+    constexpr double terms_of_overhead = 32;
+    const double fold_cost = kernels_.facts.has_half_factors() ? 48 : 24;
+    const tile_kernel& least = kernels_.tiles[0];
+    const auto terms = static_cast<double>(survey_.terms.points);
+    return static_cast<double>(blocks_of(least) * least.rows * least.columns) * (terms + terms_of_overhead) >
+           fold_cost * static_cast<double>(survey_.results()) * terms;
+  }
+
+  /// By a rough count of cycles. The terms are split only if the device would otherwise be half idle.
+  void choose_tiles(index_t room) {
+    constexpr index_t least_split_terms = 1024, least_part_terms = 256, step_latency = 700,
+                      launch_cycles = 6000, bytes_in_cycle = 1000;
+    const device_limits& limits = survey_.run.limits;
+    const index_t terms = survey_.terms.points,
+                  part_bytes = survey_.results() * size_of(kernels_.facts.sum_type);
+    index_t least = index_max;
+    for (const tile_kernel& kernel : kernels_.tiles) {
+      if (kernel.launch == nullptr || kernel.shared_bytes > limits.shared_per_block) continue;
+      const index_t resident = larger<index_t>(
+          smaller<index_t>(kernel.resident, limits.shared_per_multiprocessor / kernel.shared_bytes), 1);
+      const index_t blocks = blocks_of(kernel),
+                    step_cycles = index_t{kernel.rows} * kernel.columns * kernel.terms / kernel.rate;
+      const index_t most_parts =
+          terms < least_split_terms
+              ? 1
+              : smaller(smaller(resident * limits.multiprocessors / blocks, terms / least_part_terms),
+                        room / part_bytes);
+      for (index_t parts = 1;; parts = smaller(2 * parts, most_parts)) {
+        const index_t steps = divide_up(divide_up(terms, kernel.terms), parts),
+                      turns = divide_up(blocks * parts, limits.multiprocessors);
+        const index_t cycles =
+            saturating_multiply(steps + 2,
+                                larger(turns * step_cycles, divide_up(turns, resident) * step_latency)) /
+                2 +
+            (parts == 1 ? 0 : launch_cycles + 2 * parts * part_bytes / bytes_in_cycle) / 2;
+        if (cycles < least) {
+          least = cycles;
+          tiles = &kernel;
+          part_terms = smaller(steps * kernel.terms, terms);
+          workspace_bytes = part_terms == terms ? 0 : divide_up(terms, part_terms) * part_bytes;
+        }
+        if (parts >= most_parts) break;
+      }
+    }
+  }
+
+  const product_kernels& kernels_;
+  bool fuses_;
+  library_operand result_;
+  product_survey survey_;
+};
+
+inline index_t bind_product(const execution& run, const stage_task& task, const product_kernels& kernels) {
+  const product_route route(run, kernels, false, false);
+  if (route.is_found()) return route.workspace_bytes;
+  return kernels.fold.bind == nullptr ? 0 : kernels.fold.bind(run, task);
+}
+
+inline void launch_product(const execution& run, const stage_task& task, const product_kernels& kernels) {
+  const product_route route(run, kernels, false, true);
+  if (route.is_found()) return route.launch();
+  kernels.fold.launch(run, task);
+}
+
+}  // namespace einloom::detail::gpu
+
+#endif

@@ -1,0 +1,205 @@
+// What becomes of a product's sums: the map that follows it runs on them, or they are stored as they are.
+#pragma once
+
+#include <cstddef>
+#include <type_traits>
+
+#include <einloom/cuda/contract/arguments.hpp>
+
+#ifdef EINLOOM_KERNELS
+
+namespace einloom::detail::gpu {
+
+template <class Ending>
+struct ending_traits {
+  using arguments = stage_arguments<Ending, narrow>;
+  static constexpr int width = Ending::width, lanes = Ending::lanes;
+};
+template <>
+struct ending_traits<void> {
+  struct arguments {};
+  static constexpr int width = 1, lanes = 4;
+};
+
+/// `group`, in the axes of the ending if it `fuses`.
+inline digits in_ending(const product_facts& facts, digits group, bool fuses) {
+  for (int k = 0; k < group.count && fuses; ++k) group.at[k].axis = facts.ending_axes[group.at[k].axis];
+  return group;
+}
+
+/// Its points are in the ending's axes if it is `fused`, and otherwise in those of `steps`.
+template <class Product>
+struct ending_arguments {
+  using traits = ending_traits<typename Product::ending>;
+  static constexpr int width = larger(larger(traits::width, Product::stage::width), 3);
+
+  typename traits::arguments stage;
+  numbering<width> items, sides[2];
+  int axis = 0;         ///< of the columns' first digit
+  divisor<narrow> run;  ///< and its extent
+  narrow gap = 1;       ///< between lanes
+  bool fused = false;
+  register_type<typename Product::sum>* data = nullptr;
+  narrow steps[std::size_t{width}]{}, part_step = 0;
+
+  /// To the contraction's own buffer, or if it `fuses` to its ending.
+  ending_arguments(const product_survey& survey, bool fuses) : fused(fuses) {
+    const execution& all = survey.run;
+    const stage_task task = fuses ? all.whole_stage(survey.facts.ending) : survey.task;
+    const id write = all.program().stages[task.stage].accesses.end() - 1;
+    const affine_form& form = all.bound.accesses[write].form;
+    if (!fuses) {
+      data = reinterpret_cast<decltype(data)>(all.address_of(all.program().accesses[write].buffer)) +
+             form.offset;
+      for (int k = 0; k < Product::stage::rank; ++k) steps[k] = static_cast<narrow>(form.steps[k]);
+    } else if constexpr (!std::is_void_v<typename Product::ending>) {
+      stage = {all, task};
+    }
+    const auto arranged = [&](const digits& group) {
+      return in_ending(survey.facts, group, fuses).merged([&](const digit& outer, const digit& inner) {
+        return outer.scale == 1 && inner.scale == 1 &&
+               (fuses ? can_merge(all, task, outer.axis, inner.axis, inner.extent)
+                      : form.steps[outer.axis] == form.steps[inner.axis] * inner.extent);
+      });
+    };
+    number(arranged(survey.items), arranged(survey.sides[row_side]), arranged(survey.sides[column_side]));
+  }
+
+  /// To a dense array of (parts, items, rows, columns).
+  ending_arguments(const product_survey& survey, std::byte* partial_sums)
+      : data(reinterpret_cast<decltype(data)>(partial_sums)) {
+    digits groups[3];
+    const index_t counts[] = {survey.items.points, survey.sides[row_side].points,
+                              survey.sides[column_side].points};
+    part_step = 1;
+    for (int k = 3; k-- > 0;) {
+      groups[k].push({k, counts[k]});
+      steps[k] = part_step;
+      part_step *= static_cast<narrow>(counts[k]);
+    }
+    number(groups[0], groups[1], groups[2]);
+  }
+
+ private:
+  void number(const digits& all_items, const digits& rows, const digits& columns) {
+    items = all_items;
+    sides[row_side] = rows;
+    sides[column_side] = columns;
+    if (columns.count == 0) return;
+    axis = columns.at[0].axis;
+    run = columns.at[0].extent;
+  }
+};
+
+/// Gives an ending the sums that it would read from scratch.
+template <class T, int N>
+struct held_sums {
+  lanes<T, N> value;
+
+  template <class Stage, std::size_t Slot>
+  static constexpr bool holds = Stage::template access<Slot>::scratch != none;
+  template <std::size_t Slot, class Machine>
+  EINLOOM_DEVICE lanes<T, N> read(Machine&) const {
+    return value;
+  }
+};
+
+/// Takes the sums of one item, `N` neighbouring columns at a time.
+template <class Product, int N>
+class sum_writer {
+  using arguments = ending_arguments<Product>;
+  using sum = typename Product::sum;
+  using ending = typename Product::ending;
+  static constexpr int width = arguments::width;
+
+ public:
+  EINLOOM_DEVICE sum_writer(const arguments& given, narrow item, narrow part) : given_(given), part_(part) {
+    given.items.add(item, origin_);
+  }
+
+  /// Whatever is past the last row or column is dropped.
+  EINLOOM_DEVICE void put(narrow row, narrow column, lanes<sum, N> sums) const {
+    if (row >= given_.sides[row_side].points) return;
+    const narrow end = smaller(column + N, given_.sides[column_side].points);
+    EINLOOM_DEVICE_LOOP
+    while (column < end) {
+      narrow point[std::size_t{width}];
+      EINLOOM_DEVICE_UNROLL
+      for (int k = 0; k < width; ++k) point[k] = origin_[k];
+      given_.sides[row_side].add(row, point);
+      given_.sides[column_side].add(column, point);
+      const narrow count =
+          N == 1 ? 1 : smaller(end, (given_.run.quotient(column) + 1) * given_.run.value) - column;
+      put_strand(point, 1, count, sums);
+      column += count;
+      EINLOOM_DEVICE_LOOP
+      for (int done = 0; done < count && column < end; ++done) {
+        EINLOOM_DEVICE_UNROLL
+        for (int l = 1; l < N; ++l) sums.at[l - 1] = sums.at[l];
+      }
+    }
+  }
+
+  /// For a kernel whose items are strands.
+  EINLOOM_DEVICE void put_first(int count, const lanes<sum, N>& sums) const {
+    put_strand(origin_, given_.gap, count, sums);
+  }
+
+ private:
+  EINLOOM_DEVICE void put_strand(const narrow* point, narrow gap, int count,
+                                 const lanes<sum, N>& sums) const {
+    if constexpr (!std::is_void_v<ending>) {
+      if (given_.fused) {
+        machine<ending, narrow, N, held_sums<sum, N>> self{
+            given_.stage, {{}, gap, given_.axis, count}, {sums}};
+        EINLOOM_DEVICE_UNROLL
+        for (int k = 0; k < ending::width; ++k) self.at.point[k] = point[k];
+        typename decltype(self)::file file;
+        file.start(self);
+        return file.run(self);
+      }
+    }
+    narrow position = part_ * given_.part_step;
+    EINLOOM_DEVICE_UNROLL
+    for (int k = 0; k < width; ++k) position = add_product(position, point[k], given_.steps[k]);
+    store_strided(given_.data + position, given_.steps[given_.axis] * gap, count, sums);
+  }
+
+  const arguments& given_;
+  narrow part_, origin_[std::size_t{width}]{};
+};
+
+template <class Product>
+struct product_arguments {
+  factor_arguments<typename Product::stage> factors;
+  ending_arguments<Product> ending;
+};
+
+template <class Product>
+struct parts_arguments {
+  ending_arguments<Product> ending;
+  const register_type<typename Product::sum>* partial_sums;
+  divisor<narrow> rows, columns;
+  narrow results, parts;
+};
+
+inline constexpr int parts_threads = 128;
+
+/// Adds the parts of a product whose terms were split, in their order.
+template <class Product>
+__global__ void __launch_bounds__(parts_threads)
+    parts_kernel(const __grid_constant__ parts_arguments<Product> given) {
+  const auto at = static_cast<narrow>(blockIdx.x * parts_threads + threadIdx.x);
+  if (at >= given.results) return;
+  auto total = load_lanes<typename Product::sum, 1>(given.partial_sums + at);
+  for (narrow part = 1; part < given.parts; ++part)
+    total = apply<op::add>(
+        total, load_lanes<typename Product::sum, 1>(given.partial_sums + (part * given.results + at)));
+  const narrow line = given.columns.quotient(at), item = given.rows.quotient(line);
+  sum_writer<Product, 1>(given.ending, item, 0)
+      .put(line - item * given.rows.value, at - line * given.columns.value, total);
+}
+
+}  // namespace einloom::detail::gpu
+
+#endif

@@ -1,0 +1,173 @@
+// What the plan alone says about a contraction, and about the map that ends it.
+#pragma once
+
+#include <einloom/cuda/stage.hpp>
+#include <einloom/graph/contraction_facts.hpp>
+
+namespace einloom::detail::gpu {
+
+inline constexpr int most_side_reads = 8;
+/// The two factors. Results are stored along the columns.
+inline constexpr int row_side = 0, column_side = 1;
+
+/// Whether every architecture that this file is built for has `mma.m16n8k16` and `cp.async`.
+constexpr bool builds_for_tensor_cores() {
+#ifdef __CUDA_ARCH_LIST__
+  constexpr int ascending[] = {__CUDA_ARCH_LIST__};
+  return ascending[0] >= 800;
+#else
+  return true;
+#endif
+}
+
+struct side_facts {
+  int factor = 0;  ///< which argument of the product
+  int read_count = 0;
+  id reads[most_side_reads]{};  ///< slots of the stage
+  int guarded = none;           ///< which of those has a guard
+  axis_set axes = 0;
+  bool regular = true;  ///< tables of offsets can find its elements
+  bool stepped = true;
+  bool bare = false;            ///< it is one read, perhaps of 16-bit floats that are widened
+  dtype type = dtype::boolean;  ///< before such a widening
+};
+
+/// The axis of map `ending` that each kept axis of contraction `s` becomes. Returns false unless the map
+/// reads each sum at one point, and is all that reads them.
+constexpr bool find_ending_axes(const plan& p, id s, id ending, int* axes) {
+  const stage& own = p.stages[ending];
+  const access& sums = p.accesses[p.stages[s].accesses.end() - 1];
+  if (own.kind != body::map || own.scatters || own.running != reducer::nothing || !p.is_scratch(sums))
+    return false;
+  int uses = 0;
+  for (id a = own.accesses.first; a < own.accesses.end(); ++a) {
+    const access& read = p.accesses[a];
+    if (!p.is_scratch(read)) continue;
+    if (++uses > 1 || read.buffer != sums.buffer || read.guard != one || read.looked_up != 0) return false;
+    axis_set taken = 0;
+    for (int d = 0; d < p.tuples[read.index].size; ++d) {
+      const id from = p.plain_axis(p.tuples[sums.index][d]), to = p.plain_axis(p.tuples[read.index][d]);
+      if (from == none) continue;
+      if (to == none || has(taken, to)) return false;
+      taken |= only(to);
+      axes[from] = to;
+    }
+  }
+  return uses == 1;
+}
+
+struct product_facts {
+  id stage;
+  id ending = none;  ///< a map that can take the sums from registers
+  int ending_axes[max_rank]{};
+  side_facts sides[2];
+  dtype sum_type;
+  /// The ending only stores the sums, perhaps with the read `bias` added, and perhaps rounded.
+  bool ends_plainly = false;
+  id bias = none;
+
+  constexpr product_facts(const plan& p, id s) : stage(s), sum_type(p.code[p.stages[s].code.end() - 1].type) {
+    const list_range nested = p.nests[p.stages[s].nest].stages;
+    for (int& axis : ending_axes) axis = none;
+    if (nested.count == 2 && nested.first == s && find_ending_axes(p, s, s + 1, ending_axes)) ending = s + 1;
+    const side_facts first = factor_of(p, 0), second = factor_of(p, 1);
+    const bool turned = has_columns(p, first.axes & ~second.axes, second.axes & ~first.axes);
+    sides[row_side] = turned ? second : first;
+    sides[column_side] = turned ? first : second;
+    if (ending != none) find_plain_ending(p);
+  }
+
+  /// The first kept axis along which a factor is padded, or `none`.
+  constexpr int padded_axis(const plan& p) const {
+    for (const side_facts& side : sides) {
+      if (side.guarded == none) continue;
+      const auto& own = p.stages[stage];
+      const axis_set axes =
+          p.terms[p.accesses[own.accesses.first + side.reads[side.guarded]].guard].axes & ~own.reduced;
+      if (axes != 0) return __builtin_ctz(axes);
+    }
+    return none;
+  }
+
+  constexpr bool is_regular() const { return sides[row_side].regular && sides[column_side].regular; }
+  constexpr bool has_half_factors() const {
+    return size_of(sides[row_side].type) == 2 && sides[row_side].type == sides[column_side].type;
+  }
+
+ private:
+  static constexpr bool is_cast(const instruction& i) {
+    return i.kind == code_kind::apply && i.operation == op::cast;
+  }
+
+  /// The instruction `at`, or its argument if it widens a 16-bit float to `float`.
+  static constexpr id before_widening(const instruction* code, id at) {
+    const id from = code[at].arguments[0];
+    return is_cast(code[at]) && code[at].type == dtype::f32 &&
+                   (code[from].type == dtype::f16 || code[from].type == dtype::bf16)
+               ? from
+               : at;
+  }
+
+  constexpr side_facts factor_of(const plan& p, int factor) const {
+    const auto& own = p.stages[stage];
+    const instruction* const code = &p.code[own.code.first];
+    const id root = before_widening(code, code[own.code.count - 2].arguments[factor]);
+    side_facts side{.factor = factor, .bare = code[root].kind == code_kind::load, .type = code[root].type};
+    list<bool> needed(root + 1);
+    needed[root] = true;
+    for (id k = root; k >= 0; --k) {
+      for (int a = 0; needed[k] && a < code[k].arity; ++a) needed[code[k].arguments[a]] = true;
+    }
+    for (id k = 0; k <= root; ++k) {
+      if (!needed[k] || code[k].kind != code_kind::load) continue;
+      const access& read = p.accesses[own.accesses.first + code[k].slot];
+      const dims& index = p.tuples[read.index];
+      side.regular = side.regular && read.buffer != none && read.looked_up == 0 && is_separable(p, index) &&
+                     side.read_count < most_side_reads && (read.guard == one || side.guarded == none);
+      if (!side.regular) break;
+      if (read.guard != one) side.guarded = side.read_count;
+      side.reads[side.read_count++] = code[k].slot;
+      side.axes |= p.axes_of(index) | p.terms[read.guard].axes;
+      side.stepped = side.stepped && is_stepped(p, read);
+    }
+    side.regular = side.regular && side.read_count != 0;
+    return side;
+  }
+
+  /// Whether, of the axes that only one factor has, the innermost of the result is among `own`.
+  constexpr bool has_columns(const plan& p, axis_set own, axis_set others) const {
+    const auto& contraction = p.stages[stage];
+    if (contraction.sweep.product.column_axis != none) return has(own, contraction.sweep.product.column_axis);
+    int innermost = none, latest = none;
+    for (int k = 0; k < p.rank_of(contraction); ++k) {
+      const int place = ending == none ? k : ending_axes[k];
+      if (!has((own | others) & ~contraction.reduced, k) || place < latest) continue;
+      innermost = k;
+      latest = place;
+    }
+    return innermost != none && has(own, innermost);
+  }
+
+  constexpr void find_plain_ending(const plan& p) {
+    const auto& own = p.stages[ending];
+    const instruction* const code = &p.code[own.code.first];
+    const auto is_sums = [&](id at) {
+      return code[at].kind == code_kind::load && p.is_scratch(p.accesses[own.accesses.first + code[at].slot]);
+    };
+    const instruction& store = code[own.code.count - 1];
+    id value = store.arguments[0];
+    if (own.accesses.count != own.read_count + 1) return;
+    if (store.type != sum_type && is_cast(code[value])) value = code[value].arguments[0];
+    ends_plainly = is_sums(value);
+    for (int k = 0; k < 2 && code[value].kind == code_kind::apply && code[value].operation == op::add; ++k) {
+      const instruction& added = code[before_widening(code, code[value].arguments[k])];
+      if (!is_sums(code[value].arguments[1 - k]) || added.kind != code_kind::load || added.type != store.type)
+        continue;
+      ends_plainly = own.read_count == 2 && p.is_regular(p.accesses[own.accesses.first + added.slot]) &&
+                     !is_sums(code[value].arguments[k]);
+      bias = added.slot;
+    }
+  }
+};
+
+}  // namespace einloom::detail::gpu

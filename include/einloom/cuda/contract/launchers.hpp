@@ -1,0 +1,165 @@
+// The kernels that a contraction is compiled with: a small tile and a large one, or the one that its schedule
+// gives. Each serves both the stage alone and its nest with the ending.
+#pragma once
+
+#include <cstddef>
+#include <type_traits>
+#include <utility>
+
+#include <einloom/cuda/contract/choose.hpp>
+#include <einloom/cuda/contract/mma.hpp>
+#include <einloom/cuda/contract/simt.hpp>
+#include <einloom/cuda/contract/windows.hpp>
+#include <einloom/cuda/fold/launch.hpp>
+
+#ifdef EINLOOM_KERNELS
+
+namespace einloom::detail::gpu {
+
+template <class Product, class Layout, bool Splits>
+void launch_tiles(const product_survey& survey, index_t part_terms, bool fuses) {
+  const execution& run = survey.run;
+  const product_grid grid(survey, Layout::rows, Layout::columns, part_terms);
+  const index_t parts = divide_up(survey.terms.points, part_terms);
+  const ending_arguments<Product> ending(survey, fuses);
+  launch(
+      Layout::template kernel<Product>(),
+      {grid.blocks, Layout::threads, Layout::template shared_bytes<Product>()}, run.stream,
+      product_arguments<Product>{{survey, grid, Layout::template chunk_lanes<typename Product::sum>},
+                                 parts == 1 ? ending : ending_arguments<Product>(survey, run.workspace())});
+  if constexpr (Splits) {
+    if (parts == 1) return;
+    launch(parts_kernel<typename unaliased<Product>::type>,
+           {divide_up(survey.results(), parts_threads), parts_threads}, run.stream,
+           parts_arguments<Product>{
+               ending, reinterpret_cast<const register_type<typename Product::sum>*>(run.workspace()),
+               survey.sides[row_side].points, survey.sides[column_side].points,
+               static_cast<narrow>(survey.results()), static_cast<narrow>(parts)});
+  }
+}
+
+template <class Product, class Layout, bool Splits = true>
+constexpr tile_kernel tiles_of(int rate) {
+  return {Layout::rows,
+          Layout::columns,
+          Layout::terms,
+          Layout::resident,
+          rate,
+          Layout::template shared_bytes<Product>(),
+          &launch_tiles<Product, Layout, Splits>};
+}
+
+template <class Program, id Stage>
+inline constexpr product_facts facts_of(Program::value, Stage);
+
+template <class Program, id Stage>
+class product_launchers {
+  static constexpr const auto& facts = facts_of<Program, Stage>;
+  static constexpr product_choice asked = Program::value.stages[Stage].sweep.product;
+  static constexpr bool on_tensor_cores =
+      facts.has_half_factors() && !asked.is_given() && builds_for_tensor_cores();
+
+  template <int Side, int... Read>
+  static constexpr auto spell_side(std::integer_sequence<int, Read...>) {
+    constexpr side_facts own = facts.sides[Side];
+    return flat_factor < factor_code<code_of<Program, Stage>, own.factor, on_tensor_cores>,
+           on_tensor_cores ? own.type : facts.sum_type, own.axes, own.guarded,
+           static_cast<std::size_t>(own.reads[Read])... > {};
+  }
+  template <int Side>
+  using side = decltype(spell_side<Side>(std::make_integer_sequence<int, facts.sides[Side].read_count>{}));
+
+  static constexpr product_kernels compile() {
+    constexpr bool ends = facts.ending != none;
+    using product =
+        flat_product<stage_of<Program, Stage>,
+                     std::conditional_t<ends, stage_of<Program, ends ? facts.ending : Stage>, void>,
+                     side<row_side>, side<column_side>>;
+    constexpr bool windows =
+        facts.sides[row_side].guarded != none || facts.sides[column_side].guarded != none;
+    constexpr bool bare = !windows && facts.sides[row_side].bare && facts.sides[column_side].bare;
+    constexpr int size = size_of(facts.sum_type);
+    product_kernels all{facts, {}, fold_launcher<Program, Stage>()};
+    if constexpr (asked.is_given()) {
+      all.tiles[0] = tiles_of<
+          product,
+          simt_layout<asked.rows, asked.columns, asked.terms, asked.thread_rows, asked.thread_columns,
+                      larger(asked.virtual_rows, 1), larger(asked.virtual_columns, 1), asked.buffers, 1>,
+          false>(1);
+    } else if constexpr (on_tensor_cores && bare) {
+      // With less than 64 x 64 for each warp, shared memory cannot feed the tensor cores.
+      all.tiles[0] = tiles_of<product, mma_layout<64, 64, 2, 2, 3, 4>>(600);
+      all.tiles[1] = tiles_of<product, mma_layout<128, 128, 2, 2, 3, 2>>(1100);
+    } else if constexpr (on_tensor_cores) {
+      // A factor that comes through registers stalls its warp, so there are more warps.
+      all.tiles[0] = tiles_of<product, mma_layout<64, 128, 2, 4, 2, 2>>(450);
+      all.tiles[1] = tiles_of<product, mma_layout<128, 128, 2, 4, 2, 2>>(650);
+    } else if constexpr (size > 4) {
+      all.tiles[0] =
+          tiles_of<product, simt_layout<64, 64, 8, 16, 16, size / 4, size / 4, 2, size == 8 ? 2 : 1>>(
+              size == 8 ? 32 : 12);
+    } else {
+      // Convolutions often have 64 filters, and packed weights are for few rows.
+      using small = std::conditional_t<
+          windows, simt_layout<64, 128, 16, 8, 16, 2, 2, 2, 3>,
+          std::conditional_t<facts.sides[column_side].stepped, simt_layout<64, 64, 16, 16, 16, 1, 1, 2, 3>,
+                             simt_layout<16, 128, 16, 4, 32, 1, 1, 2, 4>>>;
+      all.tiles[0] = tiles_of<product, small>(windows ? 85 : 65);
+      all.tiles[1] = tiles_of<product, simt_layout<128, 128, 16, 16, 16, 2, 2, 2, 2>>(100);
+    }
+    constexpr int padded = facts.padded_axis(Program::value);
+    if constexpr (padded != none && !asked.is_given()) all.windows = &launch_windows<product, padded>;
+    return all;
+  }
+  static constexpr product_kernels kernels = compile();
+
+ public:
+  static index_t bind_stage(const execution& run, const stage_task& task) {
+    return bind_product(run, task, kernels);
+  }
+  static void launch_stage(const execution& run, const stage_task& task) {
+    launch_product(run, task, kernels);
+  }
+
+  static index_t bind_nest(execution& run, id) {
+    const product_route route(run, kernels, true, false);
+    return route.is_found() ? route.workspace_bytes : none;
+  }
+  static void launch_nest(const execution& run, id) { product_route(run, kernels, true, true).launch(); }
+};
+
+/// Any other contraction is only a fold.
+template <class Program, id Stage>
+constexpr bool is_product() {
+  if constexpr (Program::value.stages[Stage].kind == body::contract) {
+    return facts_of<Program, Stage>.is_regular();
+  } else {
+    return false;
+  }
+}
+
+template <class Program, id Nest>
+constexpr bool is_product_nest() {
+  constexpr id first = Program::value.nests[Nest].stages.first;
+  if constexpr (is_product<Program, first>() && !Program::value.nests[Nest].bound_to_blocks) {
+    return facts_of<Program, first>.ending != none;
+  } else {
+    return false;
+  }
+}
+
+template <class Program, id Stage>
+constexpr stage_launcher product_launcher() {
+  using own = product_launchers<Program, Stage>;
+  return {&own::bind_stage, &own::launch_stage};
+}
+
+template <class Program, id Nest>
+constexpr nest_launcher product_nest_launcher() {
+  using own = product_launchers<Program, Program::value.nests[Nest].stages.first>;
+  return {&own::bind_nest, &own::launch_nest};
+}
+
+}  // namespace einloom::detail::gpu
+
+#endif

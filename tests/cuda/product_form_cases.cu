@@ -1,0 +1,111 @@
+// What einloom's product kernels take in: work on factors and sums, any einsum, packed weights, every kind of
+// element, and a user's schedule.
+#include <complex>
+#include <cstdint>
+#include <limits>
+
+#include <einloom/nn.hpp>
+
+#include "../../examples/gpu_matmul_schedules.hpp"
+#include "cuda/cases.hpp"
+
+using namespace einloom::cases;
+using el::_;
+using el::index_t;
+using el::range;
+
+namespace {
+
+template <class Expression>
+void check_kernels(const Expression& e, const std::vector<std::string>& kernels, tolerance allowed = {}) {
+  auto y = el::empty<typename Expression::value_type, el::device>(e.shape());
+  CHECK(launches_of([&] { y = e; }).are(kernels));
+  CHECK(matches(y, e, allowed));
+}
+
+const std::string simt = "simt_product_kernel", mma = "mma_product_kernel";
+
+constexpr auto perceptron = el::fuse([](auto x, auto w, auto bias, auto v) {
+  return x + el::nn::linear(el::nn::relu(el::nn::linear(x, w, bias)), v);
+});
+
+constexpr auto two_convolutions = el::fuse([](auto x, auto w) {
+  return el::nn::conv2d(el::nn::relu(el::nn::conv2d(x, w, {.padding = 1})), w, {.padding = 1});
+});
+
+template <class Tag>
+void check_rung(const el::cuda::tensor<float, 2>& a, const el::cuda::tensor<float, 2>& b,
+                const elements& wanted) {
+  auto y = el::empty<float, el::device>(a.extent(0), b.extent(1));
+  CHECK(launches_of([&] { y = product.with<Tag>()(a, b); }).are({simt}));
+  CHECK(close(y, wanted, 2e-5));
+}
+
+}  // namespace
+
+CASE("the ends of tiles do not pass through a factor's code") {
+  for (const index_t terms : {19, 40}) {
+    const auto a = random_tensor<float>(1, {33, terms}), b = random_tensor<float>(2, {terms, 24}, 1, 2);
+    const auto scales = random_tensor<float>(3, {terms});
+    check_kernels(el::matmul(el::exp(a) * scales, 3 / b), {simt}, 2e-5);
+    const auto h = random_tensor<el::float16>(4, {terms, 24});
+    check_kernels(el::matmul(el::cast<el::float16>(a + 1), h), {mma}, 2e-3);
+  }
+}
+
+CASE("each layer of a perceptron is one kernel") {
+  const auto x = random_tensor<el::float16>(1, {30, 24}), w = random_tensor<el::float16>(2, {44, 24}),
+             v = random_tensor<el::float16>(3, {24, 44});
+  const auto e = perceptron(x, w, random_tensor<el::float16>(4, {44}), v);
+  check_kernels(e, {mma, mma}, {2e-3, 1e-2});
+  static_assert(el::kernel_count<decltype(e), el::cuda::gpu> == 2);
+  static_assert(el::temporary_count<decltype(e), el::cuda::gpu> == 1);
+}
+
+CASE("a chain of convolutions has no padded copy") {
+  using image = el::cuda::tensor<el::float16, 4>;
+  using chain = decltype(two_convolutions(image(), image()));
+  static_assert(el::kernel_count<chain, el::cuda::gpu> == 2 &&
+                el::temporary_count<chain, el::cuda::gpu> == 1);
+  check_kernels(two_convolutions(random_tensor<el::float16>(1, {1, 16, 5, 6}),
+                                 random_tensor<el::float16>(2, {16, 16, 3, 3}, -0.2, 0.2)),
+                {mma, mma}, 4e-3);
+}
+
+CASE("an ending may turn the sums, or turn out to broadcast them") {
+  const auto b = random_tensor<float>(2, {20, 36}), added = random_tensor<float>(3, {36, 30});
+  check_kernels(el::transpose(el::matmul(random_tensor<float>(1, {30, 20}), b)) + added, {simt}, 2e-5);
+  CHECK(matches(el::transpose(el::matmul(random_tensor<float>(1, {1, 20}), b)) + added, 2e-5));
+}
+
+CASE("an einsum has several axes in each group") {
+  for (const index_t last : {8, 7}) {
+    const auto a = random_tensor<float>(1, {5, 6, 3, last});
+    check_kernels(el::einsum<"ilmk,mjl->ijk">(a, random_tensor<float>(2, {3, 21, 6})), {simt}, 2e-5);
+  }
+}
+
+CASE("packed weights are read in place") {
+  const auto packed = el::pack(random_tensor<float>(1, {40, 150}));
+  check_kernels(el::matmul(random_tensor<float>(2, {8, 40}), packed), {simt}, 2e-5);
+}
+
+CASE("integers wrap, and complex numbers multiply") {
+  constexpr double large = 2e9;
+  check_kernels(el::matmul(random_tensor<std::int32_t>(1, {20, 21}, -large, large),
+                           random_tensor<std::int8_t>(2, {21, 36}, -99, 99)),
+                {simt});
+  using complex = std::complex<double>;
+  check_kernels(el::matmul(random_tensor<complex>(1, {20, 21}), random_tensor<complex>(2, {21, 36})), {simt},
+                1e-13);
+}
+
+CASE("every rung of the ladder is the product") {
+  const auto a = random_tensor<float>(1, {70, 21}), b = random_tensor<float>(2, {21, 132});
+  const elements wanted = reference(product(a, b))[0];
+  check_rung<one_thread_each>(a, b, wanted);
+  check_rung<shared_tiles>(a, b, wanted);
+  check_rung<register_tiles>(a, b, wanted);
+  check_rung<virtual_threads>(a, b, wanted);
+  check_rung<double_buffered>(a, b, wanted);
+}
