@@ -13,15 +13,25 @@ namespace einloom::detail::gpu {
 /// Square tiles, in which crossed reads are stored as they are read, and read as the results are written.
 template <class Stage>
 struct crossing {
-  static constexpr int lanes = Stage::lanes, side = larger(8 * lanes, warp_size),
-                       strands = side * side / lanes;
-  /// Its padding puts a warp's elements in different banks, along either axis.
-  template <std::size_t Slot>
-  static constexpr int pitch = side + larger(4 / int{sizeof(typename Stage::template access<Slot>::type)}, 1);
-
   template <std::size_t Slot, class Access = typename Stage::template access<Slot>>
   static constexpr bool may_cross = int{Slot} < Stage::reads&& Access::stored&& Access::looked_up == 0 &&
                                     (Access::axes & (Access::axes - 1)) != 0;
+
+  template <std::size_t... Slot>
+  static constexpr int count_crossable(std::index_sequence<Slot...>) {
+    return (0 + ... + int{may_cross<Slot>});
+  }
+
+  /// A warp takes `abreast` strands of each of four rows. Where few tiles must fit, a thread has four
+  /// strands.
+  static constexpr int lanes = Stage::lanes, abreast = 8;
+  static constexpr bool is_roomy =
+      lanes == 4 && count_crossable(std::make_index_sequence<std::size_t{Stage::reads}>{}) <= 2;
+  static constexpr int side = is_roomy ? 64 : larger(abreast * lanes, warp_size),
+                       steps = side * side / lanes / map_threads;
+  /// Its padding puts a warp's elements in different banks, along either axis.
+  template <std::size_t Slot>
+  static constexpr int pitch = side + larger(4 / int{sizeof(typename Stage::template access<Slot>::type)}, 1);
 
   struct arguments {
     stage_arguments<Stage, narrow> stage;
@@ -36,27 +46,41 @@ struct crossing {
 
   const arguments& given;
   narrow origin[std::size_t{Stage::width}];
+  narrow rest[2];  ///< of the extents, from the origin
   int row, column;
 
-  /// Makes `to` the tile's strand `number`, with its lanes along `given.axes[Along]`.
-  template <int Along>
-  EINLOOM_DEVICE void aim(int number, strand<narrow, Stage::width>& to) {
-    row = number / (side / lanes);
-    column = number % (side / lanes) * lanes;
-    to.gap = 1;
-    to.axis = given.axes[Along];
-    to.count = lanes;
+  EINLOOM_DEVICE void place(narrow number) {
+    given.tiles.place(number, origin);
     EINLOOM_DEVICE_UNROLL
-    for (int k = 0; k < Stage::width; ++k) {
-      to.point[k] = origin[k];
-      if (k == given.axes[Along]) {
-        to.point[k] = origin[k] * side + column;
-        to.count = smaller(to.count, larger(given.extents[Along] - to.point[k], 0));
-      } else if (k == given.axes[1 - Along]) {
-        to.point[k] = origin[k] * side + row;
-        if (to.point[k] >= given.extents[1 - Along]) to.count = 0;
+    for (int along = 0; along < 2; ++along) {
+      rest[along] = given.extents[along];
+      EINLOOM_DEVICE_UNROLL
+      for (int k = 0; k < Stage::width; ++k) {
+        const narrow own = unit(along, k) * origin[k];
+        origin[k] += own * (side - 1);
+        rest[along] -= own * side;
       }
     }
+  }
+
+  EINLOOM_DEVICE int unit(int along, int k) const { return (1 << given.axes[along]) >> k & 1; }
+
+  EINLOOM_DEVICE void choose(int step) {
+    const unsigned number = static_cast<unsigned>(step * map_threads) + threadIdx.x % map_threads;
+    row = static_cast<int>(number / abreast % side);
+    column = static_cast<int>(number / (abreast * side) * abreast + number % abreast) * lanes;
+  }
+
+  /// Makes `to` this thread's strand for `step`, with its lanes along `given.axes[Along]`.
+  template <int Along>
+  EINLOOM_DEVICE void aim(int step, strand<narrow, Stage::width>& to) {
+    choose(step);
+    to.gap = 1;
+    to.axis = given.axes[Along];
+    to.count = row < rest[1 - Along] ? smaller(larger(rest[Along] - column, 0), int{lanes}) : 0;
+    EINLOOM_DEVICE_UNROLL
+    for (int k = 0; k < Stage::width; ++k)
+      to.point[k] = origin[k] + unit(Along, k) * column + unit(1 - Along, k) * row;
   }
 
   template <std::size_t Slot>
@@ -66,12 +90,27 @@ struct crossing {
   }
 
   template <std::size_t Slot, class Machine>
-  EINLOOM_DEVICE void fetch([[maybe_unused]] Machine& self) const {
+  EINLOOM_DEVICE void fetch([[maybe_unused]] Machine& self) {
     if constexpr (may_cross<Slot>) {
       if (given.starts[Slot] == none) return;
-      const auto value = self.template read_plain<Slot>();
-      EINLOOM_DEVICE_UNROLL
-      for (int l = 0; l < lanes; ++l) store(tile<Slot>() + (column + l) * pitch<Slot> + row, value.at[l]);
+      // A store waits for its load, so several loads come first.
+      constexpr int batch = smaller(steps, 4);
+      EINLOOM_DEVICE_LOOP
+      for (int first = 0; first < steps; first += batch) {
+        typename Machine::template value_at<Slot> values[std::size_t{batch}];
+        EINLOOM_DEVICE_UNROLL
+        for (int k = 0; k < batch; ++k) {
+          aim<1>(first + k, self.at);
+          values[k] = self.template read_plain<Slot>();
+        }
+        EINLOOM_DEVICE_UNROLL
+        for (int k = 0; k < batch; ++k) {
+          choose(first + k);
+          EINLOOM_DEVICE_UNROLL
+          for (int l = 0; l < lanes; ++l)
+            store(tile<Slot>() + (column + l) * pitch<Slot> + row, values[k].at[l]);
+        }
+      }
     }
   }
 
@@ -89,19 +128,15 @@ template <class Stage, std::size_t... Slot>
 __global__ void __launch_bounds__(map_threads)
     crossing_kernel(const __grid_constant__ typename crossing<Stage>::arguments given) {
   using tile = crossing<Stage>;
-  machine<Stage, narrow, tile::lanes, tile> self{given.stage, {}, {given, {}, 0, 0}};
+  machine<Stage, narrow, tile::lanes, tile> self{given.stage, {}, {given, {}, {}, 0, 0}};
   typename decltype(self)::file file;
   file.start(self);
-  given.tiles.place(static_cast<narrow>(blockIdx.x), self.local.origin);
-  constexpr int steps = tile::strands / map_threads;
-  EINLOOM_DEVICE_UNROLL
-  for (int step = 0; step < steps; ++step) {
-    self.local.template aim<1>(step * map_threads + static_cast<int>(threadIdx.x), self.at);
-    (self.local.template fetch<Slot>(self), ...);
-  }
+  self.local.place(static_cast<narrow>(blockIdx.x));
+  (self.local.template fetch<Slot>(self), ...);
   __syncthreads();
-  for (auto at = static_cast<int>(threadIdx.x); at < tile::strands; at += map_threads) {
-    self.local.template aim<0>(at, self.at);
+  EINLOOM_DEVICE_LOOP
+  for (int step = 0; step < tile::steps; ++step) {
+    self.local.template aim<0>(step, self.at);
     file.run(self);
   }
 }

@@ -36,7 +36,15 @@ inline lane_choice choose_lanes(const execution& run, const stage_task& task, co
   if (axes.count == 0) return {lanes};
   // One thread then reads the neighbours that share a sector.
   if (shape.crossed != none && axes.extents[shape.crossed] < warp_size) return {lanes, shape.crossed, false};
-  if (axes.extents[0] >= lanes && takes_vectors(run, task, axes.axes[0], lanes)) return {lanes};
+  // Adjacent lanes of a stepped or reversed operand would each ask for the sectors of all of them.
+  bool stepped = false;
+  for_each_trail(run, task, [&](const trail& each) {
+    const index_t step = each.form->steps[axes.axes[0]];
+    stepped = stepped || (step != 0 && step != 1 && magnitude(step) * each.size < 32);
+  });
+  if (axes.extents[0] >= lanes && !(stepped && axes.extents[0] >= index_t{warp_size} * lanes) &&
+      takes_vectors(run, task, axes.axes[0], lanes))
+    return {lanes};
   int longest = 0;
   for (int k = 1; k < axes.count && axes.extents[longest] < index_t{warp_size} * lanes; ++k)
     longest = axes.extents[k] > axes.extents[longest] ? k : longest;
