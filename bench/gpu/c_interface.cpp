@@ -93,8 +93,10 @@ double bench_error(bench::device_problem* problem) {
 void bench_copy(bench::device_problem* problem) {
   guarded([&] { problem->copy(); });
 }
-void bench_run(bench::device_problem* problem, std::size_t kernel) {
-  guarded([&] { bench::all_kernels().at(kernel).run(problem->operands()); });
+void bench_run(bench::device_problem* problem, std::size_t kernel, std::size_t use_cublas) {
+  bench::arguments operands = problem->operands();
+  operands.use_cublas = use_cublas != 0;
+  guarded([&] { bench::all_kernels().at(kernel).run(operands); });
 }
 void bench_start() {
   guarded([] { stopwatch().start(); });

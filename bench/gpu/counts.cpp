@@ -51,8 +51,7 @@ bool alike(const emulator::launch_record& a, const emulator::launch_record& b) {
 }
 
 /// 0 if there is no such number.
-int multiprocessors_for(const kernel& counted) {
-  const launches full = planned(counted, scale::full);
+int multiprocessors_for(const kernel& counted, const launches& full) {
   for (const int count : {1, 2, 3, 4, 6, 8, 12, 16, 32, 64, 132}) {
     const einloom::cases::fewer_multiprocessors device(count);
     if (std::ranges::equal(planned(counted, scale::emulated), full, alike)) return count;
@@ -81,21 +80,30 @@ void write_json(std::ostream& out, const emulator::launch_record& launch) {
   out << '}';
 }
 
+void write_json(std::ostream& out, std::span<const emulator::launch_record> all) {
+  out << '[';
+  for (const emulator::launch_record& launch : all) {
+    if (&launch != all.data()) out << ", ";
+    write_json(out, launch);
+  }
+  out << ']';
+}
+
 }  // namespace
 
 std::string count_launches(const kernel& counted, const arguments& operands) {
-  const int multiprocessors = multiprocessors_for(counted);
+  const launches full = planned(counted, scale::full);
+  const int multiprocessors = multiprocessors_for(counted, full);
   const einloom::cases::fewer_multiprocessors device(std::max(multiprocessors, 1));
   const std::size_t own = planned(counted, scale::emulated).size();
   const launches all = log_of(counted, operands, true);
   std::ostringstream out;
-  out << R"({"as_at_full_size": )" << (multiprocessors != 0 ? "true" : "false") << R"(, "launches": [)";
+  out << R"({"as_at_full_size": )" << (multiprocessors != 0 ? "true" : "false") << R"(, "full": )";
+  write_json(out, full);
+  out << R"(, "launches": )";
   // Any launches before its own have packed the weights.
-  for (const emulator::launch_record& launch : std::span(all).last(own)) {
-    write_json(out, launch);
-    if (&launch != &all.back()) out << ", ";
-  }
-  out << "]}";
+  write_json(out, std::span(all).last(own));
+  out << '}';
   return out.str();
 }
 

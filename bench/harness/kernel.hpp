@@ -15,6 +15,8 @@ struct arguments {
   const operand* operands;
   void* const* buffers;
   int threads;
+  /// Whether einloom may call cuBLASLt, on a GPU.
+  bool use_cublas = false;
 
   template <class T = float>
   T* data(int operand) const {

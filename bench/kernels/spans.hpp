@@ -17,7 +17,7 @@ namespace bench {
 
 #ifdef BENCH_GPU
 using einloom::cuda::borrow;
-inline einloom::cuda::gpu options(const arguments&) { return {}; }
+inline einloom::cuda::gpu options(const arguments& a) { return {.use_cublas = a.use_cublas}; }
 /// The host cannot read it without waiting.
 auto as_scalar(const auto& element) { return element; }
 #else

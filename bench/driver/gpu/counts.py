@@ -68,13 +68,20 @@ def cells(row: Row, launches: Sequence[Launch], resources: Resources | None) -> 
     return [*line, *(", ".join(str(max(each[k] for each in one)) for one in used) for k in (0, 1))]
 
 
-def count_kernel(problem: Problem, position: int, failures: list[str]) -> list[Launch]:
+def count_kernel(problem: Problem, position: int, failures: list[str], verbose: bool) -> list[Launch]:
     counted: dict[str, Any] = {}
     error = problem.error(lambda: counted.update(json.loads(problem.call("count", position))))
     if error > 1:
         failures.append(f"{problem.row.name} is off by {error:.3g} tolerances")
     if not counted["as_at_full_size"]:
         failures.append(f"{problem.row.name} gets other kernels at its emulated size than at its full size")
+    for size in ("full", "launches") if verbose else ():
+        for launch in counted[size]:
+            print(
+                f"  {size}:",
+                {key: value for key, value in launch.items() if key != "symbol"},
+                file=sys.stderr,
+            )
     launches: list[Launch] = counted["launches"]
     return launches
 
@@ -87,16 +94,10 @@ def run(library: Library, rows: Sequence[Row], resources: Resources | None, verb
         failures += [] if own else [f"{row.name} has not been built"]
         with library.open(row, library.sample(row)) as problem:
             for name, position in own.items():
-                launches = count_kernel(problem, position, failures)
+                launches = count_kernel(problem, position, failures, verbose)
                 lines[row.group].append(
                     [row.title if name == "einloom" else name, *cells(row, launches, resources)]
                 )
                 print(row.name, *lines[row.group][-1][1:], sep=" | ", file=sys.stderr, flush=True)
-                for launch in launches if verbose else []:
-                    print(
-                        "   ",
-                        {key: value for key, value in launch.items() if key != "symbol"},
-                        file=sys.stderr,
-                    )
     parts = [f"#### {GROUPS[group]}\n\n{report.table(HEADER, own, 3)}" for group, own in lines.items() if own]
     return report.Section("\n\n".join(parts), failures)

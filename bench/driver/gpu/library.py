@@ -11,6 +11,9 @@ from typing import Any
 
 from driver.native import Kernel, Row
 
+# The contender that is einloom when it may call that library.
+WITH_CUBLAS = "with cuBLASLt"
+
 RESULTS: dict[str, Any] = {
     "describe": ctypes.c_char_p,
     "device": ctypes.c_char_p,
@@ -37,7 +40,7 @@ class Library:
         self.kernels: list[dict[str, str]] = description["kernels"]
 
     def call(self, name: str, *arguments: int) -> Any:
-        """Each argument is a pointer or a position."""
+        """Each argument is a pointer, a position or a flag."""
         function = self._library[f"bench_{name}"]
         function.restype = RESULTS.get(name)
         result = function(*map(ctypes.c_size_t, arguments))
@@ -83,10 +86,13 @@ class Problem:
         self.call: Callable[..., Any] = lambda name, *others: library.call(name, handle, *others)
 
     def kernels(self) -> dict[str, list[Kernel]]:
-        return {
-            peer: [partial(self.call, "run", position) for position in positions]
-            for peer, positions in self.library.positions(self.row).items()
+        positions = self.library.positions(self.row)
+        found: dict[str, list[Kernel]] = {
+            peer: [partial(self.call, "run", each, False) for each in own] for peer, own in positions.items()
         }
+        if self.row.flops and "einloom" in positions:
+            found[WITH_CUBLAS] = [partial(self.call, "run", each, True) for each in positions["einloom"]]
+        return found
 
     def error(self, run: Callable[[], object]) -> float:
         """Calls `run` once on fresh data. Returns its worst error as a multiple of the tolerance."""

@@ -1,9 +1,11 @@
 """The tables of the GPU's times, and the verdict on its three targets."""
 
+import math
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
 from driver import report
+from driver.gpu.library import WITH_CUBLAS
 from driver.gpu.timing import COPY, Times
 from driver.native import Row
 
@@ -33,6 +35,8 @@ class Target:
     against: str
     # The most that einloom's time may be over that one's.
     most: float
+    # The best of these counts.
+    ours: Sequence[str] = ("einloom", WITH_CUBLAS)
 
 
 TARGETS = (
@@ -51,6 +55,7 @@ TARGETS = (
         lambda row: row.name == "matmul_half",
         "cublas",
         1.3,
+        ours=["einloom"],
     ),
 )
 
@@ -85,7 +90,8 @@ def group_table(results: Results) -> str:
 def verdict(target: Target, rows: Sequence[Row], results: Results) -> list[str]:
     wanted = [row.name for row in rows if target.applies(row)]
     ratios = {
-        row.name: times.seconds["einloom"] / times.seconds[target.against]
+        row.name: min(times.seconds.get(name, math.inf) for name in target.ours)
+        / times.seconds[target.against]
         for row, times in results
         if row.name in wanted and {"einloom", target.against} <= times.seconds.keys()
     }
