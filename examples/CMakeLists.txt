@@ -6,6 +6,15 @@ foreach(source IN LISTS einloom_example_sources)
   target_link_libraries(${name} PRIVATE einloom_tuned $<$<STREQUAL:${name},image_filters>:einloom_stb>)
 endforeach()
 
+include(CheckLanguage)
+check_language(CUDA)
+if(CMAKE_CUDA_COMPILER AND TARGET einloom::cuda)
+  set(CMAKE_CUDA_ARCHITECTURES 80-real 90 CACHE STRING "The GPUs that CUDA code is compiled for")
+  enable_language(CUDA)
+  add_executable(gpu_matmul_ladder gpu_matmul_ladder.cu)
+  target_link_libraries(gpu_matmul_ladder PRIVATE einloom::cuda)
+endif()
+
 add_custom_target(run
   COMMAND "${CMAKE_COMMAND}" -Dprogram=$<TARGET_FILE:nearest_rows>
           -P "${PROJECT_SOURCE_DIR}/cmake/run_with_arguments.cmake"

@@ -56,6 +56,14 @@ foreach(source IN LISTS cuda_case_sources)
   einloom_add_emulated_cases(${name} "${wrapper}")
 endforeach()
 
+if("emulated/examples/gpu_matmul_ladder" MATCHES "${EINLOOM_TEST_FILTER}")
+  set(wrapper "${CMAKE_CURRENT_BINARY_DIR}/emulated/gpu_matmul_ladder.cpp")
+  file(CONFIGURE OUTPUT "${wrapper}" CONTENT "#include \"@PROJECT_SOURCE_DIR@/examples/gpu_matmul_ladder.cu\"\n")
+  add_executable(emulated_gpu_matmul_ladder "${wrapper}")
+  target_link_libraries(emulated_gpu_matmul_ladder PRIVATE einloom_emulated)
+  einloom_add_test(emulated/examples/gpu_matmul_ladder emulated_gpu_matmul_ladder 24)
+endif()
+
 # Thrust then runs on the host, whose memory the whole program may take for the device's.
 add_library(einloom_emulated_thrust INTERFACE)
 target_include_directories(einloom_emulated_thrust SYSTEM INTERFACE "${EINLOOM_THRUST_FOLDER}")

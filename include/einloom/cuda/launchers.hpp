@@ -32,7 +32,14 @@ constexpr stage_launcher launcher_of_stage() {
 
 template <class Program, id Nest>
 constexpr nest_launcher launcher_of_nest() {
-  if constexpr (is_product_nest<Program, Nest>()) {
+  if constexpr (Program::value.nests[Nest].bound_to_blocks) {
+    constexpr bool suits = tiled::suits_tiles(Program::value, Program::value.nests[Nest]);
+    static_assert(suits,
+                  "einloom: a block's tile cannot hold a running sum, a scatter or over 256 reads; give that "
+                  "part a name and compute_root");
+    if constexpr (suits) return tiled::tile_launcher<Program, Nest>::make();
+    return {};
+  } else if constexpr (is_product_nest<Program, Nest>()) {
     return product_nest_launcher<Program, Nest>();
   } else if constexpr (is_row_nest<Program, Nest>()) {
     return row_launcher<Program, Nest>();
