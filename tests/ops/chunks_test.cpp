@@ -71,6 +71,24 @@ TEST_CASE("a user's attention goes online, and keeps its values") {
   CHECK(contents(y) == grid_of(rows, 9, [](index_t, index_t) { return 0; }));
 }
 
+TEST_CASE("a softmax goes online though its peaks are a result") {
+  constexpr auto with_peaks = el::fuse([](auto q, auto k, auto v, auto bias) {
+    const auto scores = 30 * el::tanh(el::matmul(q, el::transpose(k)) / 300) + bias;
+    const auto peak = el::max(scores, el::axis<1>, el::keepdims);
+    const auto e = el::exp(scores - peak);
+    return el::tuple(el::matmul(e / el::sum(e, el::axis<1>, el::keepdims), v), peak);
+  });
+  constexpr index_t rows = 70, keys = 5003;
+  const matrix q = el::zeros<float>(rows, 9), k = sample(2, keys, 9), v = sample(3, keys, 11);
+  const matrix bias = sample(4, rows, keys);
+  REQUIRE(el::explain(with_peaks(q, k, v, bias)).find("rescaled") != std::string::npos);
+  const auto [y, peaks] = el::eval(with_peaks(q, k, v, bias));
+  CHECK(contents(y) == attention_in_doubles(q, k, v, bias).within(1e-5, 5e-5));
+  CHECK(contents(peaks) == grid_of(rows, 1, [&](index_t i, index_t) {
+          return *std::max_element(&bias(i, 0), &bias(i, 0) + keys);
+        }));
+}
+
 TEST_CASE("attention's scratch does not grow with the length") {
   const auto bytes_at = [](index_t length) {
     const matrix x = el::empty<float>(length, 64), bias = el::empty<float>(1, length);

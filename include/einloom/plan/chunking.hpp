@@ -98,17 +98,27 @@ class chunking : public placing {
     return found;
   }
 
+  /// Whether stage `s` stores something whole, other than a maximum along `axis`, which chunks can carry.
+  constexpr bool stays_whole(id s, int axis) const {
+    for (const id n : members_) {
+      const node& own = graph_.nodes[n];
+      const bool peaks = own.kind == node_kind::reduce && own.how == reducer::max && has(own.axes, axis);
+      if (nodes_[n].stage == s && nodes_[n].whole && !(peaks && shifted_)) return true;
+    }
+    return false;
+  }
+
   /// Spreads the chunked axis over one link, and returns whether that changed anything.
   constexpr bool spread(const link& read) {
     open_stage &writer = stages_[read.writer], &reader = stages_[read.reader];
     if (const int moving = moving_axis(read.value); moving != none && reader.chunked == none)
       return (reader.chunked = pool_.plain_axis(read.index[moving])) != none;
     int axis = component_along(read.index, reader.chunked);
-    if (axis == none || writer.chunked != none || writer.any_whole) return false;
+    if (axis == none || writer.chunked != none) return false;
     const node& value = graph_.nodes[read.value];
     for (int k = 0; k <= axis && value.kind == node_kind::reduce && !value.keepdims; ++k)
       axis += has(value.axes, k) ? 1 : 0;
-    if (reduces(value) && has(value.axes, axis)) return false;
+    if ((reduces(value) && has(value.axes, axis)) || stays_whole(read.writer, axis)) return false;
     writer.chunked = axis;
     return true;
   }
@@ -118,6 +128,7 @@ class chunking : public placing {
     forget();
     const axis_set axes = graph_.nodes[sum].axes & long_axes(pool_.tuples[domain_of(graph_, sum)]);
     if (axes == 0) return false;
+    shifted_ = is_shifted(graph_.nodes[sum]);
     stages_[nodes_[sum].stage].chunked = __builtin_ctz(axes);
     for (bool changed = true; changed;) {
       changed = false;
@@ -208,6 +219,7 @@ class chunking : public placing {
 
   list<id> members_;
   list<link> links_;
+  bool shifted_ = false;  ///< the sum that is being tried is that of an online softmax
 };
 
 }  // namespace einloom::detail
