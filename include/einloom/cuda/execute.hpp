@@ -13,11 +13,20 @@ constexpr index_t execution_bytes(const plan& p) {
   return binding::bytes_for(p) + carver::bytes_for<bool>(p.code.size() + p.accesses.size());
 }
 
+/// When stage `s` runs, relative to the fused kernel of its nest. Without one, all run before.
+inline phase place_of(const execution& run, id s) {
+  const id n = run.program().stages[s].nest;
+  const phase* const places = run.table->nests[n].places;
+  if (!run.bound.nests[n].interleaved) return phase::before;
+  return places == nullptr ? phase::during : places[s - run.program().nests[n].stages.first];
+}
+
 template <class Visit>
-void for_each_task(const execution& run, id n, Visit visit) {
+void for_each_task(const execution& run, id n, phase when, Visit visit) {
   const plan& p = run.program();
   for (id s = p.nests[n].stages.first; s < p.nests[n].stages.end(); ++s) {
     const stage& own = p.stages[s];
+    if (place_of(run, s) != when) continue;
     stage_task task = run.whole_stage(s);
     if (!run.bound.nests[n].ragged) {
       if (!copies_onto_itself(run.bound, s)) visit(task);
@@ -31,13 +40,18 @@ void for_each_task(const execution& run, id n, Visit visit) {
   }
 }
 
-inline void spill_scratch(binding& b, id n) {
-  const plan& p = *b.program;
-  for (id k = 0; k < p.buffers.size(); ++k) {
-    if (p.buffers[k].kind != buffer_kind::scratch || p.buffers[k].last_nest != n) continue;
-    b.buffers[k].spilled = true;
-    make_dense(b, k);
-    rebind_accesses_of(b, k);
+/// That of the stages which run by themselves.
+inline void spill_scratch(execution& run, id n) {
+  const plan& p = run.program();
+  for (id s = p.nests[n].stages.first; s < p.nests[n].stages.end(); ++s) {
+    for (id a = p.stages[s].accesses.first; a < p.stages[s].accesses.end(); ++a) {
+      const id k = p.accesses[a].buffer;
+      if (!p.is_scratch(p.accesses[a]) || run.bound.buffers[k].spilled || place_of(run, s) == phase::during)
+        continue;
+      run.bound.buffers[k].spilled = true;
+      make_dense(run.bound, k);
+      rebind_accesses_of(run.bound, k);
+    }
   }
 }
 
@@ -65,6 +79,8 @@ inline index_t bind_nest(execution& run, id n) {
   binding& b = run.bound;
   const nest_launcher& fused = run.table->nests[n];
   if (fused.bind != nullptr && !b.nests[n].ragged) {
+    b.nests[n].interleaved = true;
+    spill_scratch(run, n);
     find_interiors(b, n);
     const index_t bytes = fused.bind(run, n);
     b.nests[n].interleaved = bytes != none;
@@ -74,7 +90,7 @@ inline index_t bind_nest(execution& run, id n) {
   b.nests[n].tile_count = b.nests[n].chunk_extent = b.nests[n].chunk = 1;
   b.nests[n].skips_masked = false;
   for (id s = stages.first; s < stages.end(); ++s) bind_stage(b, s);
-  spill_scratch(b, n);
+  spill_scratch(run, n);
   find_interiors(b, n);
   return 0;
 }
@@ -114,10 +130,11 @@ inline index_t bytes_of(const binding& b, id buffer) {
   for (id n = 0; n < p.nests.size(); ++n) workspace = larger(workspace, bind_nest(run, n));
   bind_results(run.bound);
   for (id n = 0; n < p.nests.size(); ++n) {
-    if (run.bound.nests[n].interleaved) continue;
-    for_each_task(run, n, [&](const stage_task& task) {
-      if (const auto bind = table.stages[task.stage].bind) workspace = larger(workspace, bind(run, task));
-    });
+    for (const phase when : {phase::before, phase::after}) {
+      for_each_task(run, n, when, [&](const stage_task& task) {
+        if (const auto bind = table.stages[task.stage].bind) workspace = larger(workspace, bind(run, task));
+      });
+    }
   }
   run.bytes = run.bound.shared_bytes;
   for (id k = 0; k < p.count_of(buffer_kind::input); ++k) {
@@ -144,11 +161,12 @@ void execute(const execution& run) {
     }
   }
   for (id n = 0; n < p.nests.size(); ++n) {
-    if (b.nests[n].interleaved) {
-      run.table->nests[n].launch(run, n);
-    } else {
-      for_each_task(run, n, [&](const stage_task& task) { run.table->stages[task.stage].launch(run, task); });
-    }
+    const auto launch_stage = [&](const stage_task& task) {
+      run.table->stages[task.stage].launch(run, task);
+    };
+    for_each_task(run, n, phase::before, launch_stage);
+    if (b.nests[n].interleaved) run.table->nests[n].launch(run, n);
+    for_each_task(run, n, phase::after, launch_stage);
   }
   for (id k = 0; k < p.buffers.size(); ++k) {
     if (!b.buffers[k].diverted) continue;

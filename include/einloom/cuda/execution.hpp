@@ -33,6 +33,9 @@ struct nest_launcher {
   /// The nest is not ragged, and its scratch has no layout yet.
   index_t (*bind)(execution&, id nest) = nullptr;
   void (*launch)(const execution&, id nest) = nullptr;
+  /// If it is not null, only the stages that it puts `during` the kernel are in it. The others run by
+  /// themselves, and the scratch that they touch is spilled before `bind`.
+  const phase* places = nullptr;
 };
 
 struct launcher_table {
