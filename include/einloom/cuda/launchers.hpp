@@ -3,6 +3,7 @@
 
 #include <utility>
 
+#include <einloom/cuda/attention/kernel.hpp>
 #include <einloom/cuda/contract/launchers.hpp>
 #include <einloom/cuda/fold/launch.hpp>
 #include <einloom/cuda/fold/scan.hpp>
@@ -41,6 +42,8 @@ constexpr nest_launcher launcher_of_nest() {
     return {};
   } else if constexpr (is_product_nest<Program, Nest>()) {
     return product_nest_launcher<Program, Nest>();
+  } else if constexpr (attention::is_recognised<Program, Nest>()) {
+    return attention::attention_launcher<Program, Nest>::make();
   } else if constexpr (is_row_nest<Program, Nest>()) {
     return row_launcher<Program, Nest>();
   } else if constexpr (tiled::suits_tiles(Program::value, Program::value.nests[Nest])) {
