@@ -15,15 +15,19 @@ namespace einloom::detail::gpu {
 template <class Stage, class Index, int Width>
 struct step_arguments {
   stage_arguments<Stage, Index> stage;
-  Index speeds[std::size_t{Width}]{};  ///< at which its axes move with each of the frame's
-  Index gap = 0;                       ///< between lanes, along its `axis`
+  Index speeds[std::size_t{Width}]{};           ///< at which its axes move with each of the frame's
+  Index advances[std::size_t{Stage::width}]{};  ///< between strands, along its axes
+  Index gap = 0;                                ///< between lanes, along its `axis`
   int axis = 0;
 
   step_arguments(const frame& f, id step, const row_layout& layout) : stage(f.run(), f.task_of(step)) {
     for (int k = 0; k < Width; ++k) {
       const slope moving = f.motion(step, k);
       speeds[k] = static_cast<Index>(moving.step);
-      if (k != layout.lane_axis() || moving.value == none) continue;
+      if (moving.value == none) continue;
+      if (layout.terms.axes.count != 0 && k == layout.terms.axes.axes[0])
+        advances[moving.value] = static_cast<Index>(moving.step * layout.terms.advance());
+      if (k != layout.lane_axis()) continue;
       axis = static_cast<int>(moving.value);
       gap = static_cast<Index>(moving.step * (layout.across ? layout.rows : layout.terms).stripe);
     }
@@ -34,6 +38,7 @@ template <class Index, int Width>
 struct team_arguments {
   course<Index, Width> rows, terms;
   team_shape team;
+  int teams;              ///< in a block
   divisor<Index> groups;  ///< of rows: the blocks that take one part
   Index batches, all_batches, parts;
   std::byte* partials;  ///< the states of the parts
@@ -46,6 +51,7 @@ struct team_arguments {
       : rows(layout.rows),
         terms(layout.terms),
         team(layout.team),
+        teams(layout.threads / layout.team.size),
         groups(layout.groups()),
         batches(static_cast<Index>(layout.batches)),
         all_batches(static_cast<Index>(layout.all_batches())),

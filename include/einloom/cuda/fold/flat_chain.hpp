@@ -22,6 +22,14 @@ constexpr word as_store(word w) {
 template <class Customs, word... Words>
 code<Customs, as_store(Words)...> without_folds(code<Customs, Words...>);
 
+template <class Customs, word... Words>
+constexpr int cost_of_code(code<Customs, Words...>) {
+  int cost = 0;
+  for (const word each : code<Customs, Words...>::words)
+    cost += decode(each).kind == code_kind::apply ? cost_of(decode(each)) : 0;
+  return cost;
+}
+
 /// `Reads` is whether a read makes it, and `Leaves` whether a write that goes to memory does. A fold's takes
 /// terms of type `Term`.
 template <id Number, dtype Type, grain Each, id Step, id Slot, bool Reads, bool Leaves, reducer How,
@@ -49,6 +57,9 @@ struct flat_step<Stage, Each, Passes, Renewed, Repeated, std::integer_sequence<a
   static constexpr grain each = Each;
   static constexpr bool passes = Passes;
   static constexpr std::uint64_t renewed = Renewed, repeated = Repeated;
+
+  /// Then it costs less to run on a strand that has no lanes than to skip that.
+  static constexpr bool is_light = ((Holdings != none) && ...) && cost_of_code(code{}) <= 8;
 
   static constexpr id holdings[] = {Holdings...};
   template <std::size_t Slot>

@@ -36,7 +36,7 @@ struct fold_lanes {
     for_lanes([&](int l) {
       Index point[std::size_t{Machine::stage::width}];
       self.at.find(l, point);
-      if (l < self.at.count)
+      if (self.local.has(l))
         batch[l] = rule::add(batch[l], terms.at[l], point[first_axis<Machine::stage::reduced>]);
     });
   }
@@ -168,7 +168,7 @@ struct row_runner : row_worker<Chain, Index, N, Strands> {
       this->template deliver<K, false>();
       folds.each([](auto& fold) { fold.close(); });
       if (!Chain::streams || --left == 0) break;
-      this->batch += Chain::template passes_before<K> % 2 == 0 ? 1 : -1;
+      this->go_to(this->batch + (Chain::template passes_before<K> % 2 == 0 ? 1 : -1));
       renew<typename Chain::template step<K>>(std::make_index_sequence<K>{});
     }
   }

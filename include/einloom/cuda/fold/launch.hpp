@@ -18,7 +18,7 @@ constexpr int wide_share(int narrow_share) { return smaller(narrow_share, 2); }
 struct fold_launch {
   bool is_narrow;
   row_layout layout;
-  index_t largest_state = 0, all_states = 0;  ///< in bytes, for a strand of rows
+  index_t largest_state = 0, all_states = 0;  ///< in bytes, for a share of the rows
 
   EINLOOM_NOINLINE explicit fold_launch(const frame& f) : is_narrow(fits_narrow(f)) {
     const chain& c = f.links();
@@ -34,7 +34,7 @@ struct fold_launch {
   }
 
   index_t workspace_bytes() const {
-    return layout.parts == 1 ? 0 : layout.rows.strands() * layout.parts * all_states;
+    return layout.parts == 1 ? 0 : layout.rows.shares() * layout.parts * all_states;
   }
 
   launch_shape shape_of(const row_layout& own) const {
@@ -57,7 +57,7 @@ EINLOOM_NOINLINE inline index_t bind_chain(const execution& run, const chain& c)
 
 template <class Chain, class Index, int N, int Strands>
 void launch_rows(const frame& f, const fold_launch& made) {
-  if (made.layout.rows.strands() == 0) return;
+  if (made.layout.rows.shares() == 0) return;
   chain_arguments<Chain, Index> given(f, made.layout);
   launch(row_kernel<typename unaliased<Chain>::type, Index, N, Strands>, made.shape_of(made.layout),
          f.run().stream, given);

@@ -15,21 +15,45 @@ inline constexpr index_t most_batches = 64;
 
 struct row_layout {
   course_shape rows, terms;
-  bool across = false;  ///< a strand's lanes are different rows, and not terms of one
+  bool across = false;   ///< a strand's lanes are different rows, and not terms of one
+  bool striped = false;  ///< they are terms, and not adjacent
   team_shape team{};
   int threads = warp_size;
-  int strands = 1;           ///< in a batch
+
   index_t batches = 1;       ///< that one block takes of a row
   index_t parts = 1;         ///< the blocks that take a row
   std::uint64_t staged = 0;  ///< the holdings that a warp moves as one run of memory, through shared memory
   int staging_bytes = 0;     ///< for each warp
 
-  index_t groups() const { return divide_up(rows.strands(), threads / team.size); }
-  index_t all_batches() const { return larger<index_t>(divide_up(terms.strands(), team.size * strands), 1); }
+  index_t groups() const { return divide_up(rows.shares(), threads / team.size); }
+  index_t all_batches() const { return larger<index_t>(divide_up(terms.shares(), team.size), 1); }
   int lane_axis() const {
     const arrangement& axes = (across ? rows : terms).axes;
     return axes.count == 0 ? none : axes.axes[0];
   }
+
+  /// Of one row.
+  index_t strand_count() const { return terms.lines() * divide_up(terms.length(), terms.lanes); }
+  /// The fewest neighbours that read whole sectors.
+  int least_band() const { return across ? 1 : striped ? 8 : strand_count() >= 16 ? 4 : 2; }
+
+  /// A team that is too large for one line takes several.
+  void resize_team(int size) {
+    const index_t in_line = divide_up(terms.length(), terms.lanes);
+    const int enough = larger(power_above(divide_up(in_line, terms.strands), size),
+                              power_above(in_line, smaller(size, least_band())));
+    team.size = size;
+    terms.band = terms.lines() > 1 && terms.lines() * enough >= size ? enough : size;
+    terms.stripe = striped ? power_above(in_line, smaller(terms.band, int{warp_size})) : 1;
+  }
+  template <class Condition>
+  void grow_team_while(int most, Condition condition) {
+    while (team.size < most && condition()) resize_team(2 * team.size);
+  }
+  void grow_team_for_all(int most) {
+    grow_team_while(most, [this] { return all_batches() > 1; });
+  }
+  bool has_fewer_threads(index_t than) const { return rows.shares() < divide_up(than, team.size); }
 
   void cut_into(index_t wanted) {
     batches = divide_up(all_batches(), wanted);
@@ -52,7 +76,7 @@ class row_planner {
         most_(block_limit(f.run().limits, chain_.splits ? most_row_threads / 2 : most_row_threads)) {
     made_.rows.axes = survey_.arrange(chain_.rows);
     made_.terms.axes = survey_.arrange(chain_.terms);
-    made_.strands = strands;
+    made_.terms.strands = strands;
   }
 
   row_layout plan_all() {
@@ -76,28 +100,19 @@ class row_planner {
 
  private:
   bool holds_rows() const { return chain_.passes > 1; }
-  /// The least team that has a row in one batch.
-  int team_for_all(int most) const {
-    return power_above(divide_up(made_.terms.strands(), made_.strands), most);
-  }
-  bool is_short_of(index_t threads_each) const {
-    return made_.rows.strands() < divide_up(processors_ * threads_each, made_.team.size);
-  }
+  bool is_short_of(index_t threads_each) const { return made_.has_fewer_threads(processors_ * threads_each); }
 
   /// A team reads neighbouring terms. One pass needs no barrier while a warp takes a row in a few batches.
   void lay_out_rows(bool vectors) {
     constexpr index_t few_batches = 8;
-    course_shape& terms = made_.terms;
-    int& size = made_.team.size;
-    terms.lanes = lanes_;
-    const index_t strands = terms.strands();
-    const int whole_sectors = !vectors ? 8 : strands >= 16 ? 4 : 2;
-    size = larger(team_for_all(holds_rows() ? most_ : warp_size), power_above(strands, whole_sectors));
-    while (size < most_ && (made_.all_batches() > few_batches || (2 * size <= strands && is_short_of(512))))
-      size *= 2;
-    if (!vectors)
-      terms.stripe = power_above(divide_up(terms.length(), lanes_), smaller(size, int{warp_size}));
-    if (holds_rows()) size = larger(size, team_for_all(most_));
+    made_.terms.lanes = lanes_;
+    made_.striped = !vectors;
+    const index_t strands = made_.strand_count();
+    made_.resize_team(power_above(strands, made_.least_band()));
+    made_.grow_team_for_all(holds_rows() ? most_ : warp_size);
+    made_.grow_team_while(most_, [&] {
+      return made_.all_batches() > few_batches || (2 * made_.team.size <= strands && is_short_of(512));
+    });
   }
 
   /// Neighbouring threads read neighbouring rows, and the members of a team are far apart.
@@ -109,29 +124,30 @@ class row_planner {
     const bool vectors = survey_.takes_vectors(rows.axes, made_.terms.axes, lanes_);
     const int widest = power_above(divide_up(rows.length(), lanes_), warp_size);
     const int narrowest = smaller(widest, (vectors ? 8 : 16) / (holds_rows() ? 2 : 1));
-    if (holds_rows()) team.size = team_for_all(most_ / narrowest);
-    while (team.size < most_ / narrowest && made_.all_batches() > 2 &&
-           (is_short_of(4096) || made_.all_batches() > most_batches))
-      team.size *= 2;
+    made_.resize_team(1);
+    if (holds_rows()) made_.grow_team_for_all(most_ / narrowest);
+    made_.grow_team_while(most_ / narrowest, [&] {
+      return made_.all_batches() > 2 && (is_short_of(4096) || made_.all_batches() > most_batches);
+    });
     team.pitch = larger(smaller(widest, smaller(most_, 256) / team.size), narrowest);
     if (!vectors) rows.stripe = team.pitch;
   }
 
   /// A row would not fill a team's lanes, so each thread takes several rows.
   void lay_out_short_rows() {
-    int& size = made_.team.size;
-    const index_t length = made_.terms.strands();
+    const index_t length = made_.strand_count();
     made_.across = true;
     made_.rows.lanes = lanes_;
     // Rows of an even length start in few of the banks, which a larger team spreads over more.
-    size = larger(team_for_all(warp_size), power_above((length & -length) / 2, warp_size));
-    made_.rows.stripe = warp_size / size;
+    made_.resize_team(power_above((length & -length) / 2, warp_size));
+    made_.grow_team_for_all(warp_size);
+    made_.rows.stripe = warp_size / made_.team.size;
     if (made_.rows.axes.count == 1 && made_.terms.axes.count == 1 && made_.all_batches() == 1)
       choose_staged();
     if (made_.staged != 0 || holds_rows() ||
         survey_.distance(made_.rows.axes.axes[0]) / 4 > survey_.distance(made_.terms.axes.axes[0]))
       return;
-    size = 1;
+    made_.resize_team(1);
     made_.rows.stripe = warp_size;
   }
 
@@ -174,7 +190,8 @@ EINLOOM_NOINLINE inline row_layout lay_out_frame(const frame& f, int lanes, int 
 
 /// The layout of the launch that merges the parts of each row.
 inline row_layout merging_layout(const row_layout& cut, const device_limits& limits) {
-  row_layout merging{cut.rows, {{1, {cut.terms.axes.axes[0]}, {0}}, cut.terms.lanes}, cut.across, cut.team};
+  row_layout merging{
+      cut.rows, {{1, {cut.terms.axes.axes[0]}, {0}}, cut.terms.lanes}, cut.across, false, cut.team};
   const int most = block_limit(limits, most_row_threads);
   merging.team.size = power_above(divide_up(cut.parts, 2), most / cut.team.pitch);
   merging.threads = larger(merging.team.span(), smaller(most, 128));

@@ -17,23 +17,23 @@ EINLOOM_NOINLINE inline row_layout lay_out_scan(const frame& f, int lanes, int s
   row_layout made{{survey.arrange(f.links().rows)}, {survey.arrange(f.links().terms), lanes}};
   const arrangement &rows = made.rows.axes, &terms = made.terms.axes;
   team_shape& team = made.team;
-  made.strands = strands;
+  made.terms.strands = strands;
+  made.resize_team(1);
   if (rows.count != 0 &&
       (terms.count == 0 || survey.distance(rows.axes[0]) < survey.distance(terms.axes[0]))) {
     team.pitch = power_above(made.rows.length(), warp_size);
   } else {
-    team.size = larger(power_above(divide_up(made.terms.strands(), strands), warp_size),
-                       power_above(made.terms.strands(), 4));
+    made.resize_team(power_above(made.strand_count(), 4));
+    made.grow_team_for_all(warp_size);
   }
-  const auto is_short_of = [&](index_t threads) {
-    return made.rows.strands() < processors * threads / team.size;
-  };
-  while (team.span() < most && made.all_batches() > 1 && is_short_of(2048)) team.size *= 2;
+  made.grow_team_while(most / team.pitch,
+                       [&] { return made.all_batches() > 1 && made.has_fewer_threads(2048 * processors); });
   made.threads = larger(team.span(), smaller(most, 128));
   // Parts cost a second read of the operands, and each adds up the totals of those before it.
   index_t parts = 1;
-  while (is_short_of(512) && made.all_batches() >= 8 && 4 * parts <= made.all_batches() &&
-         parts * made.groups() < 8 * processors && parts * parts < made.all_batches() * team.size)
+  while (made.has_fewer_threads(512 * processors) && made.all_batches() >= 8 &&
+         4 * parts <= made.all_batches() && parts * made.groups() < 8 * processors &&
+         parts * parts < made.all_batches() * team.size)
     parts *= 2;
   made.cut_into(parts);
   return made;
@@ -67,7 +67,7 @@ class scan_runner : row_worker<Chain, Index, N, Strands> {
     }
     this->template fetch_for_row<0>();
     EINLOOM_DEVICE_LOOP
-    for (Index left = this->batch_count(); left > 0; --left, ++this->batch) {
+    for (Index left = this->batch_count(); left > 0; --left, this->go_to(this->batch + 1)) {
       uncounted nothing;
       this->template fetch_batch<0>();
       this->template compute_batch<0>(nothing);
@@ -81,12 +81,10 @@ class scan_runner : row_worker<Chain, Index, N, Strands> {
  private:
   /// Takes `total` through the lanes of a strand, and returns it after each.
   EINLOOM_DEVICE lanes<type, N> advance(int v, carry& total) {
-    strand<Index, stage::width> at;
-    this->template aim_at_terms<0>(v, at);
     auto values = convert<carry_of<type>>(register_at<result>(*this).template get<N>(v));
     EINLOOM_DEVICE_UNROLL
     for (int l = 0; l < N; ++l) {
-      if (l < at.count) values.at[l] = total = rule::merge(total, values.at[l]);
+      if (this->present.has(v, l)) values.at[l] = total = rule::merge(total, values.at[l]);
     }
     return convert<type>(values);
   }
@@ -127,7 +125,7 @@ class scan_runner : row_worker<Chain, Index, N, Strands> {
       before[v] = rule::empty();
       advance(v, before[v]);
       in_warp[v] = scan_warp(before[v]);
-      if (shares && own.thread() % warp_size < own.pitch) planes.put(v, own.own_entry(), in_warp[v]);
+      if (shares && warp_lane() < own.pitch) planes.put(v, own.own_entry(), in_warp[v]);
     }
     if (shares) __syncthreads();
     EINLOOM_DEVICE_UNROLL
@@ -164,7 +162,7 @@ struct scan_launcher {
     const frame f(run, source::value, task);
     const row_layout layout = fits_narrow(f) ? lay_out_scan(f, lanes, strands)
                                              : lay_out_scan(f, wide_share(lanes), wide_share(strands));
-    return layout.parts == 1 ? 0 : layout.rows.strands() * layout.parts * carry_bytes;
+    return layout.parts == 1 ? 0 : layout.rows.shares() * layout.parts * carry_bytes;
   }
 
   static void launch_any(const execution& run, const stage_task& task) {

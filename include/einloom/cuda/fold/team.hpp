@@ -1,5 +1,5 @@
-// A *team* is the threads of a block that share a strand of rows. They exchange states by shuffles within a
-// warp, and through shared memory beyond one, always in the same order.
+// A *team* is the threads of a block that take one share of the rows. They exchange states by shuffles within
+// a warp, and through shared memory beyond one, always in the same order.
 #pragma once
 
 #include <cstdint>
@@ -26,6 +26,8 @@ struct team_shape {
 #ifdef EINLOOM_KERNELS
 
 inline constexpr unsigned whole_warp = ~0U;
+
+EINLOOM_DEVICE int warp_lane() { return static_cast<int>(threadIdx.x % warp_size); }
 
 template <class State>
 using words_of = lanes<std::uint32_t, (int{sizeof(State)} + 3) / 4>;
@@ -78,6 +80,7 @@ struct team_seat : team_shape {
   }
 
   static EINLOOM_DEVICE int thread() { return static_cast<int>(threadIdx.x); }
+  static EINLOOM_DEVICE int warp() { return static_cast<int>(threadIdx.x / warp_size); }
 
   EINLOOM_DEVICE void wait() const {
     if (span() > warp_size) {
@@ -88,8 +91,8 @@ struct team_seat : team_shape {
   }
 
   /// In shared memory a team has an entry for each of its warps. They are `pitch` apart.
-  EINLOOM_DEVICE int entry_count() const { return static_cast<int>(blockDim.x) / warp_size * pitch; }
-  EINLOOM_DEVICE int own_entry() const { return thread() / warp_size * pitch + (thread() & (pitch - 1)); }
+  EINLOOM_DEVICE int entry_count() const { return static_cast<int>(blockDim.x / warp_size) * pitch; }
+  EINLOOM_DEVICE int own_entry() const { return warp() * pitch + (thread() & (pitch - 1)); }
   EINLOOM_DEVICE int first_entry() const { return own_entry() - earlier_warps() * pitch; }
   EINLOOM_DEVICE int earlier_warps() const { return (thread() & (span() - 1)) / warp_size; }
 
@@ -111,15 +114,14 @@ struct team_seat : team_shape {
     if (span() <= warp_size) return;
     const state_planes<state, int> planes{shared_memory(), entry_count()};
     __syncthreads();
-    if (thread() % warp_size < pitch)
-      each_lane<N>(apart, [&](int l) { planes.put(l, own_entry(), states[l]); });
+    if (warp_lane() < pitch) each_lane<N>(apart, [&](int l) { planes.put(l, own_entry(), states[l]); });
     __syncthreads();
     if (!ForAll && member != 0) return;
     each_lane<N>(apart, [&](int l) { states[l] = planes.get(l, first_entry()); });
     EINLOOM_DEVICE_LOOP
-    for (int warp = 1; warp < span() / warp_size; ++warp) {
+    for (int other = 1; other < span() / warp_size; ++other) {
       each_lane<N>(apart, [&](int l) {
-        states[l] = Tally::merge(states[l], planes.get(l, first_entry() + warp * pitch));
+        states[l] = Tally::merge(states[l], planes.get(l, first_entry() + other * pitch));
       });
     }
   }

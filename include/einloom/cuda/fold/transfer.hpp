@@ -1,5 +1,5 @@
-// Moves one operand of a batch between memory and registers. The way is chosen once for the batch, so that no
-// branch lies between its loads, and all are in flight together.
+// Moves one operand of a batch between memory and registers. The way is chosen once for the batch, and
+// nothing uses a load before the last is issued, so that all are in flight together.
 #pragma once
 
 #include <cstddef>
@@ -17,10 +17,33 @@ template <class T, int N>
 using packed_lanes =
     std::conditional_t<(sizeof(T) < 4 && sizeof(lanes<T, N>) >= 4), words_of<lanes<T, N>>, lanes<T, N>>;
 
-/// The run of elements that a warp's rows fill, and its place in shared memory. Both ends start aligned.
+/// A bit for each lane of a batch that has a point.
+template <int N, int Strands>
+struct batch_lanes {
+  static_assert(N * Strands <= 32 && N < 32);
+  static constexpr unsigned one_strand = (1U << N) - 1, firsts = ~0U / one_strand;
+
+  unsigned bits = 0;
+  int strands_used = 0;  ///< by any thread
+
+  batch_lanes() = default;
+  /// `full` strands have `count` lanes each, and the one after them has `last`.
+  EINLOOM_DEVICE batch_lanes(int full, int count, int last, int used)
+      : bits((((1U << count) - 1) * firsts & ((1U << full * N) - 1)) | ((1U << last) - 1) << full * N),
+        strands_used(used) {}
+
+  EINLOOM_DEVICE bool has(int strand, int lane = 0) const { return (bits & 1U << (strand * N + lane)) != 0; }
+  EINLOOM_DEVICE int count(int strand) const { return __popc(bits >> strand * N & one_strand); }
+  EINLOOM_DEVICE bool is_used(int strand) const { return strand == 0 || strand < strands_used; }
+  /// Whether each strand has all its lanes, or none.
+  EINLOOM_DEVICE bool are_whole() const { return ((bits >> (N - 1) ^ bits) & firsts) == 0; }
+};
+
+/// The run of elements that a warp's rows fill, and its place in shared memory. Both start aligned.
 template <class Index>
 struct staging {
-  std::byte* tile = nullptr;  ///< null if there is none
+  bool chosen = false;
+  std::byte* tile = nullptr;
   Index start = 0;
   int count = 0;
 };
@@ -32,78 +55,78 @@ struct batch_place {
   static constexpr int unit = int{unit_bytes<T, N> / sizeof(T)}, run_unit = 16 / int{sizeof(T)};
 
   element* data;
-  Index step;  ///< between lanes
-  Index positions[std::size_t{Strands}];
-  int counts[std::size_t{Strands}];
+  Index position, step, advance;  ///< of the first lane, between lanes, and between strands
+  batch_lanes<N, Strands> present;
 
-  /// Whether each strand is an aligned vector, or has no lanes.
   EINLOOM_DEVICE bool has_vectors() const {
-    const auto skew = static_cast<unsigned>(reinterpret_cast<std::uintptr_t>(data) / sizeof(T));
-    unsigned misplaced = 0, partial = 0;
-    EINLOOM_DEVICE_UNROLL
-    for (int v = 0; v < Strands; ++v) {
-      misplaced |= static_cast<unsigned>(positions[v]) + skew;
-      partial |= static_cast<unsigned>(counts[v]);
-    }
-    return N > 1 && step == 1 && misplaced % unit == 0 && partial % N == 0 &&
-           reinterpret_cast<std::uintptr_t>(data) % sizeof(T) == 0;
+    return (N > 1) & (step == 1) & (advance % unit == 0) & present.are_whole() &
+           is_aligned<T, N>(data + position);
   }
 
   EINLOOM_DEVICE void load_vectors(packed* to) const {
     using part = typename packed::value_type;
+
     EINLOOM_DEVICE_UNROLL
     for (int v = 0; v < Strands; ++v) {
       to[v] = {};
-      if (counts[v] != 0) to[v] = load_lanes<part, int{sizeof(packed) / sizeof(part)}>(data + positions[v]);
+      if (present.has(v))
+        to[v] = load_lanes<part, int{sizeof(packed) / sizeof(part)}>(data + at(position, v, 0));
     }
   }
 
   EINLOOM_DEVICE void store_vectors(const packed* from) const {
     EINLOOM_DEVICE_UNROLL
     for (int v = 0; v < Strands; ++v) {
-      if (counts[v] != 0) store_lanes(data + positions[v], from[v]);
+      if (present.has(v)) store_lanes(data + at(position, v, 0), from[v]);
     }
   }
 
   EINLOOM_DEVICE void load_elements(packed* to, const staging<Index>& staged) const {
-    if (staged.tile != nullptr) stage_in(staged);
-    const element* const source = staged.tile != nullptr ? reinterpret_cast<element*>(staged.tile) : data;
+    if (staged.chosen) stage_in(staged);
+    const element* const source = memory(staged);
+    lanes<T, N> values[std::size_t{Strands}]{};
     EINLOOM_DEVICE_UNROLL
     for (int v = 0; v < Strands; ++v) {
-      lanes<T, N> value{};
+      if (!present.is_used(v)) break;
       EINLOOM_DEVICE_UNROLL
       for (int l = 0; l < N; ++l) {
-        if (l < counts[v])
-          value.at[l] = load(source + add_product<Index>(positions[v] - staged.start, l, step));
+        if (present.has(v, l)) values[v].at[l] = load(source + at(position - staged.start, v, l));
       }
-      to[v] = with_bytes_of<packed>(value);
     }
+    EINLOOM_DEVICE_UNROLL
+    for (int v = 0; v < Strands; ++v) to[v] = with_bytes_of<packed>(values[v]);
   }
 
   EINLOOM_DEVICE void store_elements(const packed* from, const staging<Index>& staged) const {
-    if (staged.tile != nullptr) __syncwarp();
-    element* const target = staged.tile != nullptr ? reinterpret_cast<element*>(staged.tile) : data;
+    if (staged.chosen) __syncwarp();
+    element* const target = memory(staged);
     EINLOOM_DEVICE_UNROLL
     for (int v = 0; v < Strands; ++v) {
+      if (!present.is_used(v)) break;
       const auto value = with_bytes_of<lanes<T, N>>(from[v]);
       EINLOOM_DEVICE_UNROLL
       for (int l = 0; l < N; ++l) {
-        if (l < counts[v])
-          store(target + add_product<Index>(positions[v] - staged.start, l, step), value.at[l]);
+        if (present.has(v, l)) store(target + at(position - staged.start, v, l), value.at[l]);
       }
     }
-    if (staged.tile != nullptr) stage_out(staged);
+    if (staged.chosen) stage_out(staged);
   }
 
  private:
-  static EINLOOM_DEVICE int lane() { return team_seat::thread() % warp_size; }
+  EINLOOM_DEVICE Index at(Index first, int strand, int lane) const {
+    return add_product<Index>(add_product<Index>(first, strand, advance), lane, step);
+  }
+
+  EINLOOM_DEVICE element* memory(const staging<Index>& staged) const {
+    return staged.chosen ? reinterpret_cast<element*>(staged.tile) : data;
+  }
 
   EINLOOM_DEVICE void stage_in(const staging<Index>& staged) const {
     __syncwarp();
     EINLOOM_DEVICE_LOOP
-    for (int at = lane() * run_unit; at < staged.count; at += warp_size * run_unit) {
-      copy_async(reinterpret_cast<element*>(staged.tile) + at, data + (staged.start + at),
-                 smaller(staged.count - at, int{run_unit}) * int{sizeof(T)});
+    for (int k = warp_lane() * run_unit; k < staged.count; k += warp_size * run_unit) {
+      copy_async(reinterpret_cast<element*>(staged.tile) + k, data + (staged.start + k),
+                 smaller(staged.count - k, int{run_unit}) * int{sizeof(T)});
     }
     commit_copies();
     wait_for_copies<0>();
@@ -112,13 +135,12 @@ struct batch_place {
 
   EINLOOM_DEVICE void stage_out(const staging<Index>& staged) const {
     const auto* const tile = reinterpret_cast<const element*>(staged.tile);
-    const int whole = staged.count / run_unit * run_unit;
+    const int whole = staged.count & -run_unit, odd = whole + warp_lane();
     __syncwarp();
     EINLOOM_DEVICE_LOOP
-    for (int at = lane() * run_unit; at < whole; at += warp_size * run_unit)
-      store_lanes(data + (staged.start + at), load_lanes<std::uint32_t, 4>(tile + at));
-    if (whole + lane() < staged.count)
-      store(data + (staged.start + whole + lane()), load(tile + whole + lane()));
+    for (int k = warp_lane() * run_unit; k < whole; k += warp_size * run_unit)
+      store_lanes(data + (staged.start + k), load_lanes<std::uint32_t, 4>(tile + k));
+    if (odd < staged.count) store(data + (staged.start + odd), load(tile + odd));
   }
 };
 

@@ -1,16 +1,16 @@
-// One thread of a row kernel: its rows, the batch of their terms that it is at, and the values that it holds.
+// The values that one thread of a row kernel holds, and how it loads, computes and stores them.
 #pragma once
 
 #include <cstddef>
-#include <utility>
+#include <cstdint>
 
-#include <einloom/cuda/fold/arguments.hpp>
-#include <einloom/cuda/fold/transfer.hpp>
+#include <einloom/cuda/fold/cursor.hpp>
 
 #ifdef EINLOOM_KERNELS
 
 namespace einloom::detail::gpu {
 
+/// A step with another number of lanes than a value is one in which they are all equal.
 template <class Holding, int N, int Strands>
 struct held_values {
   using type = typename Holding::type;
@@ -20,22 +20,27 @@ struct held_values {
 
   EINLOOM_DEVICE packed& of(int strand) { return at[Holding::each == grain::row ? 0 : strand]; }
 
-  /// A step with another number of lanes is one in which they are all equal.
   template <int Lanes>
   EINLOOM_DEVICE lanes<type, Lanes> get(int strand) {
-    const auto value = with_bytes_of<lanes<type, count>>(of(strand));
-    if constexpr (Lanes == count) {
+    return with_lanes<Lanes>(with_bytes_of<lanes<type, count>>(of(strand)));
+  }
+  template <int Lanes>
+  EINLOOM_DEVICE void set(int strand, const lanes<type, Lanes>& value) {
+    of(strand) = with_bytes_of<packed>(with_lanes<count>(value));
+  }
+
+ private:
+  template <int To, int From>
+  static EINLOOM_DEVICE lanes<type, To> with_lanes(const lanes<type, From>& value) {
+    if constexpr (To == From) {
       return value;
     } else {
-      return splat<Lanes, type>(value.at[0]);
+      return splat<To, type>(value.at[0]);
     }
-  }
-  EINLOOM_DEVICE void set(int strand, const lanes<type, count>& value) {
-    of(strand) = with_bytes_of<packed>(value);
   }
 };
 
-/// Drops the terms of a step that is only run again for what it stores.
+/// Drops the terms of a step that is only run for what it stores.
 struct uncounted {
   template <std::size_t Number, class Machine, class Value>
   EINLOOM_DEVICE void add(const Machine&, const Value&) {}
@@ -46,31 +51,13 @@ struct row_worker;
 
 template <class Chain, class Index, int N, int Strands, class... Holding>
 struct row_worker<Chain, Index, N, Strands, flat_list<Holding...>>
-    : cell<Holding::number, held_values<Holding, N, Strands>>... {
+    : row_cursor<Chain, Index, N, Strands>, cell<Holding::number, held_values<Holding, N, Strands>>... {
   template <std::size_t K>
   using step = typename Chain::template step<K>;
 
-  const chain_arguments<Chain, Index>& given;
-  team_seat seat;
-  Index part, row, batch;  ///< `row` is the number of a strand of rows
-  Index point[std::size_t{Chain::width}]{};
-  int row_count;
-
   EINLOOM_DEVICE explicit row_worker(const chain_arguments<Chain, Index>& arguments)
-      : cell<Holding::number, held_values<Holding, N, Strands>>{}...,
-        given(arguments),
-        seat(arguments.work.team) {
-    const auto block = static_cast<Index>(blockIdx.x);
-    part = Chain::splits ? given.work.groups.quotient(block) : 0;
-    const int teams = static_cast<int>(blockDim.x) >> __popc(static_cast<unsigned>(seat.size - 1));
-    row = (block - part * given.work.groups.value) * teams + seat.number;
-    batch = part * given.work.batches;
-    row_count = given.work.rows.template place<Chain::rows>(row, point);
-  }
-
-  EINLOOM_DEVICE Index batch_count() const {
-    return smaller(given.work.batches, given.work.all_batches - part * given.work.batches);
-  }
+      : row_cursor<Chain, Index, N, Strands>(arguments),
+        cell<Holding::number, held_values<Holding, N, Strands>>{}... {}
 
   /// Loads what step `K` reads once for a row.
   template <std::size_t K>
@@ -88,21 +75,23 @@ struct row_worker<Chain, Index, N, Strands, flat_list<Holding...>>
   /// Runs step `K` on each strand of the batch. `counter` is given the terms of its folds.
   template <std::size_t K, class Counter>
   EINLOOM_DEVICE void compute_batch(Counter& counter) {
+    constexpr int count = step<K>::each == grain::strand ? 1 : N;
     EINLOOM_DEVICE_UNROLL
     for (int v = 0; v < Strands; ++v) {
-      auto self = machine_for<K>(counter, v);
-      aim_at_terms<K>(v, self.at);
-      (clear < Holding, Holding::step == K && Holding::each != grain::row > (v), ...);
-      if (self.at.count != 0) run<K>(self);
+      if (step<K>::is_light || this->present.is_used(v)) {
+        run<K, count>(v, smaller(this->present.count(v), count), counter);
+      } else {
+        (clear < Holding, Holding::step == K && Holding::each != grain::row > (v), ...);
+      }
     }
   }
 
   template <std::size_t K>
   EINLOOM_DEVICE void compute_row() {
     uncounted nothing;
-    auto self = machine_for<K>(nothing, 0);
-    aim<K>(point, row_count * given.work.terms.lanes, self.at);
-    if (self.at.count != 0) run<K>(self);
+    if (this->row_count == 0) return;
+    if (N > 1 && this->given.work.across) return run<K, N>(0, this->row_count, nothing);
+    run<K, 1>(0, 1, nothing);
   }
 
   /// Stores what step `K` has made for each row, or else for each term, and is to leave the registers.
@@ -110,16 +99,6 @@ struct row_worker<Chain, Index, N, Strands, flat_list<Holding...>>
   EINLOOM_DEVICE void deliver() {
     (deliver_one < Holding,
      Holding::step == K && Holding::leaves && (Holding::each == grain::row) == Rows > (), ...);
-  }
-
-  template <std::size_t K, class Strand>
-  EINLOOM_DEVICE void aim_at_terms(int strand, Strand& to) const {
-    Index framed[std::size_t{Chain::width}];
-    EINLOOM_DEVICE_UNROLL
-    for (int k = 0; k < Chain::width; ++k) framed[k] = point[k];
-    const Index number = (batch * Strands + strand) * seat.size + seat.member;
-    const int count = given.work.terms.template place<Chain::terms>(number, framed) * row_count;
-    aim<K>(framed, step<K>::each == grain::strand ? smaller(count, 1) : count, to);
   }
 
  private:
@@ -147,114 +126,50 @@ struct row_worker<Chain, Index, N, Strands, flat_list<Holding...>>
         counter.template add<number<Slot>>(self, value);
       }
     }
+    EINLOOM_DEVICE bool has(int lane) const { return worker.present.has(strand, lane); }
   };
 
-  template <std::size_t K, class Counter>
-  EINLOOM_DEVICE auto machine_for(Counter& counter, int strand) {
-    constexpr int count = step<K>::each == grain::strand ? 1 : N;
-    return machine<typename step<K>::stage, Index, count, access_to<step<K>, Counter>>{
-        given.template step<K>().stage, {}, {*this, counter, strand}};
-  }
-
-  template <std::size_t K>
-  EINLOOM_DEVICE auto plain_machine() const {
-    return machine<typename step<K>::stage, Index, N>{given.template step<K>().stage, {}, {}};
-  }
-
-  template <std::size_t K, class Machine>
-  static EINLOOM_DEVICE void run(Machine& self) {
-    registers<typename step<K>::code, lane_form<Machine::lane_count>> file;
+  template <std::size_t K, int Lanes, class Counter>
+  EINLOOM_DEVICE void run(int strand, int count, Counter& counter) {
+    auto self = this->template machine_at<K, Lanes>(strand, count,
+                                                    access_to<step<K>, Counter>{*this, counter, strand});
+    registers<typename step<K>::code, lane_form<Lanes>> file;
     file.start(self);
     file.run(self);
   }
 
-  template <std::size_t K, class Strand>
-  EINLOOM_DEVICE void aim(const Index* framed, int count, Strand& to) const {
-    const auto& own = given.template step<K>();
-    to.gap = own.gap;
-    to.axis = own.axis;
-    to.count = count;
-    find_point(framed, own.speeds, to.point, typename step<K>::axes{});
-  }
-
-  template <axis_set... Axes>
-  static EINLOOM_DEVICE void find_point(const Index* framed, const Index* speeds, Index* to,
-                                        std::integer_sequence<axis_set, Axes...>) {
-    const axis_set all[] = {Axes...};
-    EINLOOM_DEVICE_UNROLL
-    for (std::size_t k = 0; k < sizeof...(Axes); ++k) {
-      to[k] = 0;
-      EINLOOM_DEVICE_UNROLL
-      for (int f = 0; f < Chain::width; ++f) {
-        if ((all[k] >> f & 1) != 0)
-          to[k] = add_product<Index>(to[k], framed[f], all[k] >> f == 1 ? 1 : speeds[f]);
-      }
-    }
-  }
-
-  /// Otherwise the last batch's value would stay in a register, for the strands that have no lanes.
+  /// Otherwise what an unused strand held in the last batch would keep its registers.
   template <class H, bool Chosen>
   EINLOOM_DEVICE void clear([[maybe_unused]] int strand) {
     if constexpr (Chosen && !H::reads) register_at<H::number>(*this).of(strand) = {};
   }
 
   template <class H>
-  EINLOOM_DEVICE bool is_unused() const {
-    using own = typename step<H::step>::stage;
-    return own::accesses - own::reads > 1 && Chain::size == 1 &&
-           given.template step<H::step>().stage.operands[H::slot].way == way::unused;
-  }
-
-  template <class H>
-  EINLOOM_DEVICE auto place_of() const {
-    auto self = plain_machine<H::step>();
-    batch_place<typename H::type, Index, N, Strands> place;
-    EINLOOM_DEVICE_UNROLL
-    for (int v = 0; v < Strands; ++v) {
-      aim_at_terms<H::step>(v, self.at);
-      place.positions[v] = self.template position<H::slot>();
-      place.counts[v] = is_unused<H>() ? 0 : self.at.count;
-    }
-    place.data = self.template data<H::slot>();
-    place.step = self.template lane_step<H::slot>();
-    return place;
-  }
-
-  template <class H>
-  EINLOOM_DEVICE staging<Index> staging_of() const {
-    const auto& work = given.work;
-    if (Chain::rows == 0 || (work.staged >> H::number & 1) == 0) return {};
-    const Index first =
-        smaller((row >> work.rows.stripe_bits << work.rows.stripe_bits) * N, work.rows.length);
-    const Index count = smaller<Index>(work.rows.length - first, N << work.rows.stripe_bits);
-    return {shared_memory() + seat.thread() / warp_size * work.staging_bytes,
-            given.template step<H::step>().stage.operands[H::slot].offset + first * work.terms.length,
-            static_cast<int>(count * work.terms.length)};
+  EINLOOM_DEVICE const auto& operand_of() const {
+    return this->given.template step<H::step>().stage.operands[H::slot];
   }
 
   template <class H, bool Chosen>
   EINLOOM_DEVICE void fetch() {
-    if constexpr (Chosen && H::reads) {
+    if constexpr (Chosen && H::reads && H::each == grain::row) {
+      const auto& terms = this->given.work.terms;
+      const auto self =
+          this->template machine_at<H::step>(0, terms.total == 0 ? 0 : this->row_count * terms.lanes);
+      register_at<H::number>(*this).set(0, self.template read_plain<H::slot, true>());
+    } else if constexpr (Chosen && H::reads) {
+      constexpr bool stepped = step<H::step>::stage::template access<H::slot>::stepped;
       auto& held = register_at<H::number>(*this);
-      auto self = plain_machine<H::step>();
-      if constexpr (H::each == grain::row) {
-        aim<H::step>(point, given.work.terms.total == 0 ? 0 : row_count * given.work.terms.lanes, self.at);
-        held.set(0, self.template read_plain<H::slot, true>());
+      const auto place = this->template place_of<H::step, H::slot>();
+      if ((stepped || operand_of<H>().way == way::plain) && place.has_vectors()) {
+        place.load_vectors(held.at);
+      } else if constexpr (stepped) {
+        place.load_elements(held.at, this->staging_of(H::number, operand_of<H>().offset));
       } else {
-        constexpr bool stepped = step<H::step>::stage::template access<H::slot>::stepped;
-        const auto place = place_of<H>();
-        if ((stepped || self.given.operands[H::slot].way == way::plain) && place.has_vectors()) {
-          place.load_vectors(held.at);
-        } else if constexpr (stepped) {
-          place.load_elements(held.at, staging_of<H>());
-        } else {
-          EINLOOM_DEVICE_UNROLL
-          for (int v = 0; v < Strands; ++v) {
-            aim_at_terms<H::step>(v, self.at);
-            held.of(v) = {};
-            if (place.counts[v] != 0) held.set(v, self.template read_memory<H::slot>());
-          }
-        }
+        EINLOOM_DEVICE_UNROLL
+        for (int v = 0; v < Strands; ++v)
+          held.set(
+              v,
+              this->template machine_at<H::step>(v, place.present.count(v)).template read_memory<H::slot>());
       }
     }
   }
@@ -262,15 +177,15 @@ struct row_worker<Chain, Index, N, Strands, flat_list<Holding...>>
   template <class H, bool Chosen>
   EINLOOM_DEVICE void deliver_one() {
     if constexpr (Chosen && H::each == grain::row) {
-      auto self = plain_machine<H::step>();
-      aim<H::step>(point, seat.member == 0 ? row_count : 0, self.at);
-      self.template write_memory<H::slot>(register_at<H::number>(*this).template get<N>(0));
+      this->template machine_at<H::step>(0, this->seat.member == 0 ? this->row_count : 0)
+          .template write_memory<H::slot>(register_at<H::number>(*this).template get<N>(0));
     } else if constexpr (Chosen) {
-      const auto place = place_of<H>();
+      const auto place = this->template place_of<H::step, H::slot>();
       if (place.has_vectors()) {
         place.store_vectors(register_at<H::number>(*this).at);
       } else {
-        place.store_elements(register_at<H::number>(*this).at, staging_of<H>());
+        place.store_elements(register_at<H::number>(*this).at,
+                             this->staging_of(H::number, operand_of<H>().offset));
       }
     }
   }

@@ -59,7 +59,7 @@ __global__ void __launch_bounds__(scatter_threads)
     bin_kernel(const __grid_constant__ bin_arguments<Table> given) {
   using sum = typename Table::sum;
   const Table& table = given.table;
-  const int bins = given.layout.bins, own = team_seat::thread() / warp_size * bins;
+  const int bins = given.layout.bins, own = team_seat::warp() * bins;
   auto* const totals = reinterpret_cast<typename Table::total*>(shared_memory());
   for (int bin = warp_lane(); bin < bins; bin += warp_size) store(totals + own + bin, sum::empty());
   for (index_t entry = index_t{blockIdx.x} * scatter_threads + threadIdx.x;

@@ -104,19 +104,17 @@ class run_launcher {
     const Table table(frame_, shape_);
     std::byte* const areas[] = {run.workspace() + sort_bytes(),
                                 run.workspace() + sort_bytes() + leftovers_of(0)};
-    for (index_t first = 0; first < shape_.entries.strands(); first += slice_entries) {
-      const index_t count = smaller(shape_.entries.strands() - first, slice_entries);
+    for (index_t first = 0; first < shape_.entries.shares(); first += slice_entries) {
+      const index_t count = smaller(shape_.entries.shares() - first, slice_entries);
       const sort_pass pass(count, run.limits, run.workspace());
-      launch(key_kernel<typename unaliased<Table>::type>, blocks_for(count), run.stream,
-             {table, pass.from, first, count});
+      launch(key_kernel<Table>, blocks_for(count), run.stream, {table, pass.from, first, count});
       const std::uint64_t* const items = launch_sort(pass, slice_bits, bits_of(shape_.keys), run.stream);
       run_arguments<Table> given{table, items, first, count, 1, nullptr, nullptr};
       for (int level = 0; level == 0 || given.count > 1; ++level) {
         const index_t segments = divide_up(given.count, segment_length);
         given.earlier = given.leftovers;
         given.leftovers = areas[level % 2];
-        launch(run_kernel<typename unaliased<Table>::type, N>,
-               blocks_for(segments * shape_.columns.strands()), run.stream, given);
+        launch(run_kernel<Table, N>, blocks_for(segments * shape_.columns.shares()), run.stream, given);
         given.count = segments;
         given.spacing *= segment_length;
       }
@@ -128,11 +126,11 @@ class run_launcher {
     return {divide_up(threads, scatter_threads), scatter_threads};
   }
 
-  index_t longest_slice() const { return smaller(shape_.entries.strands(), slice_entries); }
+  index_t longest_slice() const { return smaller(shape_.entries.shares(), slice_entries); }
   index_t sort_bytes() const { return sort_pass::bytes_for(longest_slice(), frame_.run().limits); }
   index_t leftovers_of(int level) const {
     return leftover_bytes(level == 0 ? longest_slice() : divide_up(longest_slice(), segment_length),
-                          shape_.columns.strands(), sizeof(lanes<typename Table::type, N>));
+                          shape_.columns.shares(), sizeof(lanes<typename Table::type, N>));
   }
 
   const frame& frame_;

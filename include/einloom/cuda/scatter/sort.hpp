@@ -41,8 +41,6 @@ struct sort_pass {
 
 #ifdef EINLOOM_KERNELS
 
-EINLOOM_DEVICE int warp_lane() { return team_seat::thread() % warp_size; }
-
 /// The lanes of the warp that are `present` and have this one's key, which has at most `bits` bits.
 EINLOOM_DEVICE unsigned peers_of(unsigned key, int bits, bool present) {
   unsigned peers = __ballot_sync(whole_warp, present);
@@ -70,7 +68,7 @@ EINLOOM_DEVICE std::uint32_t count_before(std::uint32_t own, std::uint32_t& tota
 
 template <int Threads>
 __global__ void __launch_bounds__(Threads) digit_kernel(const __grid_constant__ sort_pass given) {
-  const int warp = static_cast<int>(blockIdx.x) * scatter_warps + team_seat::thread() / warp_size;
+  const int warp = static_cast<int>(blockIdx.x) * scatter_warps + team_seat::warp();
   const int digits = 1 << given.bits;
   auto* const next = reinterpret_cast<std::uint32_t*>(shared_memory()) + warp % scatter_warps * digit_count;
   std::uint32_t total = 0;
