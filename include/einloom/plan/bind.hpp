@@ -212,18 +212,19 @@ inline void lay_out_arena(binding& b) {
   return b;
 }
 
-/// The second half, once the nests are cut: diverts the results that overlap harmfully, and lays out the
-/// arena.
+/// Diverts buffer `r` if it is a result that overlaps harmfully.
+inline void bind_result(binding& b, id r) {
+  const bool is_result = b.program->buffers[r].kind == buffer_kind::result;
+  if (!is_result || b.buffers[r].diverted || can_write_directly(b, r)) return;
+  b.buffers[r].diverted = true;
+  b.buffers[r].in_place = false;
+  make_dense(b, r);
+  rebind_accesses_of(b, r);
+}
+
+/// The second half, once the nests are cut: places the results, and lays out the arena.
 [[gnu::cold]] inline void bind_results(binding& b) {
-  const plan& p = *b.program;
-  for (id r = 0; r < p.buffers.size(); ++r) {
-    if (p.buffers[r].kind != buffer_kind::result || b.buffers[r].diverted || can_write_directly(b, r))
-      continue;
-    b.buffers[r].diverted = true;
-    b.buffers[r].in_place = false;
-    make_dense(b, r);
-    rebind_accesses_of(b, r);
-  }
+  for (id r = 0; r < b.program->buffers.size(); ++r) bind_result(b, r);
   lay_out_arena(b);
 }
 
