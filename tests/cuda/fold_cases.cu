@@ -1,5 +1,6 @@
 // Fold stages, in every layout of threads.
 #include <cmath>
+#include <complex>
 #include <cstdint>
 #include <limits>
 #include <tuple>
@@ -128,6 +129,13 @@ CASE("narrow elements") {
     CHECK(matches(el::max(bytes, axis<0>)));
     CHECK(matches(el::max(el::transpose(bytes), axis<0>)));
   }
+}
+
+CASE("complex numbers") {
+  const auto z = random_tensor<std::complex<float>>(1, {3, 150}, 0.6, 0.8);
+  constexpr auto both =
+      el::fuse([](auto x) { return std::tuple(el::prod(x, axis<1>), el::argmin(x, axis<1>)); });
+  CHECK(matches(both(z), 1e-4));
 }
 
 CASE("guards, lookups and ranges of terms") {

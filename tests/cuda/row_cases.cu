@@ -74,6 +74,15 @@ CASE("softmax in place, also of rows that are read again") {
   }
 }
 
+CASE("softmax into a destination that overlaps its operand") {
+  auto stored = random_tensor<float>(1, {70, 70}, -9, 9);
+  const matrix x = stored.slice(el::range(0, 64), el::range(0, 6));
+  const matrix y = el::transpose(stored.slice(el::range(1, 7), el::range(1, 65)));
+  const auto wanted = reference(el::nn::softmax(x));
+  CHECK(launches_of([&] { el::assign(y, el::nn::softmax(x)); }).are({"row_kernel", "copy_kernel"}));
+  CHECK(close(y, wanted[0]));
+}
+
 CASE("a few long columns, and empty rows, go stage by stage") {
   const matrix x = columns_as_rows(4, 20000), y = columns_as_rows(4, 20000);
   CHECK(launches_of([&] { el::assign(y, el::nn::softmax(x)); }).include("map_kernel"));

@@ -70,9 +70,13 @@ CASE("blocks share a long running sum, which keeps double precision and may be i
   }
 }
 
-CASE("a running product of integers along a middle axis") {
+CASE("a running product along a middle axis is one kernel with the work around it") {
+  const fewer_multiprocessors small(1);
   const auto x = random_tensor<std::int32_t>(1, {3, 70, 37}, -9, 9);
-  CHECK(matches(el::cumprod(2 * x + 1, axis<1>)));
+  const auto e = el::cast<std::int16_t>(el::cumprod(2 * x + 1, axis<1>) - x);
+  auto y = el::empty<std::int16_t, el::device>({3, 70, 37});
+  CHECK(launches_of([&] { y = e; }).are({"scan_kernel"}));
+  CHECK(matches(y, e));
 }
 
 CASE("histograms") {

@@ -6,7 +6,7 @@
 #include <einloom/cuda/attention/kernel.hpp>
 #include <einloom/cuda/contract/launchers.hpp>
 #include <einloom/cuda/fold/launch.hpp>
-#include <einloom/cuda/fold/scan.hpp>
+
 #include <einloom/cuda/map.hpp>
 #include <einloom/cuda/scatter/launch.hpp>
 #include <einloom/cuda/tile/kernel.hpp>
@@ -20,10 +20,8 @@ constexpr stage_launcher launcher_of_stage() {
   constexpr stage own = Program::value.stages[Stage];
   if constexpr (is_product<Program, Stage>()) {
     return product_launcher<Program, Stage>();
-  } else if constexpr (own.folds()) {
+  } else if constexpr (own.folds() || own.running != reducer::nothing) {
     return fold_launcher<Program, Stage>();
-  } else if constexpr (own.running != reducer::nothing) {
-    return {&scan_launcher<Program, Stage>::bind, &scan_launcher<Program, Stage>::launch_any};
   } else if constexpr (own.scatters) {
     return {&scatter_launcher<Program, Stage>::bind, &scatter_launcher<Program, Stage>::launch_any};
   } else {

@@ -10,8 +10,8 @@
 
 namespace einloom::detail::gpu {
 
-/// What a stage, or a value, has one of for each.
-enum class grain : std::uint8_t { row, strand, term };
+/// What a stage, or a value, has one of for each. A line is the terms along the frame's last axis.
+enum class grain : std::uint8_t { row, line, term };
 
 /// A value in registers. It is made by access `slot` of `step`, a read or a write, and used until `last`.
 struct holding {
@@ -43,8 +43,9 @@ struct chain {
   int lanes = 1;
   int strands = 1;  ///< in a *batch*, which is what a thread holds of a row at once
   int passes = 0;
-  bool splits = false;  ///< several blocks may share a row
-  bool streams = true;  ///< a row may have several batches
+  reducer running = reducer::nothing;  ///< of its lead, if that does not fold
+  bool splits = false;                 ///< several blocks may share a row
+  bool streams = true;                 ///< a row may have several batches
   chain_step steps[most_steps]{};
   holding holdings[most_holdings]{};
   id holding_count = 0;
@@ -170,11 +171,12 @@ class frame_fitter {
     const axis_set all = c_.rows | c_.terms, covered = own.in_frame();
     const axis_set last_term = only(last_axis(c_.terms));
     own.each = (covered & c_.terms) == 0    ? grain::row
-               : (covered & last_term) == 0 ? grain::strand
+               : (covered & last_term) == 0 ? grain::line
                                             : grain::term;
     int count = 0;
     for (const axis_set axes : own.axes) count += __builtin_popcount(axes);
     if (unplaced(step) != 0 || count != __builtin_popcount(covered) || (covered & ~all) != 0) return false;
+    if (c_.running != reducer::nothing && own.each != grain::term) return false;
     const bool whole = covered == (own.each == grain::row ? c_.rows : all);
     if (s.folds() && (covered != all || own.in_frame(s.reduced) != c_.terms)) return false;
     for (id slot = 0; slot < s.accesses.count; ++slot) {

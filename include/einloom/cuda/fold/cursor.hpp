@@ -78,7 +78,7 @@ struct row_cursor {
   /// For the access of holding `number`, which starts at `offset`.
   EINLOOM_DEVICE staging<Index> staging_of(std::size_t number, Index offset) const {
     const auto& work = given.work;
-    if (Chain::rows == 0 || (work.staged >> number & 1) == 0) return {};
+    if (Chain::rows == 0 || N == 1 || (work.staged >> number & 1) == 0) return {};
     const Index first = smaller((row & ~work.rows.in_stripe) * N, work.rows.length);
     const Index count = smaller<Index>(work.rows.length - first, N << work.rows.stripe_bits);
     return {true, shared_memory() + seat.warp() * work.staging_bytes, offset + first * work.terms.length,

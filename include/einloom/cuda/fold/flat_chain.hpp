@@ -66,13 +66,14 @@ struct flat_step<Stage, Each, Passes, Renewed, Repeated, std::integer_sequence<a
   static constexpr id holding = holdings[Slot];
 };
 
-template <int Width, axis_set Rows, axis_set Terms, bool Splits, bool Streams, class Holdings, class... Steps>
+template <int Width, axis_set Rows, axis_set Terms, id Lead, bool Splits, bool Streams, class Holdings,
+          class... Steps>
 struct flat_chain {
   using holdings = Holdings;
   static constexpr int width = Width;
   static constexpr axis_set rows = Rows, terms = Terms;
   static constexpr bool splits = Splits, streams = Streams;
-  static constexpr std::size_t size = sizeof...(Steps);
+  static constexpr std::size_t lead = Lead, size = sizeof...(Steps);
   template <std::size_t K>
   using step = typename nth_type<static_cast<int>(K), Steps...>::type;
 
@@ -122,7 +123,7 @@ struct chain_source {
   template <id... H, id... Step>
   static constexpr auto spell(std::integer_sequence<id, H...>, std::integer_sequence<id, Step...>) {
     constexpr int width = larger(p.rank_of(p.stages[First + value.lead]), 1);
-    return flat_chain<width, value.rows, value.terms, value.splits, value.streams,
+    return flat_chain<width, value.rows, value.terms, value.lead, value.splits, value.streams,
                       flat_list<decltype(spell_holding<H>())...>, decltype(step_at<Step>())...>{};
   }
 };

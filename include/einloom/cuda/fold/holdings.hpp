@@ -64,7 +64,7 @@ class holding_planner {
       hold_writes(step);
     }
     for (id step = 0; step < c_.stages.count; ++step) find_renewals(step);
-    c_.splits = c_.passes == 1 && !writes_early_;
+    c_.splits = c_.running != reducer::nothing || (c_.passes == 1 && !writes_early_);
     return choose_strands();
   }
 
@@ -167,8 +167,8 @@ class holding_planner {
       const bool read = own.slot < c_.stage_at(p_, own.step).read_count;
       const bool live = own.step == step ? read != after || own.last > step
                                          : own.step < step && own.last >= (after ? step + 1 : step);
-      if (!live || own.each == grain::row || (own.step == step && !read && !after)) continue;
-      bytes += larger(size_of(own.type) * (own.each == grain::term ? c_.lanes : 1), 4);
+      if (!live || own.each != grain::term || (own.step == step && !read && !after)) continue;
+      bytes += larger(size_of(own.type) * c_.lanes, 4);
     }
     return bytes;
   }
@@ -179,7 +179,7 @@ class holding_planner {
       bytes = larger(bytes, larger(live_bytes(step, false), live_bytes(step, true)));
     // One pass only needs enough loads in flight. Several need the whole row.
     const int room = c_.passes > 1 ? 2 * most_lane_bytes : most_lane_bytes;
-    c_.strands = c_.terms == 0 ? 1 : 8;
+    c_.strands = c_.terms == 0 ? 1 : c_.running != reducer::nothing ? 4 : 8;
     while (c_.strands > 1 && (c_.strands * bytes > room || c_.strands * c_.lanes > 32 ||
                               c_.strands * c_.lanes * work_ > most_work))
       c_.strands /= 2;
@@ -205,11 +205,14 @@ constexpr chain chain_of(const plan& p, list_range stages) {
     c.lead = none;
     for (id step = stages.count; step-- > 0;) {
       const stage& s = c.stage_at(p, step);
-      if (s.kind == body::contract || s.running != reducer::nothing || s.scatters) return chain{};
-      if (s.folds()) c.lead = step;
+      if (s.kind == body::contract || s.scatters) return chain{};
+      if (!s.folds() && s.running == reducer::nothing) continue;
+      if (c.lead != none && !(s.folds() && c.stage_at(p, c.lead).folds())) return chain{};
+      c.lead = step;
     }
     if (c.lead == none || stages.count > chain::most_steps) return chain{};
   }
+  c.running = c.stage_at(p, c.lead).running;
   return frame_fitter(p, c).fit() && holding_planner(p, c).plan_all() ? c : chain{};
 }
 

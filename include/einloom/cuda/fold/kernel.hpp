@@ -180,7 +180,7 @@ struct row_runner : row_worker<Chain, Index, N, Strands> {
 
   template <class Step, std::size_t Earlier>
   EINLOOM_DEVICE void renew_one() {
-    this->template fetch_batch<Earlier, Step::renewed>();
+    this->template fetch_again<Earlier, Step::renewed>();
     if constexpr ((Step::repeated >> Earlier & 1) != 0) {
       uncounted nothing;
       this->template compute_batch<Earlier>(nothing);

@@ -1,7 +1,9 @@
-// The launchers of a fold stage, and of a nest whose stages form a chain.
+// The launchers of a stage that folds or runs, and of a nest whose stages form a chain.
 #pragma once
 
 #include <einloom/cuda/fold/kernel.hpp>
+#include <einloom/cuda/fold/scan.hpp>
+#include <einloom/plan/bind.hpp>
 
 namespace einloom::detail::gpu {
 
@@ -12,42 +14,55 @@ inline bool fits_narrow(const frame& f) {
   return fits;
 }
 
-/// A kernel that counts in 64 bits is rare, and so is kept small.
-constexpr int wide_share(int narrow_share) { return smaller(narrow_share, 2); }
+/// A kernel that counts in 64 bits is rarely run, and so is kept small: it has one lane, and few strands.
+constexpr int wide_strands(const chain& c) { return smaller(c.strands, 4); }
 
-struct fold_launch {
+struct chain_launch {
   bool is_narrow;
   row_layout layout;
-  index_t largest_state = 0, all_states = 0;  ///< in bytes, for a share of the rows
+  index_t shared_state = 0, kept_state = 0;  ///< bytes of an entry in shared memory, and of a share's part
 
-  EINLOOM_NOINLINE explicit fold_launch(const frame& f) : is_narrow(fits_narrow(f)) {
+  EINLOOM_NOINLINE explicit chain_launch(const frame& f) : is_narrow(fits_narrow(f)) {
     const chain& c = f.links();
     const plan& p = f.run().program();
-    layout = is_narrow ? lay_out_frame(f, c.lanes, c.strands)
-                       : lay_out_frame(f, wide_share(c.lanes), wide_share(c.strands));
+    const int lanes = is_narrow ? c.lanes : 1, strands = is_narrow ? c.strands : wide_strands(c);
+    if (c.running != reducer::nothing) {
+      layout = lay_out_scan(f, lanes, strands);
+      const dtype type = p.accesses[c.stage_at(p, c.lead).accesses.end() - 1].type;
+      kept_state =
+          kind_of(type) == kind::complex ? sizeof(carry_of<type_of<dtype::c64>>) : sizeof(carry_of<float>);
+      shared_state = strands * kept_state;
+      return;
+    }
+    layout = lay_out_frame(f, lanes, strands);
     for (id h = 0; h < c.holding_count; ++h) {
       const stage& own = c.stage_at(p, c.holdings[h].step);
       const index_t bytes = layout.rows.lanes * state_bytes(p, own, c.holdings[h].slot, is_narrow ? 4 : 8);
-      largest_state = larger(largest_state, bytes);
-      all_states += bytes;
+      shared_state = larger(shared_state, bytes);
+      kept_state += bytes;
     }
   }
 
   index_t workspace_bytes() const {
-    return layout.parts == 1 ? 0 : layout.rows.shares() * layout.parts * all_states;
+    return layout.parts == 1 ? 0 : layout.rows.shares() * layout.parts * kept_state;
   }
 
   launch_shape shape_of(const row_layout& own) const {
-    const index_t each_warp =
-        own.team.span() > warp_size ? own.team.pitch * largest_state : own.staging_bytes;
+    const index_t each_warp = own.team.span() > warp_size ? own.team.pitch * shared_state : own.staging_bytes;
     return {own.groups() * own.parts, own.threads, own.threads / warp_size * each_warp};
   }
 };
 
-EINLOOM_NOINLINE inline index_t bind_chain(const execution& run, const chain& c) {
+EINLOOM_NOINLINE inline index_t bind_chain(execution& run, const chain& c, id nest) {
+  const plan& p = run.program();
   const frame f(run, c, run.whole_stage(c.stages.first + c.lead));
   if (f.points(c.rows | c.terms) == 0 || !f.agrees()) return none;
-  const fold_launch made(f);
+  // The layout follows the strides of the results, which change if one is diverted.
+  run.bound.nests[nest].interleaved = true;
+  for (id k = 0; k < p.buffers.size(); ++k) {
+    if (p.buffers[k].stage != none && p.stages[p.buffers[k].stage].nest == nest) bind_result(run.bound, k);
+  }
+  const chain_launch made(f);
   const bool suits = made.is_narrow && suits_one_kernel(f, made.layout) &&
                      made.shape_of(made.layout).shared_bytes <= run.limits.shared_per_block;
   return suits ? made.workspace_bytes() : none;
@@ -55,44 +70,50 @@ EINLOOM_NOINLINE inline index_t bind_chain(const execution& run, const chain& c)
 
 #ifdef EINLOOM_KERNELS
 
-template <class Chain, class Index, int N, int Strands>
-void launch_rows(const frame& f, const fold_launch& made) {
+template <class Chain, reducer Running, class Index, int N, int Strands>
+void launch_chain(const frame& f, const chain_launch& made) {
   if (made.layout.rows.shares() == 0) return;
+  void (*kernel)(chain_arguments<Chain, Index>) = nullptr;
+  if constexpr (Running == reducer::nothing) {
+    kernel = row_kernel<typename unaliased<Chain>::type, Index, N, Strands>;
+  } else {
+    kernel = scan_kernel<typename unaliased<Chain>::type, Running, Index, N, Strands>;
+  }
   chain_arguments<Chain, Index> given(f, made.layout);
-  launch(row_kernel<typename unaliased<Chain>::type, Index, N, Strands>, made.shape_of(made.layout),
-         f.run().stream, given);
+  launch(kernel, made.shape_of(made.layout), f.run().stream, given);
   if (made.layout.parts == 1) return;
-  const row_layout merging = merging_layout(made.layout, f.run().limits);
-  given.work = {merging, f.run().workspace()};
+  const row_layout second =
+      Running == reducer::nothing ? merging_layout(made.layout, f.run().limits) : made.layout;
+  given.work = {second, f.run().workspace()};
   given.work.parts = static_cast<Index>(made.layout.parts);
   given.work.merges = true;
-  launch(row_kernel<typename unaliased<Chain>::type, Index, N, Strands>, made.shape_of(merging),
-         f.run().stream, given);
+  launch(kernel, made.shape_of(second), f.run().stream, given);
 }
 
 template <class Source>
 struct chain_launcher {
   static constexpr const auto& c = Source::value;
-  static constexpr int lanes = c.lanes, strands = c.strands;
+  static constexpr reducer running = c.running;
+  static constexpr int lanes = c.lanes, strands = c.strands, few_strands = wide_strands(c);
 
   static index_t bind_stage(const execution& run, const stage_task& task) {
-    return fold_launch({run, c, task}).workspace_bytes();
+    return chain_launch({run, c, task}).workspace_bytes();
   }
   static void launch_stage(const execution& run, const stage_task& task) {
     const frame f(run, c, task);
-    const fold_launch made(f);
-    if (made.is_narrow) return launch_rows<flat_chain_of<Source>, narrow, lanes, strands>(f, made);
-    launch_rows<flat_chain_of<Source>, index_t, wide_share(lanes), wide_share(strands)>(f, made);
+    const chain_launch made(f);
+    if (made.is_narrow) return launch_chain<flat_chain_of<Source>, running, narrow, lanes, strands>(f, made);
+    launch_chain<flat_chain_of<Source>, running, index_t, 1, few_strands>(f, made);
   }
 
-  static index_t bind_nest(execution& run, id) { return bind_chain(run, c); }
+  static index_t bind_nest(execution& run, id nest) { return bind_chain(run, c, nest); }
   static void launch_nest(const execution& run, id) {
     const frame f(run, c, run.whole_stage(c.stages.first + c.lead));
-    launch_rows<flat_chain_of<Source>, narrow, lanes, strands>(f, fold_launch(f));
+    launch_chain<flat_chain_of<Source>, running, narrow, lanes, strands>(f, chain_launch(f));
   }
 };
 
-/// For any stage that folds.
+/// For any stage that folds or runs.
 template <class Program, id Stage>
 constexpr stage_launcher fold_launcher() {
   using own = chain_launcher<chain_source<Program, Stage, 1>>;

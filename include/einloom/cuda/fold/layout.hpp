@@ -142,7 +142,7 @@ class row_planner {
     made_.resize_team(power_above((length & -length) / 2, warp_size));
     made_.grow_team_for_all(warp_size);
     made_.rows.stripe = warp_size / made_.team.size;
-    if (made_.rows.axes.count == 1 && made_.terms.axes.count == 1 && made_.all_batches() == 1)
+    if (lanes_ > 1 && made_.rows.axes.count == 1 && made_.terms.axes.count == 1 && made_.all_batches() == 1)
       choose_staged();
     if (made_.staged != 0 || holds_rows() ||
         survey_.distance(made_.rows.axes.axes[0]) / 4 > survey_.distance(made_.terms.axes.axes[0]))
@@ -204,7 +204,7 @@ inline bool suits_one_kernel(const frame& f, const row_layout& layout) {
   for (id step = 0; step < c.stages.count; ++step) {
     const bool differs =
         layout.across || (layout.lane_axis() != none && has(c.steps[step].in_frame(), layout.lane_axis()));
-    if (c.steps[step].each == grain::strand && differs) return false;
+    if (c.steps[step].each == grain::line && differs) return false;
   }
   if (c.splits || layout.batches == 1) return true;
   // Columns that are read again must still be in the cache, as their accesses are too narrow for memory.

@@ -1,19 +1,22 @@
-// The kernel of a running stage. A team takes its row a batch at a time, and carries the total. If blocks
-// share a row, a first launch finds the total of each part, so that no block waits for another and the order
-// is fixed.
+// The kernel of a running stage, and the maps around it. A team takes its row a batch at a time, and carries
+// the total. If blocks share a row, a first launch finds the total of each part, so that no block waits for
+// another and the order is fixed.
 #pragma once
 
 #include <cstddef>
+#include <utility>
 
-#include <einloom/cuda/fold/launch.hpp>
+#include <einloom/cuda/fold/worker.hpp>
 
 namespace einloom::detail::gpu {
+
+inline constexpr int most_scan_threads = 256;
 
 /// The lanes are always adjacent terms. Neighbouring threads take neighbouring rows if those are nearer.
 EINLOOM_NOINLINE inline row_layout lay_out_scan(const frame& f, int lanes, int strands) {
   const frame_survey survey(f);
   const index_t processors = f.run().limits.multiprocessors;
-  const int most = block_limit(f.run().limits, 256);
+  const int most = block_limit(f.run().limits, most_scan_threads);
   row_layout made{{survey.arrange(f.links().rows)}, {survey.arrange(f.links().terms), lanes}};
   const arrangement &rows = made.rows.axes, &terms = made.terms.axes;
   team_shape& team = made.team;
@@ -41,18 +44,20 @@ EINLOOM_NOINLINE inline row_layout lay_out_scan(const frame& f, int lanes, int s
 
 #ifdef EINLOOM_KERNELS
 
-template <class Chain, op Op, class Index, int N, int Strands>
+template <class Chain, reducer How, class Index, int N, int Strands>
 class scan_runner : row_worker<Chain, Index, N, Strands> {
-  using stage = typename Chain::template step<0>::stage;
+  using lead = typename Chain::template step<Chain::lead>;
+  using stage = typename lead::stage;
   using type = typename stage::template access<std::size_t{stage::reads}>::type;
-  using rule = plain_tally<Op, carry_of<type>>;
+  using rule = tally<How, carry_of<type>, Index>;
   using carry = typename rule::state;
-  static constexpr std::size_t result = Chain::template step<0>::template holding<std::size_t{stage::reads}>;
+  static constexpr std::size_t result = lead::template holding<std::size_t{stage::reads}>;
 
  public:
   using row_worker<Chain, Index, N, Strands>::row_worker;
 
-  EINLOOM_DEVICE void run_all() {
+  template <std::size_t... K>
+  EINLOOM_DEVICE void run_steps(std::index_sequence<K...>) {
     const auto& work = this->given.work;
     const state_planes<carry, index_t> totals{work.partials, index_t{work.rows.total} * work.parts};
     const auto entry_of = [&](Index of_part) { return index_t{of_part} * work.rows.total + this->row; };
@@ -65,20 +70,26 @@ class scan_runner : row_worker<Chain, Index, N, Strands> {
         total[0] = rule::merge(total[0], totals.get(0, entry_of(earlier)));
       this->seat.template combine<rule, true>(total, false);
     }
-    this->template fetch_for_row<0>();
+    (this->template fetch_for_row<K>(), ...);
     EINLOOM_DEVICE_LOOP
     for (Index left = this->batch_count(); left > 0; --left, this->go_to(this->batch + 1)) {
-      uncounted nothing;
-      this->template fetch_batch<0>();
-      this->template compute_batch<0>(nothing);
-      scan_batch(total[0]);
-      if (!only_totals) this->template deliver<0, false>();
+      (run_step<K>(total[0], only_totals), ...);
     }
     if (only_totals && this->seat.member == 0 && this->row_count != 0)
       totals.put(0, entry_of(this->part), total[0]);
   }
 
  private:
+  template <std::size_t K>
+  EINLOOM_DEVICE void run_step(carry& total, bool only_totals) {
+    if (K > Chain::lead && only_totals) return;
+    uncounted nothing;
+    this->template fetch_batch<K>();
+    this->template compute_batch<K>(nothing);
+    if constexpr (K == Chain::lead) scan_batch(total);
+    if (!only_totals) this->template deliver<K, false>();
+  }
+
   /// Takes `total` through the lanes of a strand, and returns it after each.
   EINLOOM_DEVICE lanes<type, N> advance(int v, carry& total) {
     auto values = convert<carry_of<type>>(register_at<result>(*this).template get<N>(v));
@@ -143,49 +154,11 @@ class scan_runner : row_worker<Chain, Index, N, Strands> {
   }
 };
 
-template <class Chain, op Op, class Index, int N, int Strands>
-__global__ void __launch_bounds__(256)
+template <class Chain, reducer How, class Index, int N, int Strands>
+__global__ void __launch_bounds__(most_scan_threads)
     scan_kernel(const __grid_constant__ chain_arguments<Chain, Index> given) {
-  scan_runner<Chain, Op, Index, N, Strands>(given).run_all();
+  scan_runner<Chain, How, Index, N, Strands>(given).run_steps(std::make_index_sequence<Chain::size>{});
 }
-
-template <class Program, id Stage>
-struct scan_launcher {
-  using source = chain_source<Program, Stage, 1>;
-  static constexpr stage own = Program::value.stages[Stage];
-  static constexpr op operation = own.running == reducer::sum ? op::add : op::multiply;
-  static constexpr dtype type = Program::value.accesses[own.accesses.end() - 1].type;
-  static constexpr index_t carry_bytes = round_up(sizeof(carry_of<type_of<type>>), 4);
-  static constexpr int lanes = source::value.lanes, strands = smaller(source::value.strands, 4);
-
-  static index_t bind(const execution& run, const stage_task& task) {
-    const frame f(run, source::value, task);
-    const row_layout layout = fits_narrow(f) ? lay_out_scan(f, lanes, strands)
-                                             : lay_out_scan(f, wide_share(lanes), wide_share(strands));
-    return layout.parts == 1 ? 0 : layout.rows.shares() * layout.parts * carry_bytes;
-  }
-
-  static void launch_any(const execution& run, const stage_task& task) {
-    const frame f(run, source::value, task);
-    if (f.points(source::value.rows | source::value.terms) == 0) return;
-    if (fits_narrow(f)) return launch_with<narrow, lanes, strands>(f);
-    launch_with<index_t, wide_share(lanes), wide_share(strands)>(f);
-  }
-
-  template <class Index, int N, int Strands>
-  static void launch_with(const frame& f) {
-    const row_layout layout = lay_out_scan(f, N, Strands);
-    const index_t entries =
-        layout.team.span() > warp_size ? layout.threads / warp_size * layout.team.pitch : 0;
-    const launch_shape shape{layout.groups() * layout.parts, layout.threads, entries * Strands * carry_bytes};
-    const auto kernel =
-        scan_kernel<typename unaliased<flat_chain_of<source>>::type, operation, Index, N, Strands>;
-    chain_arguments<flat_chain_of<source>, Index> given(f, layout);
-    launch(kernel, shape, f.run().stream, given);
-    given.work.merges = true;
-    if (layout.parts > 1) launch(kernel, shape, f.run().stream, given);
-  }
-};
 
 #endif
 

@@ -74,7 +74,7 @@ struct position_tally {
   }
 };
 
-/// After each batch its shift moves to the mean so far.
+/// After each batch its shift moves to about the mean so far.
 template <class T>
 struct deviation_tally {
   using rule = deviation_reduction<T, scalar_form>;
@@ -88,7 +88,12 @@ struct deviation_tally {
     return rule::step(batch, x, 0);
   }
   static EINLOOM_DEVICE state close(const state&, const state& batch) {
-    return rule::move_shift(batch, batch.sum / larger(batch.count, T{1}));
+    const T count = larger(batch.count, T{1});
+    if constexpr (std::is_same_v<T, float>) {
+      return rule::move_shift(batch, __fdividef(batch.sum, count));
+    } else {
+      return rule::move_shift(batch, batch.sum / count);
+    }
   }
   static EINLOOM_DEVICE state merge(state a, state b) {
     if (a.count == 0) return b;

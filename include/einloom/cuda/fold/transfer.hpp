@@ -64,14 +64,20 @@ struct batch_place {
   }
 
   EINLOOM_DEVICE void load_vectors(packed* to) const {
-    using part = typename packed::value_type;
-
     EINLOOM_DEVICE_UNROLL
-    for (int v = 0; v < Strands; ++v) {
-      to[v] = {};
-      if (present.has(v))
-        to[v] = load_lanes<part, int{sizeof(packed) / sizeof(part)}>(data + at(position, v, 0));
+    for (int v = 0; v < Strands; ++v) to[v] = load_vector(v);
+  }
+
+  /// For an operand that comes from the cache, and so need not be loaded ahead.
+  EINLOOM_DEVICE lanes<T, N> load_strand(int v) const {
+    if (has_vectors()) return with_bytes_of<lanes<T, N>>(load_vector(v));
+    lanes<T, N> value{};
+    if (step == 0) return present.has(v) ? splat<N, T>(load(data + at(position, v, 0))) : value;
+    EINLOOM_DEVICE_UNROLL
+    for (int l = 0; l < N; ++l) {
+      if (present.has(v, l)) value.at[l] = load(data + at(position, v, l));
     }
+    return value;
   }
 
   EINLOOM_DEVICE void store_vectors(const packed* from) const {
@@ -115,6 +121,12 @@ struct batch_place {
  private:
   EINLOOM_DEVICE Index at(Index first, int strand, int lane) const {
     return add_product<Index>(add_product<Index>(first, strand, advance), lane, step);
+  }
+
+  EINLOOM_DEVICE packed load_vector(int v) const {
+    using part = typename packed::value_type;
+    if (!present.has(v)) return {};
+    return load_lanes<part, int{sizeof(packed) / sizeof(part)}>(data + at(position, v, 0));
   }
 
   EINLOOM_DEVICE element* memory(const staging<Index>& staged) const {

@@ -14,11 +14,11 @@ namespace einloom::detail::gpu {
 template <class Holding, int N, int Strands>
 struct held_values {
   using type = typename Holding::type;
-  static constexpr int count = Holding::each == grain::strand ? 1 : N;
+  static constexpr int count = Holding::each == grain::line ? 1 : N;
   using packed = packed_lanes<type, count>;
-  packed at[Holding::each == grain::row ? 1 : std::size_t{Strands}];
+  packed at[Holding::each == grain::term ? std::size_t{Strands} : 1];
 
-  EINLOOM_DEVICE packed& of(int strand) { return at[Holding::each == grain::row ? 0 : strand]; }
+  EINLOOM_DEVICE packed& of(int strand) { return at[Holding::each == grain::term ? strand : 0]; }
 
   template <int Lanes>
   EINLOOM_DEVICE lanes<type, Lanes> get(int strand) {
@@ -65,23 +65,31 @@ struct row_worker<Chain, Index, N, Strands, flat_list<Holding...>>
     (fetch < Holding, Holding::step == K && Holding::each == grain::row > (), ...);
   }
 
-  /// Loads those of step `K`'s reads of terms that are `Among` the holdings.
-  template <std::size_t K, std::uint64_t Among = ~std::uint64_t{0}>
+  /// Loads step `K`'s reads of terms.
+  template <std::size_t K>
   EINLOOM_DEVICE void fetch_batch() {
-    (fetch < Holding,
-     Holding::step == K && Holding::each != grain::row && (Among >> Holding::number & 1) != 0 > (), ...);
+    (fetch < Holding, Holding::step == K && Holding::each == grain::term > (), ...);
+  }
+
+  /// Loads those that are `Among` the holdings again. A row of several batches is never staged.
+  template <std::size_t K, std::uint64_t Among>
+  EINLOOM_DEVICE void fetch_again() {
+    (fetch < Holding, Holding::step == K && (Among >> Holding::number & 1) != 0, false > (), ...);
   }
 
   /// Runs step `K` on each strand of the batch. `counter` is given the terms of its folds.
   template <std::size_t K, class Counter>
   EINLOOM_DEVICE void compute_batch(Counter& counter) {
-    constexpr int count = step<K>::each == grain::strand ? 1 : N;
-    EINLOOM_DEVICE_UNROLL
-    for (int v = 0; v < Strands; ++v) {
-      if (step<K>::is_light || this->present.is_used(v)) {
-        run<K, count>(v, smaller(this->present.count(v), count), counter);
-      } else {
-        (clear < Holding, Holding::step == K && Holding::each != grain::row > (v), ...);
+    if constexpr (step<K>::each == grain::line) {
+      run<K, 1>(0, this->present.has(0) ? 1 : 0, counter);
+    } else {
+      EINLOOM_DEVICE_UNROLL
+      for (int v = 0; v < Strands; ++v) {
+        if (step<K>::is_light || this->present.is_used(v)) {
+          run<K, N>(v, this->present.count(v), counter);
+        } else {
+          (clear < Holding, Holding::step == K && Holding::each == grain::term > (v), ...);
+        }
       }
     }
   }
@@ -103,20 +111,27 @@ struct row_worker<Chain, Index, N, Strands, flat_list<Holding...>>
 
  private:
   /// The `Local` of a step's machine.
-  template <class Step, class Counter>
+  template <std::size_t K, class Counter>
   struct access_to {
     row_worker& worker;
     Counter& counter;
     int strand;
 
-    template <class, std::size_t Slot>
-    static constexpr bool holds = Step::template holding<Slot> != none;
     template <std::size_t Slot>
-    static constexpr auto number = static_cast<std::size_t>(Step::template holding<Slot>);
+    static constexpr bool is_held = step<K>::template holding<Slot> != none;
+    template <class Stage, std::size_t Slot, class Access = typename Stage::template access<Slot>>
+    static constexpr bool holds = is_held<Slot> || (step<K>::each == grain::term && Access::stored &&
+                                                    Access::stepped && Access::looked_up == 0);
+    template <std::size_t Slot>
+    static constexpr auto number = static_cast<std::size_t>(step<K>::template holding<Slot>);
 
     template <std::size_t Slot, class Machine>
     EINLOOM_DEVICE auto read(const Machine&) {
-      return register_at<number<Slot>>(worker).template get<Machine::lane_count>(strand);
+      if constexpr (is_held<Slot>) {
+        return register_at<number<Slot>>(worker).template get<Machine::lane_count>(strand);
+      } else {
+        return worker.template place_of<K, Slot>().load_strand(strand);
+      }
     }
     template <std::size_t Slot, class Machine, class Value>
     EINLOOM_DEVICE void write([[maybe_unused]] const Machine& self, const Value& value) {
@@ -131,8 +146,8 @@ struct row_worker<Chain, Index, N, Strands, flat_list<Holding...>>
 
   template <std::size_t K, int Lanes, class Counter>
   EINLOOM_DEVICE void run(int strand, int count, Counter& counter) {
-    auto self = this->template machine_at<K, Lanes>(strand, count,
-                                                    access_to<step<K>, Counter>{*this, counter, strand});
+    auto self =
+        this->template machine_at<K, Lanes>(strand, count, access_to<K, Counter>{*this, counter, strand});
     registers<typename step<K>::code, lane_form<Lanes>> file;
     file.start(self);
     file.run(self);
@@ -149,7 +164,7 @@ struct row_worker<Chain, Index, N, Strands, flat_list<Holding...>>
     return this->given.template step<H::step>().stage.operands[H::slot];
   }
 
-  template <class H, bool Chosen>
+  template <class H, bool Chosen, bool MayStage = true>
   EINLOOM_DEVICE void fetch() {
     if constexpr (Chosen && H::reads && H::each == grain::row) {
       const auto& terms = this->given.work.terms;
@@ -163,7 +178,8 @@ struct row_worker<Chain, Index, N, Strands, flat_list<Holding...>>
       if ((stepped || operand_of<H>().way == way::plain) && place.has_vectors()) {
         place.load_vectors(held.at);
       } else if constexpr (stepped) {
-        place.load_elements(held.at, this->staging_of(H::number, operand_of<H>().offset));
+        place.load_elements(
+            held.at, MayStage ? this->staging_of(H::number, operand_of<H>().offset) : staging<Index>{});
       } else {
         EINLOOM_DEVICE_UNROLL
         for (int v = 0; v < Strands; ++v)

@@ -12,7 +12,7 @@ namespace einloom::detail::gpu {
 template <class Program, id Stage>
 struct scatter_launcher {
   static constexpr const auto& c = chain_source<Program, Stage, 1>::value;
-  using table = typename unaliased<scatter_table<stage_of<Program, Stage>, c.rows, c.terms>>::type;
+  using table = scatter_table<stage_of<Program, Stage>, c.rows, c.terms>;
   static constexpr int lanes = c.rows == 0 ? 1 : smaller(c.lanes, 4);
   static constexpr index_t total_bytes = sizeof(typename table::total);
 

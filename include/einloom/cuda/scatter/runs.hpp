@@ -107,14 +107,16 @@ class run_launcher {
     for (index_t first = 0; first < shape_.entries.shares(); first += slice_entries) {
       const index_t count = smaller(shape_.entries.shares() - first, slice_entries);
       const sort_pass pass(count, run.limits, run.workspace());
-      launch(key_kernel<Table>, blocks_for(count), run.stream, {table, pass.from, first, count});
+      launch(key_kernel<typename unaliased<Table>::type>, blocks_for(count), run.stream,
+             {table, pass.from, first, count});
       const std::uint64_t* const items = launch_sort(pass, slice_bits, bits_of(shape_.keys), run.stream);
       run_arguments<Table> given{table, items, first, count, 1, nullptr, nullptr};
       for (int level = 0; level == 0 || given.count > 1; ++level) {
         const index_t segments = divide_up(given.count, segment_length);
         given.earlier = given.leftovers;
         given.leftovers = areas[level % 2];
-        launch(run_kernel<Table, N>, blocks_for(segments * shape_.columns.shares()), run.stream, given);
+        launch(run_kernel<typename unaliased<Table>::type, N>, blocks_for(segments * shape_.columns.shares()),
+               run.stream, given);
         given.count = segments;
         given.spacing *= segment_length;
       }
