@@ -56,3 +56,20 @@ foreach(header IN LISTS headers)
                      ${include_flags} -c "${source}" -o header.o)
   endif()
 endforeach()
+
+# cuda/machine_code/NAME.cu is compiled for each GPU, and its instructions are held to the rules in its comments.
+find_program(EINLOOM_CUOBJDUMP cuobjdump HINTS "${CUDAToolkit_BIN_DIR}")
+find_package(Python3 3.9 QUIET COMPONENTS Interpreter)
+if(NOT EINLOOM_CUOBJDUMP OR NOT Python3_FOUND)
+  message(STATUS "einloom: no cuobjdump or no Python, so cuda/machine_code is left out")
+  return()
+endif()
+file(GLOB sources CONFIGURE_DEPENDS cuda/machine_code/*.cu)
+foreach(source IN LISTS sources)
+  cmake_path(GET source STEM name)
+  foreach(architecture IN ITEMS sm_80 sm_90)
+    einloom_add_test(cuda/machine_code/${name}_${architecture}
+      "${Python3_EXECUTABLE}" "${CMAKE_CURRENT_SOURCE_DIR}/cuda/machine_code/check.py" "${EINLOOM_CUOBJDUMP}" "${source}"
+      "${CMAKE_CUDA_COMPILER}" -std=c++20 -arch=${architecture} ${nvcc_warning_flags} ${include_flags})
+  endforeach()
+endforeach()
