@@ -46,8 +46,10 @@ launches planned(const kernel& counted, scale size) {
   return log_of(counted, operands, false);
 }
 
-bool alike(const emulator::launch_record& a, const emulator::launch_record& b) {
-  return a.symbol == b.symbol && a.threads == b.threads && a.shared_bytes == b.shared_bytes;
+/// A launch of a few blocks only merges the parts of a sum, and its threads follow their number.
+bool alike(const emulator::launch_record& small, const emulator::launch_record& full) {
+  return small.symbol == full.symbol &&
+         (full.blocks < 64 || (small.threads == full.threads && small.shared_bytes == full.shared_bytes));
 }
 
 /// 0 if there is no such number.

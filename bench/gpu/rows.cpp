@@ -82,7 +82,7 @@ void add_memory_bound(row_list& list) {
   list.add_longer(group, "bias_gelu", 1024);
   list.add_longer(group, "softmax", 1024);
   list.add_longer(group, "residual_layer_norm", 1024);
-  list.add_longer(group, "column_moments", 2048);
+  list.add_longer(group, "column_moments", 16384);
   list.add_longer(group, "adam", 1 << 20);
   const index side = list.pick(16384, 1024);
   list.add(group, "add_transpose", {{side, side}, {side, side}, {side, side}});
@@ -96,7 +96,8 @@ void add_other_layouts(row_list& list) {
   list.add_longer(group, "unit_vectors", 131072);
   list.add_longer(group, "channel_affine", 128);
   list.add_longer(group, "middle_sum", 32);
-  list.add_longer(group, "softmax_columns", 2048);
+  const shape tall{65536, list.pick(1024, 64)};
+  list.add(group, "softmax_columns", {tall, tall});
   list.add_longer(group, "dot", 1 << 20);
   list.add_longer(group, "argmax_rows", 1024);
   list.add_longer(group, "stepped_slices", 512);

@@ -16,7 +16,7 @@ from driver.native import Row
 ARCHITECTURES = ("sm_80", "sm_90")
 SECTOR_BYTES = 32
 HEADER = [
-    *("row", "emulated size", "kernels", "memory / least", "requested / least"),
+    *("row", "emulated size", "kernels", "memory", "requested"),
     *("sectors a read", "sectors a write", "bank conflicts", "registers", "stack"),
 ]
 Launch = dict[str, Any]
