@@ -1,7 +1,5 @@
-// Products in einloom's own kernels: every layout and tile, endings, convolutions and split sums.
+// Products in einloom's own kernels: every layout and tile, convolutions and split sums.
 #include <array>
-#include <complex>
-#include <cstdint>
 
 #include <einloom/nn.hpp>
 
@@ -9,9 +7,7 @@
 #include "cuda/cases/products.hpp"
 
 using namespace einloom::cases;
-using el::_;
 using el::index_t;
-using el::range;
 
 namespace {
 
@@ -42,29 +38,25 @@ void check_layouts(const char* kernel, tolerance allowed) {
 template <class T>
 void check_shapes(const char* kernel, tolerance allowed) {
   struct example {
-    index_t batch, rows, terms, columns;
-    std::vector<std::string> kernels;
+    index_t lefts, rights, rows, terms, columns;
+    const char* kernel;
   };
-  const example examples[] = {
-      {3, 20, 33, 70, {kernel}}, {1, 530, 8, 70, {kernel}}, {2, 20, 1100, 17, {kernel, "parts_kernel"}}};
+  const example examples[] = {{3, 3, 20, 33, 70, kernel},
+                              {3, 1, 20, 20, 40, kernel},
+                              {1, 1, 530, 8, 70, kernel},
+                              {2, 2, 20, 1100, 17, "parts_kernel"},
+                              {40, 40, 7, 3, 5, "direct_product_kernel"},
+                              {1, 1, 40, 300, 1, "row_kernel"},
+                              {2, 2, 5, 0, 4, "row_kernel"},
+                              {2, 2, 0, 5, 4, nullptr}};
   const el::scope own(own_kernels);
-  for (const auto& [batch, rows, terms, columns, kernels] : examples) {
-    const note shape("%ld of %ld x %ld x %ld", batch, rows, terms, columns);
-    const auto a = matrix_laid_out<T>(0, batch, rows, terms, 1),
-               b = matrix_laid_out<T>(1, batch, terms, columns, 2),
-               y = matrix_laid_out<T>(0, batch, rows, columns, 3);
-    CHECK(launches_of([&] { y = el::matmul(a, b); }).are(kernels));
-    CHECK(close(y, product_in_doubles(a, b), allowed));
-  }
-  // These suit no tile, or have a factor that is broadcast.
-  constexpr std::array<index_t, 5> others[] = {
-      {1, 1, 40, 300, 1}, {200, 200, 3, 3, 3}, {2, 2, 5, 0, 4}, {2, 2, 0, 5, 4}, {3, 1, 20, 20, 40}};
-  for (const auto [lefts, rights, rows, terms, columns] : others) {
-    const note shape("%ld and %ld of %ld x %ld x %ld", lefts, rights, rows, terms, columns);
-    const auto a = matrix_laid_out<T>(0, lefts, rows, terms, 1),
-               b = matrix_laid_out<T>(0, rights, terms, columns, 2),
-               y = matrix_laid_out<T>(0, lefts, rows, columns, 3);
-    CHECK(launches_of([&] { y = el::matmul(a, b); }).include(kernel).passed == (columns == 40));
+  for (const example& e : examples) {
+    const note shape("%ld and %ld of %ld x %ld x %ld", e.lefts, e.rights, e.rows, e.terms, e.columns);
+    const auto a = matrix_laid_out<T>(0, e.lefts, e.rows, e.terms, 1),
+               b = matrix_laid_out<T>(1, e.rights, e.terms, e.columns, 2),
+               y = matrix_laid_out<T>(0, e.lefts, e.rows, e.columns, 3);
+    const auto log = launches_of([&] { y = el::matmul(a, b); });
+    CHECK(e.kernel == nullptr ? log.are(0) : log.include(e.kernel));
     CHECK(close(y, product_in_doubles(a, b), allowed));
   }
   const auto x = matrix_laid_out<T>(0, 1, 70, 70, 4);
@@ -92,7 +84,7 @@ void check_convolutions(const char* kernel, tolerance allowed) {
         x, w, bias, {.stride = c.stride, .padding = c.padding, .dilation = c.dilation, .groups = c.groups}));
     auto y = el::empty<T, el::device>(e.shape());
     const auto log = launches_of([&] { y = e; });
-    CHECK(log.are({c.groups == c.filters ? "window_product_kernel" : kernel}));
+    CHECK(log.are({c.groups == c.filters ? "direct_product_kernel" : kernel}));
     CHECK(matches(y, e, allowed));
   }
 }

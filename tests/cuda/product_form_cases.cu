@@ -2,7 +2,6 @@
 // element, and a user's schedule.
 #include <complex>
 #include <cstdint>
-#include <limits>
 
 #include <einloom/nn.hpp>
 
@@ -10,9 +9,7 @@
 #include "cuda/cases.hpp"
 
 using namespace einloom::cases;
-using el::_;
 using el::index_t;
-using el::range;
 
 namespace {
 
@@ -70,6 +67,12 @@ CASE("a chain of convolutions has no padded copy") {
   check_kernels(two_convolutions(random_tensor<el::float16>(1, {1, 16, 5, 6}),
                                  random_tensor<el::float16>(2, {16, 16, 3, 3}, -0.2, 0.2)),
                 {mma, mma}, 4e-3);
+}
+
+CASE("work on a scale leaves the ending to the product") {
+  const auto a = random_tensor<float>(1, {30, 20}), b = random_tensor<float>(2, {20, 36});
+  const auto variance = random_tensor<float>(3, {36}, 1, 2);
+  check_kernels(el::matmul(a, b) * el::exp(el::sqrt(variance)), {"map_kernel", simt}, 2e-5);
 }
 
 CASE("an ending may turn the sums, or turn out to broadcast them") {

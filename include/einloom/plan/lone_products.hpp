@@ -37,7 +37,7 @@ class lone_products : public chunking {
       in_padding_[value.arguments[0]] = in_padding_[value.arguments[1]] = true;
       return factor_role::fetched;
     }
-    if (in_padding_[n] || widens(value)) return factor_role::fetched;
+    if (in_padding_[n] || widens(value) || scales_widened(value)) return factor_role::fetched;
     return value.kind == node_kind::map && work_[n].heavy != 0 ? factor_role::finished : factor_role::other;
   }
 
@@ -58,6 +58,13 @@ class lone_products : public chunking {
   constexpr bool widens(const node& n) const {
     const dtype from = n.is(op::cast) ? graph_.nodes[n.arguments[0]].type : n.type;
     return n.type == dtype::f32 && (from == dtype::f16 || from == dtype::bf16);
+  }
+
+  /// As attention does to its queries. Stored, they would no longer suit the tensor cores.
+  constexpr bool scales_widened(const node& n) const {
+    if (!n.is(op::multiply) && !n.is(op::divide)) return false;
+    const node &first = graph_.nodes[n.arguments[0]], &second = graph_.nodes[n.arguments[1]];
+    return (widens(first) && second.uniform) || (widens(second) && first.uniform);
   }
 
   constexpr bool depends_on(id n, id source) const {
@@ -117,6 +124,9 @@ class lone_products : public chunking {
     }
     if (attends) return true;
     const node& value = graph_.nodes[n];
+    // Work on a bias or a scale is a small kernel of its own, and leaves the nest to the product.
+    const bool light = work_[n].heavy == 0 && !reduces(value) && !after_product_[n];
+    if (light && count == 1 && after_product_[stages_[nests_[nest].lead].lead]) return false;
     return !nests_[nest].contracts && (!value.contracts || is_shifted(value) || count == 1);
   }
 

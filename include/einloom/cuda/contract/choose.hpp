@@ -21,13 +21,13 @@ struct product_kernels {
   const product_facts& facts;
   tile_kernel tiles[2];  ///< the smaller first; the other may be absent
   stage_launcher fold;
-  void (*windows)(const product_survey&, bool fuses) = nullptr;
+  void (*direct)(const product_survey&, bool fuses) = nullptr;
 };
 
 class product_route {
  public:
   const tile_kernel* tiles = nullptr;
-  bool slides_windows = false;
+  bool is_direct = false;
   index_t part_terms = 0, workspace_bytes = 0;
   std::optional<library_call> call;
   cublas::heuristic_result algorithm{};
@@ -50,26 +50,23 @@ class product_route {
     if ((!scheduled && choose_library(room)) || !is_narrow) return;
     if (scheduled) {
       obey();
-    } else if (kernels.windows != nullptr && survey_.terms.points <= most_window_terms && wastes_tiles()) {
-      slides_windows = true;
+    } else if (suits_direct()) {
+      is_direct = true;
     } else if ((fuses && (bound || is_brief())) || !(wastes_tiles() || (fuses && library_gains_more()))) {
       choose_tiles(room);
     }
   }
 
   /// Otherwise it is left to the fold, or the nest to its stages.
-  bool is_found() const { return tiles != nullptr || slides_windows || call.has_value(); }
+  bool is_found() const { return tiles != nullptr || is_direct || call.has_value(); }
 
   void launch() const {
     if (call) return state_of<library_state>(current_device()).multiply(*call, algorithm, survey_.run);
-    if (slides_windows) return kernels_.windows(survey_, fuses_);
+    if (is_direct) return kernels_.direct(survey_, fuses_);
     tiles->launch(survey_, part_terms, fuses_);
   }
 
  private:
-  /// One thread adds them all.
-  static constexpr index_t most_window_terms = 1024;
-
   /// Whether the ending has one point for each sum, and none broadcast.
   bool ending_fits() const {
     const execution& run = survey_.run;
@@ -137,6 +134,16 @@ class product_route {
   index_t blocks_of(const tile_kernel& kernel) const {
     return survey_.items.points * divide_up(survey_.sides[row_side].points, kernel.rows) *
            divide_up(survey_.sides[column_side].points, kernel.columns);
+  }
+
+  /// Without windows, threads share what they read only if there are rows and columns.
+  bool suits_direct() const {
+    constexpr index_t most_taps = 1024, most_terms = 32;
+    const bool shares = survey_.sides[row_side].points > 1 && survey_.sides[column_side].points > 1;
+    return kernels_.direct != nullptr && wastes_tiles() &&
+           survey_.terms.points <= (kernels_.facts.is_padded() ? most_taps
+                                    : shares                   ? most_terms
+                                                               : 0);
   }
 
   /// Whether it takes less time than a second launch would, however empty its tiles are.

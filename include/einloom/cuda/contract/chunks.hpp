@@ -24,6 +24,7 @@ template <class Reader, int N, std::size_t... Read>
 struct chunk_reads<Reader, N, std::index_sequence<Read...>>
     : cell<Read, lanes<typename Reader::template access_at<Read>::type, N>>... {
   using values = lanes<typename Reader::factor::type, N>;
+  using point = typename Reader::point;
 
   EINLOOM_DEVICE values evaluate(const Reader& reader) {
     evaluation self{*this, reader.operands.uniforms, {}};
@@ -33,8 +34,9 @@ struct chunk_reads<Reader, N, std::index_sequence<Read...>>
     return self.result;
   }
 
-  EINLOOM_DEVICE void load_at(const Reader& reader, const typename Reader::point& at) {
-    (load_one<Read>(reader, at), ...);
+  /// Straight from global memory. A lane's point is the sum of its row's and the term's.
+  EINLOOM_DEVICE void load_at(const Reader& reader, const point* rows, const point& term) {
+    (load_one<Read>(reader, rows, term), ...);
   }
 
  private:
@@ -60,21 +62,20 @@ struct chunk_reads<Reader, N, std::index_sequence<Read...>>
   };
 
   template <std::size_t One>
-  EINLOOM_DEVICE void load_one(const Reader& reader, const typename Reader::point& at) {
-    lanes<typename Reader::template access_at<One>::type, N> x{};
-    if (reader.template holds<One>(at))
-      x.at[0] = load(reader.template data<One>() + reader.template position<One>(at));
-    register_at<One>(*this) = x;
+  EINLOOM_DEVICE void load_one(const Reader& reader, const point* rows, const point& term) {
+    const narrow moved = reader.template distance<One>(term);
+    register_at<One>(*this) = {};
+    EINLOOM_DEVICE_UNROLL
+    for (int l = 0; l < N; ++l) {
+      const narrow position = add_product<narrow>(reader.template position<One>(rows[l]), 1, moved);
+      point at = term;
+      EINLOOM_DEVICE_UNROLL
+      for (int k = 0; k < Reader::stage::rank; ++k) at.point[k] += rows[l].point[k];
+      if (reader.template holds<One>(at))
+        register_at<One>(*this).at[l] = load(reader.template data<One>() + position);
+    }
   }
 };
-
-/// A factor at one point, straight from global memory.
-template <class Reader>
-EINLOOM_DEVICE auto value_at(const Reader& reader, const typename Reader::point& at) {
-  chunk_reads<Reader, 1> reads;
-  reads.load_at(reader, at);
-  return reads.evaluate(reader);
-}
 
 /// `Count` chunks of `N` lanes.
 template <class Tables, int N, int Count>
@@ -151,12 +152,19 @@ class fetched_chunks {
 
   static EINLOOM_DEVICE void find_masks(const Tables& tables, int step, const places& at, int lines,
                                         narrow* masks) {
-    if (tables.choice().tests_guard) {
+    EINLOOM_DEVICE_UNROLL
+    for (int c = 0; c < Count; ++c) masks[c] = load(tables.masks() + lines + at[c].line);
+    if (!tables.choice().tests_guard) return;
+    // Unrolled, it would keep every chunk's point in registers throughout the kernel.
+    EINLOOM_DEVICE_LOOP
+    for (int turn = 0; turn < Count; ++turn) {
+      chunk_place own = at[0];
       EINLOOM_DEVICE_UNROLL
-      for (int c = 0; c < Count; ++c) masks[c] = tables.skipped_terms(at[c].line, step, at[c].first, N);
-    } else {
+      for (int c = 1; c < Count; ++c)
+        own = {c == turn ? at[c].first : own.first, c == turn ? at[c].line : own.line};
+      const narrow mask = tables.skipped_terms(own.line, step, own.first, N);
       EINLOOM_DEVICE_UNROLL
-      for (int c = 0; c < Count; ++c) masks[c] = load(tables.masks() + lines + at[c].line);
+      for (int c = 0; c < Count; ++c) masks[c] = c == turn ? mask : masks[c];
     }
   }
 

@@ -21,9 +21,14 @@ struct ending_traits<void> {
   static constexpr int width = 1, lanes = 4;
 };
 
-/// `group`, in the axes of the ending if it `fuses`.
-inline digits in_ending(const product_facts& facts, digits group, bool fuses) {
-  for (int k = 0; k < group.count && fuses; ++k) group.at[k].axis = facts.ending_axes[group.at[k].axis];
+/// What a kept axis becomes: one of the ending's if it `fuses`, and otherwise its place among the kept.
+inline int axis_in_ending(const product_survey& survey, int axis, bool fuses) {
+  const axis_set reduced = survey.run.program().stages[survey.facts.stage].reduced;
+  return fuses ? survey.facts.ending_axes[axis] : axis - __builtin_popcount(reduced & all_axes(axis));
+}
+
+inline digits in_ending(const product_survey& survey, digits group, bool fuses) {
+  for (int k = 0; k < group.count; ++k) group.at[k].axis = axis_in_ending(survey, group.at[k].axis, fuses);
   return group;
 }
 
@@ -31,7 +36,8 @@ inline digits in_ending(const product_facts& facts, digits group, bool fuses) {
 template <class Product>
 struct ending_arguments {
   using traits = ending_traits<typename Product::ending>;
-  static constexpr int width = larger(larger(traits::width, Product::stage::width), 3);
+  static constexpr int width =
+      larger(larger(traits::width, Product::stage::rank - __builtin_popcount(Product::stage::reduced)), 3);
 
   typename traits::arguments stage;
   numbering<width> items, sides[2];
@@ -51,15 +57,18 @@ struct ending_arguments {
     if (!fuses) {
       data = reinterpret_cast<decltype(data)>(all.address_of(all.program().accesses[write].buffer)) +
              form.offset;
-      for (int k = 0; k < Product::stage::rank; ++k) steps[k] = static_cast<narrow>(form.steps[k]);
+      for (int k = 0; k < Product::stage::rank; ++k) {
+        if (!has(Product::stage::reduced, k))
+          steps[axis_in_ending(survey, k, false)] = static_cast<narrow>(form.steps[k]);
+      }
     } else if constexpr (!std::is_void_v<typename Product::ending>) {
       stage = {all, task};
     }
     const auto arranged = [&](const digits& group) {
-      return in_ending(survey.facts, group, fuses).merged([&](const digit& outer, const digit& inner) {
+      return in_ending(survey, group, fuses).merged([&](const digit& outer, const digit& inner) {
         return outer.scale == 1 && inner.scale == 1 &&
                (fuses ? can_merge(all, task, outer.axis, inner.axis, inner.extent)
-                      : form.steps[outer.axis] == form.steps[inner.axis] * inner.extent);
+                      : steps[outer.axis] == steps[inner.axis] * inner.extent);
       });
     };
     number(arranged(survey.items), arranged(survey.sides[row_side]), arranged(survey.sides[column_side]));
@@ -117,26 +126,35 @@ class sum_writer {
     given.items.add(item, origin_);
   }
 
+  /// The first `count` columns from `column` are one strand, which in row 0 starts at `point`.
+  struct columns {
+    narrow column, count, point[std::size_t{width}];
+  };
+
+  EINLOOM_DEVICE columns aim(narrow column) const {
+    const narrow run_end = (given_.run.quotient(column) + 1) * given_.run.value;
+    columns at{column, smaller(smaller(column + N, run_end), given_.sides[column_side].points) - column, {}};
+    EINLOOM_DEVICE_UNROLL
+    for (int k = 0; k < width; ++k) at.point[k] = origin_[k];
+    if (at.count > 0) given_.sides[column_side].add(column, at.point);
+    return at;
+  }
+
   /// Whatever is past the last row or column is dropped.
-  EINLOOM_DEVICE void put(narrow row, narrow column, lanes<sum, N> sums) const {
-    if (row >= given_.sides[row_side].points) return;
-    const narrow end = smaller(column + N, given_.sides[column_side].points);
+  EINLOOM_DEVICE void put(narrow row, columns at, lanes<sum, N> sums) const {
+    if (row >= given_.sides[row_side].points || at.count <= 0) return;
+    const narrow end = smaller(at.column + N, given_.sides[column_side].points);
     EINLOOM_DEVICE_LOOP
-    while (column < end) {
-      narrow point[std::size_t{width}];
-      EINLOOM_DEVICE_UNROLL
-      for (int k = 0; k < width; ++k) point[k] = origin_[k];
-      given_.sides[row_side].add(row, point);
-      given_.sides[column_side].add(column, point);
-      const narrow count =
-          N == 1 ? 1 : smaller(end, (given_.run.quotient(column) + 1) * given_.run.value) - column;
-      put_strand(point, 1, count, sums);
-      column += count;
+    for (;;) {
+      given_.sides[row_side].add(row, at.point);
+      put_strand(at.point, 1, smaller(at.count, end - at.column), sums);
+      if (at.column + at.count >= end) return;
       EINLOOM_DEVICE_LOOP
-      for (int done = 0; done < count && column < end; ++done) {
+      for (int done = 0; done < at.count; ++done) {
         EINLOOM_DEVICE_UNROLL
         for (int l = 1; l < N; ++l) sums.at[l - 1] = sums.at[l];
       }
+      at = aim(at.column + at.count);
     }
   }
 
@@ -196,8 +214,8 @@ __global__ void __launch_bounds__(parts_threads)
     total = apply<op::add>(
         total, load_lanes<typename Product::sum, 1>(given.partial_sums + (part * given.results + at)));
   const narrow line = given.columns.quotient(at), item = given.rows.quotient(line);
-  sum_writer<Product, 1>(given.ending, item, 0)
-      .put(line - item * given.rows.value, at - line * given.columns.value, total);
+  const sum_writer<Product, 1> writer(given.ending, item, 0);
+  writer.put(line - item * given.rows.value, writer.aim(at - line * given.columns.value), total);
 }
 
 }  // namespace einloom::detail::gpu

@@ -77,16 +77,21 @@ struct product_facts {
     if (ending != none) find_plain_ending(p);
   }
 
-  /// The first kept axis along which a factor is padded, or `none`.
-  constexpr int padded_axis(const plan& p) const {
+  constexpr bool is_padded() const {
+    return sides[row_side].guarded != none || sides[column_side].guarded != none;
+  }
+
+  /// Where the sums of one thread lie if there are no tiles: along the first kept axis that is padded, or
+  /// else the last of the rows. Then neighbouring threads have neighbouring columns. It may be `none`.
+  constexpr int direct_axis(const plan& p) const {
+    const auto& own = p.stages[stage];
     for (const side_facts& side : sides) {
       if (side.guarded == none) continue;
-      const auto& own = p.stages[stage];
-      const axis_set axes =
-          p.terms[p.accesses[own.accesses.first + side.reads[side.guarded]].guard].axes & ~own.reduced;
-      if (axes != 0) return __builtin_ctz(axes);
+      const ix guard = p.accesses[own.accesses.first + side.reads[side.guarded]].guard;
+      if (const axis_set axes = p.terms[guard].axes & ~own.reduced) return __builtin_ctz(axes);
     }
-    return none;
+    const axis_set rows = sides[row_side].axes & ~sides[column_side].axes & ~own.reduced;
+    return rows == 0 ? none : 31 - __builtin_clz(rows);
   }
 
   constexpr bool is_regular() const { return sides[row_side].regular && sides[column_side].regular; }

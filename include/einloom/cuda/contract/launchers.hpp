@@ -7,9 +7,9 @@
 #include <utility>
 
 #include <einloom/cuda/contract/choose.hpp>
+#include <einloom/cuda/contract/direct.hpp>
 #include <einloom/cuda/contract/mma.hpp>
 #include <einloom/cuda/contract/simt.hpp>
-#include <einloom/cuda/contract/windows.hpp>
 #include <einloom/cuda/fold/launch.hpp>
 
 #ifdef EINLOOM_KERNELS
@@ -75,10 +75,10 @@ class product_launchers {
         flat_product<stage_of<Program, Stage>,
                      std::conditional_t<ends, stage_of<Program, ends ? facts.ending : Stage>, void>,
                      side<row_side>, side<column_side>>;
-    constexpr bool windows =
-        facts.sides[row_side].guarded != none || facts.sides[column_side].guarded != none;
+    constexpr bool windows = facts.is_padded();
     constexpr bool bare = !windows && facts.sides[row_side].bare && facts.sides[column_side].bare;
-    constexpr int size = size_of(facts.sum_type);
+    constexpr int size = size_of(facts.sum_type),
+                  reads = facts.sides[row_side].read_count + facts.sides[column_side].read_count;
     product_kernels all{facts, {}, fold_launcher<Program, Stage>()};
     if constexpr (asked.is_given()) {
       all.tiles[0] = tiles_of<
@@ -93,7 +93,9 @@ class product_launchers {
     } else if constexpr (on_tensor_cores) {
       // A factor that comes through registers stalls its warp, so there are more warps.
       all.tiles[0] = tiles_of<product, mma_layout<64, 128, 2, 4, 2, 2>>(450);
-      all.tiles[1] = tiles_of<product, mma_layout<128, 128, 2, 4, 2, 2>>(650);
+      using large = std::conditional_t<windows, mma_layout<128, 64, 2, 2, 2, 3>,
+                                       mma_layout<128, 128, 2, 4, 2, reads <= 2 ? 2 : 1>>;
+      all.tiles[1] = tiles_of<product, large>(650);
     } else if constexpr (size > 4) {
       all.tiles[0] =
           tiles_of<product, simt_layout<64, 64, 8, 16, 16, size / 4, size / 4, 2, size == 8 ? 2 : 1>>(
@@ -105,10 +107,13 @@ class product_launchers {
           std::conditional_t<facts.sides[column_side].stepped, simt_layout<64, 64, 16, 16, 16, 1, 1, 2, 3>,
                              simt_layout<16, 128, 16, 4, 32, 1, 1, 2, 4>>>;
       all.tiles[0] = tiles_of<product, small>(windows ? 85 : 65);
-      all.tiles[1] = tiles_of<product, simt_layout<128, 128, 16, 16, 16, 2, 2, 2, 2>>(100);
+      // Each read that is on its way takes registers.
+      all.tiles[1] =
+          tiles_of<product, simt_layout<128, 128, reads <= 2 ? 16 : 8, 16, 16, 2, 2, 2, reads <= 3 ? 2 : 1>>(
+              100);
     }
-    constexpr int padded = facts.padded_axis(Program::value);
-    if constexpr (padded != none && !asked.is_given()) all.windows = &launch_windows<product, padded>;
+    constexpr int direct = facts.direct_axis(Program::value);
+    if constexpr (direct != none && !asked.is_given()) all.direct = &launch_direct<product, direct>;
     return all;
   }
   static constexpr product_kernels kernels = compile();

@@ -149,6 +149,7 @@ class warp_tile {
     __syncthreads();
     constexpr int strands = Layout::columns / N;
     const int column = thread % strands * N;
+    const auto aimed = writer.aim(block.starts[column_side] + column);
     EINLOOM_DEVICE_LOOP
     for (int row = thread / strands; row < Layout::rows; row += Layout::threads / strands) {
       lanes<float, N> sums;
@@ -158,7 +159,7 @@ class warp_tile {
         EINLOOM_DEVICE_UNROLL
         for (int l = 0; l < 4; ++l) sums.at[first + l] = four.at[l];
       }
-      writer.put(block.starts[row_side] + row, block.starts[column_side] + column, sums);
+      writer.put(block.starts[row_side] + row, aimed, sums);
     }
   }
 

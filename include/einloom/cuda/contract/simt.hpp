@@ -22,6 +22,7 @@ class simt_factor {
                        threads = Layout::threads;
   static constexpr int width = Layout::template chunk_lanes<value>, chunks = length * terms / width,
                        count = (chunks + threads - 1) / threads;
+  static constexpr bool is_even = (chunks & (chunks - 1)) == 0 && chunks % threads == 0;
   using tables_type = factor_tables<Product, Side, length, terms, threads>;
 
  public:
@@ -32,15 +33,17 @@ class simt_factor {
   EINLOOM_DEVICE simt_factor(const factor_arguments<typename Product::stage>& given,
                              const product_block& block, std::byte* memory)
       : tables{{given}, block, reinterpret_cast<narrow*>(memory)}, tiles_(memory + tables_type::bytes) {
-    // With eight terms from each of a warp's rows, it reads whole sectors and writes to different banks.
-    constexpr int run_of_terms = terms % 8 == 0 ? 8 / width : terms / width;
-    const fetch_choice& choice = tables.choice();
+    const auto thread = static_cast<int>(threadIdx.x);
+    const chunk_place own = place_of(thread);
     EINLOOM_DEVICE_UNROLL
     for (int c = 0; c < count; ++c) {
-      const int number = smaller(c * threads + static_cast<int>(threadIdx.x), chunks - 1);
-      places_[c] = choice.along_side
-                       ? (choice.across ? place<1, terms>(number) : place<length / width, terms>(number))
-                       : (choice.across ? place<1, length>(number) : place<run_of_terms, length>(number));
+      // With powers of two, a thread's chunks are the same distances apart as every other's, which saves
+      // registers.
+      if constexpr (is_even) {
+        places_[c] = {own.first + place_of(c * threads).first, own.line + place_of(c * threads).line};
+      } else {
+        places_[c] = place_of(smaller(c * threads + thread, chunks - 1));
+      }
     }
   }
 
@@ -67,6 +70,15 @@ class simt_factor {
   template <int Run, int Lines>
   static EINLOOM_DEVICE chunk_place place(int number) {
     return {(number % Run + number / (Run * Lines) * Run) * width, number / Run % Lines};
+  }
+
+  EINLOOM_DEVICE chunk_place place_of(int number) const {
+    // With eight terms from each of a warp's rows, it reads whole sectors and writes to different banks.
+    constexpr int run_of_terms = terms % 8 == 0 ? 8 / width : terms / width;
+    const bool across = tables.choice().across;
+    if (tables.choice().along_side)
+      return across ? place<1, terms>(number) : place<length / width, terms>(number);
+    return across ? place<1, length>(number) : place<run_of_terms, length>(number);
   }
 
   template <bool Last>
@@ -127,17 +139,29 @@ EINLOOM_DEVICE void multiply_shared_tiles(const factor_arguments<typename Produc
   }
 }
 
-/// A thread's elements of one factor at one term, straight from global memory.
-template <class Product, int Side, class Own, class Value>
-EINLOOM_DEVICE void read_directly(const factor_arguments<typename Product::stage>& given,
-                                  const product_block& block, int thread, narrow term, Value* to) {
-  const numbered_factor<Product, Side> reader(given);
-  EINLOOM_DEVICE_UNROLL
-  for (int k = 0; k < Own::count; ++k) {
-    const auto row = reader.row_point(block.item, block.starts[Side] + Own::place(thread, k));
-    to[k] = value_at(reader, reader.at_term(row, term)).at[0];
+/// A thread's rows of one factor, which it reads from global memory itself.
+template <class Product, class Layout, int Side>
+struct own_rows {
+  using share = typename Layout::template side<Side>;
+  using reader = numbered_factor<Product, Side>;
+
+  reader factor;
+  typename reader::point rows[std::size_t{share::count}];
+
+  EINLOOM_DEVICE own_rows(const factor_arguments<typename Product::stage>& given, const product_block& block,
+                          int thread)
+      : factor(given) {
+    EINLOOM_DEVICE_UNROLL
+    for (int k = 0; k < share::count; ++k)
+      rows[k] = factor.row_point(block.item, block.starts[Side] + share::place(thread, k));
   }
-}
+
+  EINLOOM_DEVICE auto at_term(narrow term) const {
+    chunk_reads<reader, share::count> reads;
+    reads.load_at(factor, rows, factor.at_term({}, term));
+    return reads.evaluate(factor);
+  }
+};
 
 template <class Product, class Layout>
 __global__ void __launch_bounds__(Layout::threads, Layout::resident)
@@ -150,12 +174,10 @@ __global__ void __launch_bounds__(Layout::threads, Layout::resident)
   if constexpr (Layout::buffers != 0) {
     multiply_shared_tiles<Product, Layout>(given.factors, block, sums);
   } else {
-    for (narrow term = block.first_term; term < block.end_term; ++term) {
-      register_type<typename Product::sum> left[std::size_t{rows::count}], right[std::size_t{columns::count}];
-      read_directly<Product, row_side, rows>(given.factors, block, sums.thread_row, term, left);
-      read_directly<Product, column_side, columns>(given.factors, block, sums.thread_column, term, right);
-      sums.add_outer_product(left, right);
-    }
+    const own_rows<Product, Layout, row_side> left(given.factors, block, sums.thread_row);
+    const own_rows<Product, Layout, column_side> right(given.factors, block, sums.thread_column);
+    for (narrow term = block.first_term; term < block.end_term; ++term)
+      sums.add_outer_product(left.at_term(term).at, right.at_term(term).at);
   }
   sums.write(sum_writer<Product, tile::column_lanes>(given.ending, block.item, block.part), block);
 }

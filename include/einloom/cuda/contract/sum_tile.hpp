@@ -102,21 +102,23 @@ class sum_tile {
   template <class Writer>
   EINLOOM_DEVICE void write(const Writer& writer, const product_block& block) {
     EINLOOM_DEVICE_LOOP
-    for (int r = 0; r < rows::count; ++r) {
+    for (int c = 0; c < columns::count; c += column_lanes) {
+      const auto aimed = writer.aim(block.starts[column_side] + columns::place(thread_column, c));
       EINLOOM_DEVICE_LOOP
-      for (int c = 0; c < columns::count; c += column_lanes) {
+      for (int r = 0; r < rows::count; ++r) {
         lanes<T, column_lanes> first;
         EINLOOM_DEVICE_UNROLL
-        for (int l = 0; l < column_lanes; ++l) first.at[l] = sums_[0][l];
-        writer.put(block.starts[row_side] + rows::place(thread_row, r),
-                   block.starts[column_side] + columns::place(thread_column, c), first);
-        EINLOOM_DEVICE_UNROLL
-        for (int l = column_lanes; l < columns::count; ++l) sums_[0][l - column_lanes] = sums_[0][l];
+        for (int l = 0; l < column_lanes; ++l) {
+          first.at[l] = sums_[0][l];
+          EINLOOM_DEVICE_UNROLL
+          for (int later = 1; later < rows::count; ++later) sums_[later - 1][l] = sums_[later][l];
+        }
+        writer.put(block.starts[row_side] + rows::place(thread_row, r), aimed, first);
       }
       EINLOOM_DEVICE_UNROLL
-      for (int later = 1; later < rows::count; ++later) {
+      for (int r = 0; r < rows::count; ++r) {
         EINLOOM_DEVICE_UNROLL
-        for (int c = 0; c < columns::count; ++c) sums_[later - 1][c] = sums_[later][c];
+        for (int l = column_lanes; l < columns::count; ++l) sums_[r][l - column_lanes] = sums_[r][l];
       }
     }
   }

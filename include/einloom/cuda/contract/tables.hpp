@@ -38,6 +38,12 @@ struct factor_reader {
     }
   }
 
+  /// From the first point of the stage.
+  template <std::size_t Read>
+  EINLOOM_DEVICE narrow distance(const point& at) const {
+    return add_product<narrow>(position<Read>(at), -1, position<Read>({}));
+  }
+
   template <std::size_t Read>
   EINLOOM_DEVICE bool holds(const point& at) const {
     return access_at<Read>::guard::at(at.point, operands.knowns) != 0;
@@ -143,8 +149,8 @@ struct factor_tables : numbered_factor<Product, Side> {
  private:
   template <bool FromOrigin, std::size_t... Read>
   EINLOOM_DEVICE void enter(int entry, const typename reader::point& at, std::index_sequence<Read...>) const {
-    (store(table(Read) + entry, add_product<narrow>(this->template position<Read>(at), FromOrigin ? -1 : 0,
-                                                    this->template position<Read>({}))),
+    (store(table(Read) + entry,
+           FromOrigin ? this->template distance<Read>(at) : this->template position<Read>(at)),
      ...);
   }
 
