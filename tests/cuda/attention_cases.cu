@@ -129,6 +129,8 @@ CASE("causal attention skips the masked chunks, uses the tensor cores, and meets
       counted_launches_of([&] { y = el::nn::attention(x, x, x, mask, {.causal = true}); }).all[0].counted;
   // 10 of 16 squares of 64 by 64 scores, for two products of depth 64, in steps of 16 x 8 x 16.
   CHECK(counted.mma == 10 * 2 * 64 * 64 * 64 / 2048);
+  // For each square a mask, and 64 keys and values; and the queries.
+  CHECK(counted.read.bytes == 10 * (64 * 64 + 2 * 64 * 128) + 256 * 128);
   CHECK(counted.shared_read.wavefronts == counted.shared_read.ideal_wavefronts);
   CHECK(counted.shared_written.wavefronts == counted.shared_written.ideal_wavefronts);
 }

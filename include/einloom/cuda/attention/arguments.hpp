@@ -89,6 +89,25 @@ inline panel_source source_of(const execution& run, id s, std::uint64_t reads, i
           magnitude(form.steps[down]) == 1};
 }
 
+/// Whether the stages between the products take steps of 1 through what they read along the keys.
+inline bool reads_keys_contiguously(const execution& run, const nest_outline& outline) {
+  const plan& p = run.program();
+  for (const step& each : outline.steps) {
+    const stage& own = p.stages[each.stage];
+    if (each.swept != breadth::keys || each.stage == outline.steps[outline.products[0]].stage ||
+        each.stage == outline.steps[outline.products[1]].stage)
+      continue;
+    for (id a = own.accesses.first; a < own.accesses.first + own.read_count; ++a) {
+      const access& read = p.accesses[a];
+      if (p.is_regular(read) && outline.home_of(read.buffer) == none &&
+          has(p.axes_of(p.tuples[read.index]), own.chunked) &&
+          run.bound.accesses[a].form.steps[own.chunked] != 1)
+        return false;
+    }
+  }
+  return true;
+}
+
 #ifdef EINLOOM_KERNELS
 
 template <class Step, int Loops>
@@ -107,6 +126,7 @@ struct nest_arguments<Nest, std::index_sequence<S...>>
   divisor<narrow> row_tiles, column_tiles, batch[std::size_t{Nest::loops}],
       knowns[std::size_t{Nest::knowns} + 1];
   panel_source sources[4];
+  bool contiguous;
 
   void describe(const execution& run, id n, const nest_outline& outline, const nest_sizes& sizes) {
     const auto describe_step = [&](auto& to, const step& each) {
@@ -117,6 +137,7 @@ struct nest_arguments<Nest, std::index_sequence<S...>>
       }
     };
     (describe_step(register_at<S>(*this), outline.steps[id{S}]), ...);
+    contiguous = reads_keys_contiguously(run, outline);
     rows = static_cast<narrow>(sizes.rows);
     keys = static_cast<narrow>(sizes.keys);
     columns = static_cast<narrow>(sizes.columns);

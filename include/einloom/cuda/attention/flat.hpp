@@ -1,7 +1,7 @@
 // The outline of a chunked nest as one flat type, which is all that its kernel is a template of.
 #pragma once
 
-#include <einloom/cuda/attention/outline.hpp>
+#include <einloom/cuda/attention/relay.hpp>
 #include <einloom/cuda/tile/rules.hpp>
 
 #ifdef EINLOOM_KERNELS
@@ -21,13 +21,18 @@ struct flat_home {
   static constexpr bool published = Published;
 };
 
-template <class Flat, breadth Swept, bool After, int ColumnAxis, class Roles, class... Slots>
+/// `Code` is that of `Flat`, with the relay taken. `Along` is its axis of columns or else of keys, if it has
+/// one.
+template <class Flat, class Code, id Relayed, breadth Swept, bool After, int Along, class Roles,
+          class... Slots>
 struct flat_step {
   using flat = Flat;
+  using code = Code;
   using roles = Roles;
   static constexpr breadth swept = Swept;
   static constexpr bool after = After;
-  static constexpr int columns_at = ColumnAxis;
+  static constexpr int along = Along < 0 ? 0 : Along;
+  static constexpr id relayed = Relayed;
   template <std::size_t Slot>
   using slot = typename nth_type<static_cast<int>(Slot), Slots...>::type;
 };
@@ -100,14 +105,31 @@ struct nest_source {
     return slot == none ? none : outline.home_of(p.accesses[p.stages[s].accesses.first + slot].buffer);
   }
 
+  template <id S>
+  struct relayed_words {
+    using source = code_source<Program, outline.steps[S].stage>;
+    static constexpr auto take() {
+      auto all = source::words;
+      take_relay(p, outline, S, all.at);
+      return all;
+    }
+    static constexpr auto value = take();
+
+    template <class Customs, word... Words, std::size_t... K>
+    static code<Customs, value.at[K]...> spell(code<Customs, Words...>, std::index_sequence<K...>);
+    using type = decltype(spell(typename source::type{}, std::make_index_sequence<source::size>{}));
+  };
+
   template <id S, int... K, id... Slot>
   static constexpr auto spell_step(std::integer_sequence<int, K...>, std::integer_sequence<id, Slot...>) {
     constexpr step each = outline.steps[S];
     constexpr id s = each.stage;
-    return flat_step<
-        stage_of<Program, s>, each.swept, p.stages[s].when == phase::after, each.axis_of(column_axis),
-        std::integer_sequence<int, each.roles[K]...>,
-        flat_slot<home_at(s, Slot), home_at(s, p.accesses[p.stages[s].accesses.first + Slot].shift)>...>{};
+    return flat_step < stage_of<Program, s>, typename relayed_words<S>::type, relayed_by(p, outline, S),
+           each.swept, p.stages[s].when == phase::after,
+           each.axis_of(column_axis) != none ? each.axis_of(column_axis) : each.axis_of(key_axis),
+           std::integer_sequence<int, each.roles[K]...>,
+           flat_slot<home_at(s, Slot), home_at(s, p.accesses[p.stages[s].accesses.first + Slot].shift)>... >
+               {};
   }
   template <id S>
   static constexpr auto step_at() {

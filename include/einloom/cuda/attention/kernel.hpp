@@ -6,6 +6,7 @@
 // scores.
 #pragma once
 
+#include <einloom/cuda/attention/panels.hpp>
 #include <einloom/cuda/attention/rows.hpp>
 #include <einloom/cuda/launch.hpp>
 
@@ -112,7 +113,7 @@ __global__ void __launch_bounds__(Layout::most_warps* warp_size, Layout::fewest_
       EINLOOM_DEVICE_UNROLL
       for (auto& score : rows.scores().at) score *= scale;
       // Beside the tensor cores, the checks of a chunk's end would take a good part of the time.
-      const bool whole = sizeof(element) == 2 && key + chunk <= seen.last + 1;
+      const bool whole = sizeof(element) == 2 && key + chunk <= seen.last + 1 && given.contiguous;
       const auto found = whole ? rows.weigh(key, seen.last, true) : rows.weigh(key, seen.last, false);
       Layout::add_totals(rows.totals(), found, value_panel, width, own);
       rows.scores() = {};

@@ -5,82 +5,11 @@
 // the end.
 #pragma once
 
-#include <einloom/cuda/attention/panels.hpp>
+#include <einloom/cuda/attention/held.hpp>
 
 #ifdef EINLOOM_KERNELS
 
 namespace einloom::detail::gpu::attention {
-
-template <class Layout, breadth Kept>
-inline constexpr int items_of = Kept == breadth::keys      ? Layout::keys
-                                : Kept == breadth::columns ? Layout::columns
-                                                           : 1;
-
-template <class Nest, class Layout, class = std::make_index_sequence<Nest::home_count>>
-struct held_values;
-
-template <class Nest, class Layout, std::size_t... H>
-struct held_values<Nest, Layout, std::index_sequence<H...>>
-    : cell<H, lanes<typename Nest::template home_at<H>::type,
-                    Layout::rows * items_of<Layout, Nest::template home_at<H>::kept>>>... {};
-
-/// The `Local` of a step. It skips the reads that are not among `Reads`.
-template <class Nest, class Layout, class Step, std::uint64_t Reads = ~std::uint64_t{0}>
-struct in_registers {
-  template <std::size_t Slot>
-  static constexpr id home_of = Step::template slot<Slot>::home;
-  template <std::size_t Slot>
-  using home_at = typename Nest::template home_at<std::size_t{home_of<Slot>}>;
-  template <std::size_t Slot>
-  static constexpr bool is_skipped = Slot < 64 && (Reads >> Slot % 64 & 1) == 0;
-  /// A mask on indices costs less to compute than to look up in the interior.
-  template <class Flat, std::size_t Slot, class Access = typename Flat::template access<Slot>>
-  static constexpr bool holds = home_of<Slot> != none || is_skipped<Slot> ||
-                                (!Access::stored && !Access::stepped);
-
-  held_values<Nest, Layout>& held;
-  int row, item;
-  bool counts;  ///< the key is not a repeat, or what is computed may be published
-
-  template <std::size_t Slot>
-  EINLOOM_DEVICE auto& at(int lane) const {
-    constexpr int items = items_of<Layout, home_at<Slot>::kept>;
-    return register_at<std::size_t{home_of<Slot>}>(held).at[row * items + (items == 1 ? 0 : item + lane)];
-  }
-
-  template <std::size_t Slot, class Machine>
-  EINLOOM_DEVICE auto read([[maybe_unused]] const Machine& self) const {
-    using access_type = typename Machine::template access_at<Slot>;
-    typename Machine::template value_at<Slot> value{};
-    EINLOOM_DEVICE_UNROLL
-    for (int l = 0; l < Machine::lane_count; ++l) {
-      if constexpr (home_of<Slot> != none && !is_skipped<Slot>) {
-        value.at[l] = at<Slot>(l);
-      } else if constexpr (!is_skipped<Slot>) {
-        narrow point[std::size_t{Step::flat::width}];
-        const narrow stride = 1;
-        self.at.find(l, point);
-        value.at[l] = convert<typename access_type::type>(
-            self.spelled_position(point, &stride, typename access_type::coordinates{}));
-      }
-    }
-    return value;
-  }
-
-  template <std::size_t Slot, class Machine, class Value>
-  EINLOOM_DEVICE void write([[maybe_unused]] const Machine& self, const Value& value) const {
-    EINLOOM_DEVICE_UNROLL
-    for (int l = 0; l < Machine::lane_count; ++l) at<Slot>(l) = value.at[l];
-    if constexpr (Step::after && home_at<Slot>::published) {
-      if (counts) self.template write_memory<Slot>(value);
-    }
-  }
-
-  template <class Reduction, class Machine, class State, class Value>
-  EINLOOM_DEVICE void fold(const Machine&, State& state, const Value& x) const {
-    if (Reduction::idempotent || counts) state = Reduction::step(state, x, {});
-  }
-};
 
 template <class Nest, class Layout>
 class thread_rows {
@@ -92,6 +21,8 @@ class thread_rows {
       step_at<S>::template slot<std::size_t{step_at<S>::flat::accesses - 1}>::home;
   using weighing = typename Nest::template factor_at<weights>;
   static constexpr std::size_t scoring = Nest::template factor_at<queries>::step, summing = weighing::step;
+  template <breadth Kept>
+  static constexpr int lanes_for = Kept == breadth::columns ? Layout::run : 1;
   using steps = std::make_index_sequence<Nest::step_count>;
 
  public:
@@ -105,7 +36,7 @@ class thread_rows {
   EINLOOM_DEVICE auto& totals() { return register_at<last_home<summing>>(held_); }
 
   /// Runs the stages between the products on a chunk's scores, rescales the totals, and returns the weights.
-  /// A chunk that is known to be `whole` has no key past the last.
+  /// A chunk that is known to be `whole` has no key past the last, and reads along its keys are contiguous.
   EINLOOM_DEVICE lanes<sum, Layout::rows * Layout::keys> weigh(narrow first_key, narrow last_key,
                                                                bool whole) {
     whole_ = whole;
@@ -141,10 +72,11 @@ class thread_rows {
  private:
   template <std::size_t S, int N, std::uint64_t Reads = ~std::uint64_t{0}>
   EINLOOM_DEVICE auto machine_for() {
-    return machine<typename step_at<S>::flat, narrow, N, in_registers<Nest, Layout, step_at<S>, Reads>>{
-        place_.given.template step_at<S>().operands,
-        {{}, 1, larger(int{step_at<S>::columns_at}, 0), N},
-        {held_, 0, 0, true}};
+    using local = in_registers<Nest, Layout, step_at<S>, Reads>;
+    return relay_machine<machine<typename step_at<S>::flat, narrow, N, local>>{
+        {place_.given.template step_at<S>().operands,
+         {{}, 1, step_at<S>::along, N},
+         {held_, 0, 0, true, whole_}}};
   }
 
   EINLOOM_DEVICE narrow row_at(int r) const {
@@ -228,9 +160,11 @@ class thread_rows {
   template <std::size_t S, bool After>
   EINLOOM_DEVICE void run() {
     if constexpr (S != scoring && S != summing && step_at<S>::after == After) {
-      auto self = machine_for < S, step_at<S>::swept == breadth::columns ? Layout::run : 1 > ();
-      using form = std::conditional_t<After, lane_form<decltype(self)::lane_count>, typename Layout::form>;
-      registers<typename step_at<S>::flat::code, form> file;
+      constexpr int lane_count = lanes_for<step_at<S>::swept>;
+      auto self = machine_for<S, lane_count>();
+      registers<typename step_at<S>::code,
+                std::conditional_t<After, lane_form<lane_count>, typename Layout::form>>
+          file;
       file.start(self);
       if constexpr (step_at<S>::swept != breadth::keys) {
         for_each_result<S, step_at<S>::swept>(self, [&] { file.run(self); });
@@ -244,6 +178,8 @@ class thread_rows {
           for (int k = 0; k < Layout::keys; ++k) {
             aim_at_key<S>(self, r, k);
             file.run(self);
+            if constexpr (step_at<S>::relayed != none)
+              self.local.relayed() = register_at<std::size_t{step_at<S>::relayed}>(file).at[0];
           }
           for_each_total<S>(file, r, [](auto, auto reduction, auto& state, auto& total) {
             if constexpr (decltype(reduction)::idempotent) state = across_team<decltype(reduction)>(state);
@@ -259,7 +195,7 @@ class thread_rows {
     if constexpr (int{Slot} >= step_at<S>::flat::reads && !step_at<S>::after) {
       using own = typename in_registers<Nest, Layout, step_at<S>>::template home_at<Slot>;
       if constexpr (own::published) {
-        auto self = machine_for < S, own::kept == breadth::columns ? Layout::run : 1 > ();
+        auto self = machine_for<S, lanes_for<own::kept>>();
         for_each_result<S, own::kept>(self, [&] {
           if (self.local.counts) self.template write_memory<Slot>(self.local.template read<Slot>(self));
         });

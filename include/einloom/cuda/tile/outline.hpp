@@ -119,11 +119,11 @@ constexpr bool starts_stencil(const plan& p, const stage& s, id a) {
   return repeated && may_fetch(p, s, p.accesses[a]);
 }
 
-/// Whether a nest is to have a tile kernel: it has scratch or a stencil, and its folds are likely to be
-/// short.
+/// Whether a nest is to have a tile kernel: it has a stencil, or scratch along all its loops, and its folds
+/// are likely to be short.
 constexpr bool suits_tiles(const plan& p, const nest& n) {
   constexpr id most_accesses = 256;
-  bool stencil = false, windows = false, long_folds = false;
+  bool windows = false, long_folds = false, saves = false;
   if (n.chunk_extent != none || accesses_of(p, n).count > most_accesses) return false;
   for (id k = n.stages.first; k < n.stages.end(); ++k) {
     const stage& s = p.stages[k];
@@ -131,13 +131,16 @@ constexpr bool suits_tiles(const plan& p, const nest& n) {
       return false;
     for (id a = s.accesses.first; a < s.accesses.first + s.read_count; ++a) {
       windows = windows || reads_window(p, s, p.accesses[a]);
-      stencil = stencil || (n.stages.count == 1 && starts_stencil(p, s, a));
+      const access& read = p.accesses[a];
+      saves =
+          saves || (p.is_scratch(read)
+                        ? __builtin_popcount(p.axes_of(p.tuples[read.index]) & ~s.reduced) >= n.loops.count
+                        : starts_stencil(p, s, a));
     }
     for (int axis = 0; axis < p.rank_of(s); ++axis)
       long_folds = long_folds || (has(s.reduced, axis) && !p.is_constant(p.tuples[s.domain][axis]));
   }
-  return n.bound_to_blocks ||
-         (n.loops.count != 0 && (stencil || n.stages.count > 1) && (windows || !long_folds));
+  return n.bound_to_blocks || (n.loops.count != 0 && saves && (windows || !long_folds));
 }
 
 class outliner {
