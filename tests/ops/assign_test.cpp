@@ -179,7 +179,7 @@ TEST_CASE("an expression is read, printed and saved") {
 }
 
 #if defined(COUNTS_ALLOCATIONS)
-TEST_CASE("evaluation allocates nothing after its first call, or with a workspace") {
+TEST_CASE("evaluation allocates nothing after its first call, or with a workspace", "[cpu]") {
   const el::scope serial{el::cpu{.threads = 1}};
   const matrix small = sample(3, 300, 300), large = sample(4, 1500, 1500);
   matrix y, z = large;

@@ -99,7 +99,7 @@ TEST_CASE("attention's scratch does not grow with the length") {
   CHECK(bytes_at(20480) < 2 * bytes_at(2048));
 }
 
-TEST_CASE("the total of a product is carried through many chunks without drift") {
+TEST_CASE("the total of a product is carried through many chunks without drift", "[huge]") {
   constexpr index_t rows = 4000000;
   const matrix tenth = el::full<float>({1, 2}, 0.05F), w = el::ones<float>(2, 5);
   const auto total = el::sum(el::abs(el::matmul(el::broadcast_to(tenth, rows, 2), w)));

@@ -56,7 +56,7 @@ TEST_CASE("a triangular product leaves the other triangle alone") {
              ContainsSubstring("sum over k up to i + 1 of"));
 }
 
-TEST_CASE("skipping terms does not make a result depend on the number of threads") {
+TEST_CASE("skipping terms does not make a result depend on the number of threads", "[cpu]") {
   for (const auto& [n, columns] : {std::pair{3001, 1}, std::pair{300, 200}}) {
     const matrix a = lower_triangle(n), b = sample(2, n, columns) / 7;
     const matrix alone = el::eval(triangular(a, b), el::cpu{.threads = 1});

@@ -63,7 +63,7 @@ TEST_CASE("the planes of a stack are one sweep, with no guard and no repeated wo
   CHECK(text.find("float32(1, 4, 5) at (2, 0, 0) in y0") != std::string::npos);
 }
 
-TEST_CASE("a schedule for a stack shapes the one sweep of its planes") {
+TEST_CASE("a schedule for a stack shapes the one sweep of its planes", "[cpu]") {
   constexpr auto scheduled = relax.with<in_strips>();
   constexpr const auto& p = plan_of<decltype(scheduled(sample(1, 3, 2, 2)))>;
   STATIC_REQUIRE((p.nests.size() == 1 && p.stages.size() == 2 && p.windows.size() == 3));

@@ -114,13 +114,13 @@ TEST_CASE("extents of 1 stretch only where they meet a larger one") {
   }
 }
 
-TEST_CASE("counts have 64 bits") {
+TEST_CASE("counts have 64 bits", "[huge]") {
   const auto x = el::broadcast_to(el::tensor<std::uint8_t, 0>(1), 65536, 32769);
   CHECK(x.size() == 2147549184);
   CHECK(el::sum(x).item() == 2147549184U);
 }
 
-TEST_CASE("long reductions stay accurate") {
+TEST_CASE("long reductions stay accurate", "[huge]") {
   CHECK(contents(el::sum(el::ones<float>(20000000, 2), axis<0>)) == line({2e7, 2e7}));
   CHECK(contents(el::sum(el::full<float>({1, 10000000}, 0.1F))) == scalar(1e6).within(1e-5));
   CHECK(contents(el::var(matrix{{10000}, {10001}, {10002}}, axis<0>)) == line({0.6666667}).within(1e-5));

@@ -91,7 +91,7 @@ TEST_CASE("scatter_add does not depend on the number of threads") {
   }
 }
 
-TEST_CASE("scatter_add keeps long sums of floats accurate") {
+TEST_CASE("scatter_add keeps long sums of floats accurate", "[huge]") {
   const index_t count = 20'000'000;
   const auto zero = el::zeros<std::uint8_t>(1);
   const auto sums = el::scatter_add(el::full<float>({2}, -0.0F), el::broadcast_to(zero, count), 0.1);

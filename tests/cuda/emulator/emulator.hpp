@@ -14,7 +14,7 @@ struct options {
   std::size_t device_bytes = std::size_t{80} << 30;
   /// Otherwise work runs as soon as it is queued.
   bool defers = true;
-  /// Kernels may touch memory that CUDA did not allocate. Only the sanitizers check those accesses.
+  /// Kernels may touch memory that CUDA did not allocate. Only AddressSanitizer knows its bounds.
   bool allows_host_memory = false;
   /// Host code may run a device function that only loads and stores, as Thrust does on the CPU.
   bool host_is_device = false;

@@ -123,6 +123,16 @@ CASE("races are found") {
                "block 0"));
 }
 
+CASE("races are found in host memory, where it is allowed") {
+  const auto on_host = [](const trial& own, copying given) {
+    static float spare[128];
+    einloom::emulator::settings().allows_host_memory = true;
+    given.spare = spare;
+    own.launch(given);
+  };
+  CHECK(caught({.kernel = two_blocks_write, .start = on_host}, "a race in host memory"));
+}
+
 #if defined(__has_feature) && !defined(__SANITIZE_THREAD__)
 #if __has_feature(thread_sanitizer)
 #define EINLOOM_THREAD_SANITIZER

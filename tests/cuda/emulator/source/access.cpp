@@ -1,6 +1,9 @@
 // Checks where a kernel reads and writes, and carries out its asynchronous copies.
+#include <algorithm>
+#include <array>
 #include <cstring>
 #include <einloom/cuda/seam.hpp>
+#include <unordered_map>
 
 #include "kernel.hpp"
 
@@ -20,13 +23,25 @@ const char* name_of(touch how) {
   return how == touch::read ? "read" : how == touch::write ? "write" : "atomic";
 }
 
+/// Host memory has no known bounds, so its history is kept by the page.
+void check_host(const void* address, std::size_t bytes, touch how) {
+  constexpr std::size_t page = 4096;
+  static auto& pages = *new std::unordered_map<std::size_t, std::array<word_history, page / 4>>;
+  if (!settings().finds_races) return;
+  const unwatched hidden;
+  if (pages.size() > most_watched_bytes / page) pages.clear();
+  const auto number = reinterpret_cast<std::size_t>(address);
+  check_order(pages[number / page].data(), number % page, std::min(bytes, page - number % page), how, "host");
+}
+
 void check_global(const void* address, std::size_t bytes, touch how) {
   allocation* const found = allocation_before(address);
   const std::size_t offset =
       found == nullptr ? 0
                        : reinterpret_cast<std::size_t>(address) - reinterpret_cast<std::size_t>(found->data);
   if (found == nullptr || !found->holds(address, bytes)) {
-    if (settings().allows_host_memory && (found == nullptr || offset > found->bytes)) return;
+    if (settings().allows_host_memory && (found == nullptr || offset > found->bytes))
+      return check_host(address, bytes, how);
     if (found != nullptr && offset < found->bytes + nearby)
       fault("a %s of %zu bytes at offset %zu is past the end of an allocation of %zu", name_of(how), bytes,
             offset, found->bytes);
