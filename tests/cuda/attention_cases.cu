@@ -8,6 +8,12 @@
 
 using namespace einloom::cases;
 
+struct skipping {};
+template <>
+struct el::fusion_traits<skipping> : el::default_fusion_traits {
+  static constexpr bool relaxed_arithmetic = true;
+};
+
 namespace {
 
 struct sizes {
@@ -67,7 +73,7 @@ void check_masked(const sizes& n, bool causal, tolerance allowed, bool awkward =
 }
 
 /// It has a product on either side, a window, a cap on the scores, and the logarithms of its totals.
-constexpr auto layer = el::fuse([](auto x, auto k, auto v, auto mixing) {
+constexpr auto layer = el::fuse<skipping>([](auto x, auto k, auto v, auto mixing) {
   const auto q = el::matmul(x, mixing);
   const auto near =
       el::compute({q.extent(0), k.extent(0)}, [](auto i, auto j) { return j >= i - 40 && j <= i; });
@@ -109,11 +115,19 @@ CASE("with no keys every row gives zeros") {
       el::nn::attention(whole(q), whole(empty), whole(empty), random_tensor<bool>(6, {3, 0}, 0, 1), {})));
 }
 
+CASE("attention may overwrite its keys") {
+  const auto x = random_tensor<float>(13, {1, 70, 8}).slice(el::_, el::_, el::_);
+  const auto e = el::nn::attention(x, x, x, random_tensor<bool>(14, {70, 70}, 0, 1), {});
+  const auto wanted = reference(e);
+  el::assign(x, e);
+  CHECK(close(x, wanted[0], {1e-4, 1e-5}));
+}
+
 CASE("a user's formula runs its own code, in double, with stages on either side") {
   const auto k = random_tensor<double>(7, {80, 5}), v = random_tensor<double>(8, {80, 5}),
              mixing = random_tensor<double>(9, {5, 5});
-  auto x = random_tensor<double>(10, {75, 5});
-  auto logarithms = el::empty<double, el::device>({75, 1});
+  auto x = random_tensor<double>(10, {125, 5});  // its last rows see no key, and give NaN
+  auto logarithms = el::empty<double, el::device>({125, 1});
   const auto wanted = reference(layer(x, k, v, mixing));
   CHECK(launches_of([&] { el::tie(x, logarithms) = layer(x, k, v, mixing); }).include("attention_kernel"));
   CHECK(close(x, wanted[0]));

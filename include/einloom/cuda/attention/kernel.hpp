@@ -121,7 +121,9 @@ __global__ void __launch_bounds__(Layout::most_warps* warp_size, Layout::fewest_
     key = next_key;
     if (key > seen.last) break;
   }
-  if (works) rows.finish();
+  if (!works) return;
+  Layout::finish(rows.totals(), width);
+  rows.finish();
 }
 
 template <class Nest, class Layout>

@@ -90,11 +90,21 @@ struct register_layout {
     }
   }
 
+  /// Where half a team has all the columns, each half takes half the keys.
+  static EINLOOM_DEVICE bool is_split(int width) { return columns == run && width <= Side / 2; }
+
+  static EINLOOM_DEVICE void finish(lanes<T, rows * columns>& totals, int width) {
+    if (!is_split(width)) return;
+    EINLOOM_DEVICE_UNROLL
+    for (T& total : totals.at) total += __shfl_xor_sync(~0U, total, team / 2);
+  }
+
   static EINLOOM_DEVICE void add_totals(lanes<T, rows * columns>& totals,
-                                        const lanes<T, rows * keys>& weights, const T* panel, int,
+                                        const lanes<T, rows * keys>& weights, const T* panel, int width,
                                         std::byte* own) {
     T* const passed = reinterpret_cast<T*>(own) + row_at(0) * team;
-    panel += column_at(0);
+    const int count = is_split(width) ? team / 2 : team, skipped = key_at(0) / count * count;
+    panel += skipped * pitch + (key_at(0) - skipped) * run;
     EINLOOM_DEVICE_UNROLL
     for (int k = 0; k < keys; ++k) {
       __syncwarp();
@@ -102,7 +112,7 @@ struct register_layout {
       for (int r = 0; r < rows; ++r) store(passed + 2 * r * team + key_at(0), weights.at[r * keys + k]);
       __syncwarp();
       EINLOOM_DEVICE_LOOP
-      for (int first = 0; first < team; first += run) {
+      for (int first = 0; first < count; first += run) {
         lanes<T, run> right[std::size_t{columns}];  // for each key, `columns / run` of them
         EINLOOM_DEVICE_UNROLL
         for (int at = 0; at < columns; ++at)
@@ -110,7 +120,7 @@ struct register_layout {
               load_lanes<T, run>(panel + (k * team + first + at % run) * pitch + at / run * team * run);
         EINLOOM_DEVICE_UNROLL
         for (int r = 0; r < rows; ++r) {
-          const lanes<T, run> left = load_lanes<T, run>(passed + 2 * r * team + first);
+          const lanes<T, run> left = load_lanes<T, run>(passed + 2 * r * team + skipped + first);
           EINLOOM_DEVICE_UNROLL
           for (int at = 0; at < run * columns; ++at) {
             const int key = at / columns, c = at % columns;
@@ -180,6 +190,8 @@ struct matrix_layout {
       }
     }
   }
+
+  static EINLOOM_DEVICE void finish(lanes<float, rows * columns>&, int) {}
 
  private:
   /// Adds to a square of 16 by 16 sums. A thread has four of each of two rows, which are `Apart`.

@@ -22,6 +22,19 @@ constexpr index_t scheduled_threads(const plan& p, const nest& n) {
   return most;
 }
 
+/// How many blocks a multiprocessor's registers must hold. Stages with many operands or results get more
+/// each.
+constexpr int resident_blocks(const plan& p, const nest& n) {
+  int most = 0;
+  for (id s = n.stages.first; s < n.stages.end(); ++s) {
+    int words = 0;
+    for (id a = p.stages[s].accesses.first; a < p.stages[s].accesses.end(); ++a)
+      words += size_of(p.accesses[a].type) > 4 ? 2 : 1;
+    most = larger(most, words);
+  }
+  return scheduled_threads(p, n) != 0 || most > 110 ? 1 : most > 52 ? 2 : 3;
+}
+
 /// Infers the boxes for the nest's tile, lays out the areas, and returns their bytes.
 inline index_t settle(tile_geometry& shape, const bound_nest& bound) {
   index_t counts[max_rank];
@@ -179,10 +192,11 @@ class tile_chooser {
         next = other;
       }
       const bool starves = now.blocks < 2.0 * limits_.multiprocessors && now.points > fewest_points;
-      const double bearable = now.bytes > share(2) || now.points > 4 * usual_points ? 1e9
-                              : now.bytes > share(4) || starves                     ? 1.2
-                              : now.points > usual_points                           ? 1.05
-                                                                                    : 0;
+      const double bearable = now.bytes > share(2) || now.points > 4 * usual_points  ? 1e9
+                              : starves && 2 * now.blocks <= limits_.multiprocessors ? 1.6
+                              : now.bytes > share(4) || starves                      ? 1.2
+                              : now.points > usual_points                            ? 1.05
+                                                                                     : 0;
       if (best == none || next.traffic >= bearable * now.traffic) return;
       bound_.tile[best] = half_of(bound_.tile[best]);
       now = next;
@@ -213,13 +227,15 @@ class tile_chooser {
     }
     for (const area& each : shape_.outline.areas) unit = larger(unit, 32 / shape_.element_bytes(each));
     const index_t excess = round_up(widest - bound_.tile[loop], unit);
-    if (!is_open(loop) || excess == 0 || 4 * excess > bound_.tile[loop]) return false;
+    if (!is_open(loop) || excess == 0 || 8 * excess > bound_.tile[loop]) return false;
     bound_.tile[loop] -= excess;
     return true;
   }
 
   bool recomputes_too_much(index_t blocks) const {
-    constexpr double most_times = 3;
+    constexpr double most_times = 2.25;
+    // Work for so few blocks takes less time than more launches would.
+    if (blocks <= limits_.multiprocessors) return false;
     double tiled = 0, whole = 0;
     for (id s = 0; s < shape_.own.stages.count; ++s) {
       auto once = static_cast<double>(shape_.stage_at(s).cost), each = once * static_cast<double>(blocks);

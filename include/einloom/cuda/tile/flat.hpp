@@ -57,13 +57,13 @@ struct tile_stage {
   static constexpr bool folds = Flat::code::count(code_kind::fold) != 0;
 };
 
-/// `Threads` is 0 unless a schedule gives it.
-template <int Loops, int Width, int Knowns, int Threads, class Areas, class Stages>
+/// `Threads` is 0 unless a schedule gives it. `Blocks` are to fit the registers of a multiprocessor.
+template <int Loops, int Width, int Knowns, int Threads, int Blocks, class Areas, class Stages>
 struct flat_tiles;
 
-template <int Loops, int Width, int Knowns, int Threads, class... Areas, class... Stages>
-struct flat_tiles<Loops, Width, Knowns, Threads, flat_list<Areas...>, flat_list<Stages...>> {
-  static constexpr int loops = Loops, width = Width, knowns = Knowns, threads = Threads;
+template <int Loops, int Width, int Knowns, int Threads, int Blocks, class... Areas, class... Stages>
+struct flat_tiles<Loops, Width, Knowns, Threads, Blocks, flat_list<Areas...>, flat_list<Stages...>> {
+  static constexpr int loops = Loops, width = Width, knowns = Knowns, threads = Threads, blocks = Blocks;
   static constexpr std::size_t area_count = sizeof...(Areas), stage_count = sizeof...(Stages);
   template <std::size_t A>
   using area_at = typename nth_type<static_cast<int>(A), Areas...>::type;
@@ -193,7 +193,8 @@ struct tile_source {
     constexpr index_t most_threads = 1024;
     return flat_tiles<larger(own.loops.count, 1), greatest_rank(), outline.knowns.size(),
                       static_cast<int>(smaller(scheduled_threads(p, own), most_threads)),
-                      flat_list<decltype(area_at<A>())...>, flat_list<decltype(stage_at<S>())...>>{};
+                      resident_blocks(p, own), flat_list<decltype(area_at<A>())...>,
+                      flat_list<decltype(stage_at<S>())...>>{};
   }
 };
 

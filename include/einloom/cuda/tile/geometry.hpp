@@ -4,27 +4,10 @@
 #pragma once
 
 #include <einloom/cuda/operands.hpp>
-#include <einloom/cuda/tile/outline.hpp>
+#include <einloom/cuda/tile/tracks.hpp>
 #include <einloom/plan/regions.hpp>
 
 namespace einloom::detail::gpu::tiled {
-
-/// From `step * t + low` to `step * t + high`, in tile `t` along a loop.
-struct track {
-  int loop;
-  index_t step, low, high;
-
-  index_t size() const { return larger<index_t>(high - low + 1, 0); }
-  interval at(index_t tile, index_t extent) const {
-    return {larger<index_t>(step * tile + low, 0), smaller(step * tile + high, extent - 1)};
-  }
-};
-
-inline constexpr track no_track{0, 0, 1, 0};
-
-constexpr index_t round_down(index_t n, index_t unit) {
-  return index_arithmetic(ix_kind::divide, n, unit) * unit;
-}
 
 struct stage_geometry {
   track needed[max_rank];
@@ -50,12 +33,13 @@ inline bool has_aligned_rows(const execution& run, id buffer, index_t unit) {
          reinterpret_cast<std::uintptr_t>(run.address_of(buffer)) % static_cast<std::uintptr_t>(unit) == 0;
 }
 
-class tile_geometry {
+class tile_geometry : public track_arithmetic {
  public:
   /// The arrays have room for each stage and area. The nest's indices fit `narrow`, and no extent is 0.
   tile_geometry(const execution& given, id n, const tile_outline& made, stage_geometry* stage_room,
                 area_geometry* area_room)
-      : run(given),
+      : track_arithmetic(given.bound),
+        run(given),
         p(given.program()),
         own(p.nests[n]),
         outline(made),
@@ -70,7 +54,8 @@ class tile_geometry {
   void find_interiors() {
     for (id s = 0; s < own.stages.count; ++s) stages[s].interior = run.bound.domain_of(own.stages.first + s);
     for (const condition& each : outline.conditions) {
-      if (outline.patches[each.stage].exists()) meet(each);
+      if (outline.patches[each.stage].exists())
+        narrow_interior(run.bound, stage_at(each.stage), each, stages[each.stage].interior);
     }
   }
 
@@ -136,82 +121,8 @@ class tile_geometry {
   const tile_outline& outline;
   stage_geometry* stages;
   area_geometry* areas;
-  index_t counts[max_rank]{};
 
  private:
-  /// Narrows the interior of a stage, from its ends inwards, to where a condition is met.
-  void meet(const condition& each) {
-    const stage& s = stage_at(each.stage);
-    box& interior = stages[each.stage].interior;
-    const auto is_met = [&] {
-      return each.is_guard ? run.bound.values.over(each.term, interior).low > 0
-                           : equals_core(run.bound.values, each.term, interior);
-    };
-    if (interior.empty(p.rank_of(s)) || is_met()) return;
-    const axis_set axes = p.terms[each.term].axes & ~s.reduced;
-    interval& along = interior[axes == 0 ? 0 : __builtin_ctz(axes)];
-    const interval all = along;
-    const index_t centre = (all.low + all.high) / 2;
-    const auto retreat = [&](index_t& end, index_t edge, index_t inward) {
-      end = edge;
-      for (index_t margin = 1; end != centre && !is_met(); margin += margin < 4 ? 1 : margin)
-        end = edge + inward * smaller(margin, magnitude(centre - edge));
-    };
-    along = {centre, centre};
-    if (axes == 0 || !is_met()) {
-      along = {0, -1};
-      return;
-    }
-    retreat(along.low, all.low, 1);
-    retreat(along.high, all.high, -1);
-  }
-
-  static track clamped(const track& t, index_t extent) {
-    const interval all = t.at(0, extent);
-    return {0, 0, all.low, all.high};
-  }
-
-  /// All that it passes over.
-  track halted(const track& t) const {
-    const index_t moved = t.step == 0 ? 0 : t.step * (counts[t.loop] - 1);
-    return {0, 0, t.low + smaller<index_t>(moved, 0), t.high + larger<index_t>(moved, 0)};
-  }
-
-  track joined(const track& a, const track& b) const {
-    if (a.size() == 0 || b.size() == 0) return a.size() == 0 ? b : a;
-    if (a.step != b.step || (a.step != 0 && a.loop != b.loop)) return joined(halted(a), halted(b));
-    return {a.loop, a.step, smaller(a.low, b.low), larger(a.high, b.high)};
-  }
-
-  static track scaled(const track& t, index_t by) {
-    return {t.loop, t.step * by, by * (by < 0 ? t.high : t.low), by * (by < 0 ? t.low : t.high)};
-  }
-
-  /// Of the core of `e`, when the axes of stage `s` have the tracks `axes`.
-  track follow_core(id s, ix e, const track* axes) const {
-    const index_values& values = run.bound.values;
-    const ix_node& term = p.terms[e];
-    if (term.axes == 0) return {0, 0, values[e], values[e]};
-    if (term.kind == ix_kind::axis) return axes[term.a];
-    if (const ix inner = under_rule(p, e); inner != none) return follow_core(s, inner, axes);
-    track a = follow_core(s, term.a, axes), b = follow_core(s, term.b, axes);
-    const bool by_number = p.terms[term.b].axes == 0;
-    if (term.kind == ix_kind::add || term.kind == ix_kind::subtract) {
-      if (term.kind == ix_kind::subtract) b = scaled(b, -1);
-      if (a.step != 0 && b.step != 0 && a.loop != b.loop) b = halted(b);
-      return {a.step != 0 ? a.loop : b.loop, a.step + b.step, a.low + b.low, a.high + b.high};
-    }
-    if (term.kind == ix_kind::multiply && term.affine) return by_number ? scaled(a, b.low) : scaled(b, a.low);
-    if (term.kind == ix_kind::multiply && by_number) return scaled(a, b.low);
-    if (term.kind == ix_kind::modulo && by_number && b.low > 0) return {0, 0, 0, b.low - 1};
-    if (term.kind == ix_kind::divide && by_number && b.low > 0) {
-      if (a.step % b.low != 0) a = halted(a);
-      return {a.loop, a.step / b.low, round_down(a.low, b.low) / b.low, round_down(a.high, b.low) / b.low};
-    }
-    const interval all = values.over(e, run.bound.domain_of(own.stages.first + s));
-    return {0, 0, all.low, all.high};
-  }
-
   /// Calls `visit(area, its axis, the stage's axis or none)` for what stage `s` writes to shared memory.
   template <class Visit>
   void for_each_written(id s, Visit visit) {
@@ -263,13 +174,13 @@ class tile_geometry {
     for (int k = 0; k < rank; ++k) {
       if (reader.needed[k].size() == 0) return;
     }
-    track found = follow_core(link.stage, link.coordinate, reader.needed);
+    track found = follow_core(own.stages.first + link.stage, link.coordinate, reader.needed);
     if (!rough && link.everywhere && has_rule(p, link.coordinate)) found = with_edges(link, found);
     area_geometry& to = areas[link.area];
     to.needed[link.axis] = joined(to.needed[link.axis], found);
     if (reader.patched)
-      to.stored[link.axis] =
-          joined(to.stored[link.axis], follow_core(link.stage, link.coordinate, reader.covered));
+      to.stored[link.axis] = joined(
+          to.stored[link.axis], follow_core(own.stages.first + link.stage, link.coordinate, reader.covered));
   }
 
   /// Rules apply only in the first and last few tiles. Each of those widens the core's track to what it

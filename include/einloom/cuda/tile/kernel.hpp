@@ -85,8 +85,7 @@ struct tile_arguments<Nest, std::index_sequence<S...>, std::index_sequence<A...>
 };
 
 template <class Nest>
-__global__ void __launch_bounds__(Nest::threads != 0 ? Nest::threads : tile_threads,
-                                  Nest::threads != 0 ? 1 : 3)
+__global__ void __launch_bounds__(Nest::threads != 0 ? Nest::threads : tile_threads, Nest::blocks)
     tile_kernel(const __grid_constant__ tile_arguments<Nest> given) {
   given.run();
 }
