@@ -3,6 +3,7 @@
 #pragma once
 
 #include <einloom/cuda/stage.hpp>
+#include <einloom/graph/arguments.hpp>
 
 namespace einloom::detail::gpu::tiled {
 
