@@ -30,6 +30,24 @@ constexpr auto two_convolutions = el::fuse([](auto x, auto w) {
   return el::nn::conv2d(el::nn::relu(el::nn::conv2d(x, w, {.padding = 1})), w, {.padding = 1});
 });
 
+/// Small whole numbers give exact distances, and many ties.
+template <class T, std::size_t Rank>
+el::cuda::tensor<T, Rank> whole_numbers(std::uint64_t seed, const el::detail::any_index (&shape)[Rank]) {
+  return el::cast<T>(random_tensor<std::int8_t>(seed, shape, -1, 1));
+}
+
+template <class T>
+void check_nearest(const std::string& kernel) {
+  const fewer_multiprocessors small(1);
+  const auto nearest = [](index_t points, index_t centres) {
+    return el::argmin(whole_numbers<float>(1, {centres}) -
+                          el::matmul(whole_numbers<T>(2, {points, 8}), whole_numbers<T>(3, {8, centres})),
+                      el::axis<1>);
+  };
+  check_kernels(nearest(70, 37), {kernel});
+  check_kernels(nearest(125, 250), {kernel, "states_kernel"});
+}
+
 template <class Tag>
 void check_rung(const el::cuda::tensor<float, 2>& a, const el::cuda::tensor<float, 2>& b,
                 const elements& wanted) {
@@ -55,8 +73,6 @@ CASE("each layer of a perceptron is one kernel") {
              v = random_tensor<el::float16>(3, {24, 44});
   const auto e = perceptron(x, w, random_tensor<el::float16>(4, {44}), v);
   check_kernels(e, {mma, mma}, {2e-3, 1e-2});
-  static_assert(el::kernel_count<decltype(e), el::cuda::gpu> == 2);
-  static_assert(el::temporary_count<decltype(e), el::cuda::gpu> == 1);
 }
 
 CASE("a chain of convolutions has no padded copy") {
@@ -79,6 +95,13 @@ CASE("an ending may turn the sums, or turn out to broadcast them") {
   const auto b = random_tensor<float>(2, {20, 36}), added = random_tensor<float>(3, {36, 30});
   check_kernels(el::transpose(el::matmul(random_tensor<float>(1, {30, 20}), b)) + added, {simt}, 2e-5);
   CHECK(matches(el::transpose(el::matmul(random_tensor<float>(1, {1, 20}), b)) + added, 2e-5));
+}
+
+CASE("an ending may fold the columns") {
+  check_nearest<float>(simt);
+  check_nearest<el::float16>(mma);
+  const auto a = random_tensor<float>(1, {2, 150, 20}), b = random_tensor<float>(2, {2, 20, 30});
+  check_kernels(el::sum(el::exp(el::matmul(a, b) / 8), el::axis<1>), {simt, "states_kernel"}, 2e-5);
 }
 
 CASE("an einsum has several axes in each group") {

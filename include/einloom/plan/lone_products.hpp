@@ -1,5 +1,5 @@
 // The heuristics for a back end whose products are kernels of their own. Such a kernel reads its factors from
-// memory, through any padding, and ends with one map. Only attention keeps two products in one nest.
+// memory, through any padding, and ends with one stage. Only attention keeps two products in one nest.
 #pragma once
 
 #include <cstdint>
@@ -20,10 +20,12 @@ class lone_products : public chunking {
   constexpr lone_products(const graph& g, const list<request>& requests, bool wanted)
       : chunking(g, requests), wanted_(wanted && has_contraction(g)) {
     if (!wanted_) return;
-    in_padding_ = after_product_ = list<bool>(g.nodes.size());
+    in_padding_ = after_product_ = needs_product_ = list<bool>(g.nodes.size());
     for (id n = 0; n < g.nodes.size(); ++n) {
       const node& value = g.nodes[n];
-      after_product_[n] = value.contracts;
+      after_product_[n] = needs_product_[n] = value.contracts;
+      for (int k = 0; k < value.arity; ++k)
+        needs_product_[n] = needs_product_[n] || needs_product_[value.arguments[k]];
       for (int k = 0; k < value.arity && !reduces(value); ++k)
         after_product_[n] = after_product_[n] || after_product_[value.arguments[k]];
     }
@@ -125,13 +127,15 @@ class lone_products : public chunking {
     if (attends) return true;
     const node& value = graph_.nodes[n];
     // Work on a bias or a scale is a small kernel of its own, and leaves the nest to the product.
-    const bool light = work_[n].heavy == 0 && !reduces(value) && !after_product_[n];
-    if (light && count == 1 && after_product_[stages_[nests_[nest].lead].lead]) return false;
+    const id lead = stages_[nests_[nest].lead].lead;
+    const bool ends = after_product_[reduces(graph_.nodes[lead]) ? graph_.nodes[lead].arguments[0] : lead];
+    if (count == 1 && ends && !needs_product_[n]) return false;
     return !nests_[nest].contracts && (!value.contracts || is_shifted(value) || count == 1);
   }
 
   bool wanted_;
-  list<bool> in_padding_, after_product_;
+  list<bool> in_padding_;
+  list<bool> needs_product_, after_product_;  ///< the second with no reduction in between
 };
 
 }  // namespace einloom::detail

@@ -70,11 +70,12 @@ struct flat_factor {
       nth_type<static_cast<int>(Read), std::integral_constant<std::size_t, Slots>...>::type::value;
 };
 
-/// `Ending` is the map that takes the sums, or `void`.
+/// `Ending` is the stage that takes the sums, or `void`.
 template <class Stage, class Ending, class Rows, class Columns>
 struct flat_product {
   using stage = Stage;
   using ending = Ending;
+  static constexpr bool folds = requires { requires Ending::reduced != 0; };
   using sum = typename Stage::template access<std::size_t{Stage::reads}>::type;
   template <int Side>
   using factor = std::conditional_t<Side == row_side, Rows, Columns>;

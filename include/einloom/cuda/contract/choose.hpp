@@ -21,6 +21,7 @@ struct product_kernels {
   const product_facts& facts;
   tile_kernel tiles[2];  ///< the smaller first; the other may be absent
   stage_launcher fold;
+  index_t state_bytes = 0;  ///< of an ending that folds
   void (*direct)(const product_survey&, bool fuses) = nullptr;
 };
 
@@ -46,7 +47,7 @@ class product_route {
     if (survey_.results() == 0 || survey_.terms.points == 0) return;
     const bool is_narrow = survey_.results() <= most_narrow && survey_.terms.points <= most_narrow &&
                            fits_narrow(run, survey_.task);
-    if (fuses && !(is_narrow && ending_fits())) return;
+    if (fuses && !(is_narrow && ending_fits() && (!folds() || fold_fits()))) return;
     if ((!scheduled && choose_library(room)) || !is_narrow) return;
     if (scheduled) {
       obey();
@@ -67,6 +68,19 @@ class product_route {
   }
 
  private:
+  bool folds() const { return fuses_ && kernels_.facts.folded != 0; }
+
+  /// Whether the columns are the axis that is folded, and not so many that a few threads would take long over
+  /// the states of their tiles.
+  bool fold_fits() const {
+    constexpr index_t few_columns = 1 << 13, many_rows = 1 << 12;
+    const digits& columns = survey_.sides[column_side];
+    const int axis = columns.count == 1 ? columns.at[0].axis : none;
+    return axis != none && columns.points == survey_.task.extents[axis] &&
+           has(kernels_.facts.folded, kernels_.facts.ending_axes[axis]) &&
+           (columns.points <= few_columns || survey_.results() / columns.points >= many_rows);
+  }
+
   /// Whether the ending has one point for each sum, and none broadcast.
   bool ending_fits() const {
     const execution& run = survey_.run;
@@ -140,7 +154,7 @@ class product_route {
   bool suits_direct() const {
     constexpr index_t most_taps = 1024, most_terms = 32;
     const bool shares = survey_.sides[row_side].points > 1 && survey_.sides[column_side].points > 1;
-    return kernels_.direct != nullptr && wastes_tiles() &&
+    return kernels_.direct != nullptr && !folds() && wastes_tiles() &&
            survey_.terms.points <= (kernels_.facts.is_padded() ? most_taps
                                     : shares                   ? most_terms
                                                                : 0);
@@ -177,7 +191,7 @@ class product_route {
       const index_t blocks = blocks_of(kernel),
                     step_cycles = index_t{kernel.rows} * kernel.columns * kernel.terms / kernel.rate;
       const index_t most_parts =
-          terms < least_split_terms
+          terms < least_split_terms || folds()
               ? 1
               : smaller(smaller(resident * limits.multiprocessors / blocks, terms / least_part_terms),
                         room / part_bytes);
@@ -198,6 +212,10 @@ class product_route {
         if (parts >= most_parts) break;
       }
     }
+    const index_t columns = survey_.sides[column_side].points;
+    if (tiles != nullptr && folds() && columns > tiles->columns)
+      workspace_bytes =
+          survey_.results() / columns * divide_up(columns, tiles->columns) * kernels_.state_bytes;
   }
 
   const product_kernels& kernels_;

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <cstddef>
+#include <cstdint>
 #include <type_traits>
 
 #include <einloom/cuda/contract/arguments.hpp>
@@ -47,6 +48,7 @@ struct ending_arguments {
   bool fused = false;
   register_type<typename Product::sum>* data = nullptr;
   narrow steps[std::size_t{width}]{}, part_step = 0;
+  std::uint32_t* states = nullptr;  ///< of an ending that folds
 
   /// To the contraction's own buffer, or if it `fuses` to its ending.
   ending_arguments(const product_survey& survey, bool fuses) : fused(fuses) {
@@ -63,6 +65,7 @@ struct ending_arguments {
       }
     } else if constexpr (!std::is_void_v<typename Product::ending>) {
       stage = {all, task};
+      states = reinterpret_cast<std::uint32_t*>(all.memory == nullptr ? nullptr : all.workspace());
     }
     const auto arranged = [&](const digits& group) {
       return in_ending(survey, group, fuses).merged([&](const digit& outer, const digit& inner) {
@@ -166,7 +169,7 @@ class sum_writer {
  private:
   EINLOOM_DEVICE void put_strand(const narrow* point, narrow gap, int count,
                                  const lanes<sum, N>& sums) const {
-    if constexpr (!std::is_void_v<ending>) {
+    if constexpr (!std::is_void_v<ending> && !Product::folds) {
       if (given_.fused) {
         machine<ending, narrow, N, held_sums<sum, N>> self{
             given_.stage, {{}, gap, given_.axis, count}, {sums}};

@@ -1,4 +1,4 @@
-// What the plan alone says about a contraction, and about the map that ends it.
+// What the plan alone says about a contraction, and about the stage that ends it.
 #pragma once
 
 #include <einloom/cuda/stage.hpp>
@@ -32,12 +32,20 @@ struct side_facts {
   dtype type = dtype::boolean;  ///< before such a widening
 };
 
-/// The axis of map `ending` that each kept axis of contraction `s` becomes. Returns false unless the map
+/// Whether a stage is a map, or only one fold along one axis.
+constexpr bool may_end_product(const plan& p, const stage& s) {
+  if (s.kind != body::fold) return s.kind == body::map && !s.scatters && s.running == reducer::nothing;
+  return s.accesses.count == s.read_count + 1 && __builtin_popcount(s.reduced) == 1 &&
+         p.code[s.code.end() - 1].how != reducer::deviation && p.accesses[s.accesses.end() - 1].shift == none;
+}
+
+/// The axis of stage `ending` that each kept axis of contraction `s` becomes. Returns false unless that
 /// reads each sum at one point, and is all that reads them.
 constexpr bool find_ending_axes(const plan& p, id s, id ending, int* axes) {
   const stage& own = p.stages[ending];
   const access& sums = p.accesses[p.stages[s].accesses.end() - 1];
-  if (own.kind != body::map || own.scatters || own.running != reducer::nothing || !p.is_scratch(sums))
+  if (!may_end_product(p, own) || (own.folds() && p.stages[s].sweep.product.is_given()) ||
+      !p.is_scratch(sums))
     return false;
   int uses = 0;
   for (id a = own.accesses.first; a < own.accesses.end(); ++a) {
@@ -58,7 +66,8 @@ constexpr bool find_ending_axes(const plan& p, id s, id ending, int* axes) {
 
 struct product_facts {
   id stage;
-  id ending = none;  ///< a map that can take the sums from registers
+  id ending = none;     ///< a stage that can take the sums as they are made
+  axis_set folded = 0;  ///< its axis that it reduces, if any
   int ending_axes[max_rank]{};
   side_facts sides[2];
   dtype sum_type;
@@ -70,11 +79,12 @@ struct product_facts {
     const list_range nested = p.nests[p.stages[s].nest].stages;
     for (int& axis : ending_axes) axis = none;
     if (nested.count == 2 && nested.first == s && find_ending_axes(p, s, s + 1, ending_axes)) ending = s + 1;
+    if (ending != none) folded = p.stages[ending].reduced;
     const side_facts first = factor_of(p, 0), second = factor_of(p, 1);
     const bool turned = has_columns(p, first.axes & ~second.axes, second.axes & ~first.axes);
     sides[row_side] = turned ? second : first;
     sides[column_side] = turned ? first : second;
-    if (ending != none) find_plain_ending(p);
+    if (ending != none && folded == 0) find_plain_ending(p);
   }
 
   constexpr bool is_padded() const {
@@ -139,13 +149,15 @@ struct product_facts {
     return side;
   }
 
-  /// Whether, of the axes that only one factor has, the innermost of the result is among `own`.
+  /// Whether, of the axes that only one factor has, the one that is folded or else the result's innermost is
+  /// among `own`.
   constexpr bool has_columns(const plan& p, axis_set own, axis_set others) const {
     const auto& contraction = p.stages[stage];
     if (contraction.sweep.product.column_axis != none) return has(own, contraction.sweep.product.column_axis);
     int innermost = none, latest = none;
     for (int k = 0; k < p.rank_of(contraction); ++k) {
-      const int place = ending == none ? k : ending_axes[k];
+      int place = ending == none ? k : ending_axes[k];
+      if (place != none && has(folded, place)) place = max_rank;
       if (!has((own | others) & ~contraction.reduced, k) || place < latest) continue;
       innermost = k;
       latest = place;

@@ -27,6 +27,15 @@ void launch_tiles(const product_survey& survey, index_t part_terms, bool fuses) 
       {grid.blocks, Layout::threads, Layout::template shared_bytes<Product>()}, run.stream,
       product_arguments<Product>{{survey, grid, Layout::template chunk_lanes<typename Product::sum>},
                                  parts == 1 ? ending : ending_arguments<Product>(survey, run.workspace())});
+  if constexpr (Product::folds) {
+    const index_t rows = survey.sides[row_side].points,
+                  tiles = divide_up(survey.sides[column_side].points, Layout::columns);
+    if (fuses && tiles > 1) {
+      launch(states_kernel<typename unaliased<Product>::type>,
+             {divide_up(survey.items.points * rows, parts_threads), parts_threads}, run.stream,
+             states_arguments<Product>{ending, rows, static_cast<narrow>(tiles)});
+    }
+  }
   if constexpr (Splits) {
     if (parts == 1) return;
     launch(parts_kernel<typename unaliased<Product>::type>,
@@ -115,6 +124,7 @@ class product_launchers {
     }
     constexpr int direct = facts.direct_axis(Program::value);
     if constexpr (direct != none && !asked.is_given()) all.direct = &launch_direct<product, direct>;
+    if constexpr (product::folds) all.state_bytes = sizeof(typename row_fold<product>::packed);
     return all;
   }
   static constexpr product_kernels kernels = compile();

@@ -2,11 +2,12 @@
 // thread's registers.
 #pragma once
 
+#include <bit>
 #include <cstddef>
 #include <numeric>
 
 #include <einloom/cuda/contract/chunks.hpp>
-#include <einloom/cuda/contract/ending.hpp>
+#include <einloom/cuda/contract/folded_ending.hpp>
 #include <einloom/cuda/contract/sum_tile.hpp>
 #include <einloom/cuda/launch.hpp>
 
@@ -179,6 +180,12 @@ __global__ void __launch_bounds__(Layout::threads, Layout::resident)
     for (narrow term = block.first_term; term < block.end_term; ++term)
       sums.add_outer_product(left.at_term(term).at, right.at_term(term).at);
   }
+  if constexpr (Product::folds) {
+    if (given.ending.fused) {
+      sums.put_down();
+      return fold_tile<Product, Layout, tile>(given.ending, block);
+    }
+  }
   sums.write(sum_writer<Product, tile::column_lanes>(given.ending, block.item, block.part), block);
 }
 
@@ -191,8 +198,11 @@ struct simt_layout {
                                   thread_share<Columns, ThreadColumns, VirtualColumns>>;
   static constexpr int rows = Rows, columns = Columns, terms = Terms, threads = ThreadRows * ThreadColumns,
                        buffers = Buffers, resident = Resident;
+  /// A chunk is less than a vector if threads would otherwise have none.
   template <class T>
-  static constexpr int chunk_lanes = std::gcd(std::gcd(16 / int{sizeof(T)}, Terms), std::gcd(Rows, Columns));
+  static constexpr int chunk_lanes = std::gcd(
+      std::gcd(std::gcd(16 / int{sizeof(T)}, Terms), std::gcd(Rows, Columns)),
+      static_cast<int>(std::bit_ceil(static_cast<unsigned>(larger(Rows, Columns) * Terms / threads))));
 
   template <class Product>
   static constexpr auto kernel() {
@@ -203,8 +213,9 @@ struct simt_layout {
     if constexpr (Buffers == 0) {
       return 0;
     } else {
-      return simt_factor<Product, simt_layout, row_side>::bytes +
-             simt_factor<Product, simt_layout, column_side>::bytes;
+      return larger<index_t>(simt_factor<Product, simt_layout, row_side>::bytes +
+                                 simt_factor<Product, simt_layout, column_side>::bytes,
+                             Product::folds ? Rows * tile_pitch(Columns, sizeof(typename Product::sum)) : 0);
     }
   }
 };

@@ -98,6 +98,27 @@ class sum_tile {
     }
   }
 
+  /// Where `put_down` leaves a block's sums.
+  static constexpr int pitch = static_cast<int>(tile_pitch(columns::length, sizeof(T)) / index_t{sizeof(T)});
+  static EINLOOM_DEVICE value* at(int row, int column) {
+    return reinterpret_cast<value*>(shared_memory()) + row * pitch + column;
+  }
+
+  /// To shared memory, which no one may be reading.
+  EINLOOM_DEVICE void put_down() const {
+    EINLOOM_DEVICE_UNROLL
+    for (int r = 0; r < rows::count; ++r) {
+      EINLOOM_DEVICE_UNROLL
+      for (int c = 0; c < columns::count; c += column_lanes) {
+        lanes<T, column_lanes> some;
+        EINLOOM_DEVICE_UNROLL
+        for (int l = 0; l < column_lanes; ++l) some.at[l] = sums_[r][c + l];
+        store_lanes(at(rows::place(thread_row, r), columns::place(thread_column, c)), some);
+      }
+    }
+    __syncthreads();
+  }
+
   /// The sums move up through the registers, so that there is one copy of the ending's code.
   template <class Writer>
   EINLOOM_DEVICE void write(const Writer& writer, const product_block& block) {
