@@ -41,6 +41,16 @@ __device__ __forceinline__ unsigned shared_address(const void* shared) {
   return static_cast<unsigned>(__cvta_generic_to_shared(shared));
 }
 
+#if defined(__CUDA_ARCH__) && __CUDA_ARCH__ < 800
+// nvcc's default architecture has no asynchronous copies, so they are done at once.
+__device__ __forceinline__ void copy_async(void* shared, const void* global, int bytes) {
+  *static_cast<uint4*>(shared) = bytes == 16 ? *static_cast<const uint4*>(global) : uint4{};
+  for (int k = 0; k < bytes % 16; ++k) static_cast<char*>(shared)[k] = static_cast<const char*>(global)[k];
+}
+__device__ __forceinline__ void commit_copies() {}
+template <int>
+__device__ __forceinline__ void wait_for_copies() {}
+#else
 /// Starts to fill 16 aligned bytes of shared memory: the first `bytes` from global memory, the rest with 0.
 __device__ __forceinline__ void copy_async(void* shared, const void* global, int bytes) {
   asm volatile("cp.async.cg.shared.global [%0], [%1], 16, %2;" ::"r"(shared_address(shared)), "l"(global),
@@ -54,6 +64,7 @@ template <int Pending>
 __device__ __forceinline__ void wait_for_copies() {
   asm volatile("cp.async.wait_group %0;" ::"n"(Pending) : "memory");
 }
+#endif
 
 /// `ldmatrix.x4`: four 8 x 8 matrices of 16-bit elements. Lane `8 * m + r` gives row `r` of matrix `m`.
 template <bool Transposed>
