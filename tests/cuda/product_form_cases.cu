@@ -2,6 +2,7 @@
 // element, and a user's schedule.
 #include <complex>
 #include <cstdint>
+#include <utility>
 
 #include <einloom/nn.hpp>
 
@@ -10,6 +11,16 @@
 
 using namespace einloom::cases;
 using el::index_t;
+
+struct uneven_tiles;
+template <>
+struct el::schedule_traits<uneven_tiles, el::cuda::gpu> {
+  static constexpr el::schedule value = el::schedule()
+                                            .tile("c", {36, 20, 6})
+                                            .threads("c", {4, 5})
+                                            .virtual_threads("c", {3, 1})
+                                            .cache_factors("c", 2);
+};
 
 namespace {
 
@@ -126,7 +137,7 @@ CASE("integers wrap, and complex numbers multiply") {
                 1e-13);
 }
 
-CASE("every rung of the ladder is the product") {
+CASE("a schedule gives the tiles, within the device's limits") {
   const auto a = random_tensor<float>(1, {70, 21}), b = random_tensor<float>(2, {21, 132});
   const elements wanted = reference(product(a, b))[0];
   check_rung<one_thread_each>(a, b, wanted);
@@ -134,4 +145,13 @@ CASE("every rung of the ladder is the product") {
   check_rung<register_tiles>(a, b, wanted);
   check_rung<virtual_threads>(a, b, wanted);
   check_rung<double_buffered>(a, b, wanted);
+  check_rung<uneven_tiles>(a, b, wanted);
+
+  namespace gpu = el::detail::gpu;
+  index_t& limit = gpu::state_of<gpu::known_limits>(gpu::current_device()).limits.shared_per_block;
+  const index_t real = std::exchange(limit, 1000);
+  const index_t needed = el::detail::shared_bytes_of({36, 20, 6, 4, 5, 3, 1, 2}, sizeof(float));
+  CHECK(throws<el::cuda::error>((std::to_string(needed) + " bytes of shared memory").c_str(),
+                                [&] { static_cast<void>(el::eval(product.with<uneven_tiles>()(a, b))); }));
+  limit = real;
 }
