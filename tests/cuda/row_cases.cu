@@ -123,6 +123,18 @@ CASE("a masked cross-entropy, which looks up after its folds") {
         loss(random_tensor<double>(1, {rows, terms}), random_tensor<std::int64_t>(2, {rows}, 0, terms - 1))));
 }
 
+CASE("work before the fold, on operands that turn out to broadcast") {
+  constexpr auto gated = el::fuse([](auto x, auto gate) {
+    const auto open = el::tanh(gate);
+    const auto total = el::sum(x * open, axis<1>, el::keepdims);
+    return x - total * open;
+  });
+  for (const auto& [rows, terms] : {std::pair{6, 50}, {6, 1}, {1, 50}})
+    CHECK(is_fused(gated(random_tensor<float>(1, {6, 50}), random_tensor<float>(2, {rows, terms})),
+                   {1e-5, 1e-5}));
+  CHECK(matches(gated(random_tensor<float>(1, {1, 1}), random_tensor<float>(2, {6, 50})), {1e-5, 1e-5}));
+}
+
 CASE("group norm, whose channels are two axes of the folds") {
   const fewer_multiprocessors small(1);
   const auto weight = random_tensor<float>(2, {6}), bias = random_tensor<float>(3, {6});

@@ -88,22 +88,41 @@ class frame {
     bool all = true;
     for (id step = 0; step < chain_.stages.count; ++step) {
       const stage& own = chain_.stage_at(p, step);
-      const index_t* const extents = run_.bound.stages[chain_.stages.first + step].extents;
-      for (int k = 0; k < p.rank_of(own); ++k) all = all && extents[k] == points(chain_.steps[step].axes[k]);
+      for (int k = 0; k < p.rank_of(own); ++k) {
+        const bool stretches = extent_of(step, k) == 1 && !has(own.reduced, k) && may_repeat(step);
+        all = all && (stretches || extent_of(step, k) == points(chain_.steps[step].axes[k]));
+      }
       for (id slot = 0; slot < own.read_count; ++slot) all = all && is_shared_rightly(step, slot);
     }
     for_each_handover(p, chain_, [&](id reader, ix coordinate, id writer, id axis) {
       const axis_use use = axis_use_of(p, coordinate);
       const axis_set written = chain_.steps[writer].axes[axis], read = chain_.steps[reader].axes[use.axis];
       index_t corner[max_rank]{};
-      corner[use.axis] = points(read) - 1;
-      all = all && run_.bound.values.at(coordinate, corner) == points(written) - 1 &&
+      corner[use.axis] = extent_of(reader, use.axis) - 1;
+      all = all && run_.bound.values.at(coordinate, corner) == extent_of(writer, axis) - 1 &&
             (use.divisor == none || run_.bound.values[use.divisor] == points(read & ~written));
     });
     return all;
   }
 
  private:
+  index_t extent_of(id step, int axis) const {
+    return run_.bound.stages[chain_.stages.first + step].extents[axis];
+  }
+
+  /// Whether a step can run all along an axis that it turns out to broadcast: no access then takes a step
+  /// there.
+  bool may_repeat(id step) const {
+    const plan& p = run_.program();
+    const stage& own = chain_.stage_at(p, step);
+    bool all = true;
+    for (id slot = 0; slot < own.accesses.count; ++slot) {
+      all = all && (p.is_scratch(chain_.access_at(p, step, slot)) ||
+                    (slot < own.read_count && way_of(run_, task_of(step), slot) == way::plain));
+    }
+    return all;
+  }
+
   bool is_shared_rightly(id step, id slot) const {
     const plan& p = run_.program();
     const id h = holding_of(p, chain_, step, slot);
