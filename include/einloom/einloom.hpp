@@ -16,6 +16,7 @@
 #include <einloom/ops/generate.hpp>
 #include <einloom/ops/inspect.hpp>
 #include <einloom/ops/join.hpp>
+#include <einloom/ops/opaque.hpp>
 #include <einloom/ops/operators.hpp>
 #include <einloom/ops/pack.hpp>
 #include <einloom/ops/prepare.hpp>

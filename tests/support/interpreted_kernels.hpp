@@ -33,6 +33,12 @@ class interpreted_kernels : public interpreted_bodies {
       const stage& own = p.stages[s];
       const entry& bodies = entries[static_cast<std::size_t>(s)];
       stage_kernels kernels{};
+      if (own.kind == body::opaque) {
+        kernels.call = p.opaques[own.call].row->reference;
+        first_folds_.push_back(folds_.count());
+        stages_.push_back(kernels);
+        continue;
+      }
       kernels.drive = own.folds() ? drive_fold : own.running == reducer::nothing ? drive_map : drive_scan;
       kernels.along = bodies.along;
       if (takes_margins(p, own)) use_margins(kernels, own);
@@ -67,7 +73,7 @@ class interpreted_kernels : public interpreted_bodies {
       }
     }
     const driver_needs needs = needs_of(p);
-    table = make_kernel_table<driver_needs{31, true, true, true, true}, native>(stages_.data());
+    table = make_kernel_table<driver_needs{31, true, true, true, true, true}, native>(stages_.data());
     table.run_team = start_team;
     table.by_size[2].pick = [](const selection& columns) {
       ++(columns.windows == nullptr ? current_->patterns : current_->shuffles);

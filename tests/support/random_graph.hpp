@@ -18,6 +18,7 @@ class graph_generator : indexing_generator {
   random_case generate() {
     const int flags = random_.below(6);
     with_nan_ = flags > 1 && random_.one_in(4);
+    with_calls_ = flags == 5 || (flags == 1 && random_.one_in(3));
     values_.push_back(input(random_shape(random_.pick({1, 2, 2, 2, 3, 3, 4})), random_type()));
     const int steps = random_.between(1, random_.pick({3, 8, 16}));
     for (int k = 0; k < steps; ++k) {
@@ -35,7 +36,40 @@ class graph_generator : indexing_generator {
     return random_.one_in(2) ? some : some | random_.below(default_techniques + 1);
   }
 
+  /// Reverses the first of its five tensors, and adds its scalar. A second result adds up the others' first
+  /// elements. `function` points at their rank.
+  static void reverse(const opaque_frame& frame) {
+    const auto count = [&](int k) {
+      index_t product = 1;
+      for (int d = 0; d < *static_cast<const int*>(frame.function); ++d) product *= frame.tensors[k].shape[d];
+      return product;
+    };
+    const auto items = [](const tensor_data& t) { return reinterpret_cast<double*>(t.data); };
+    for (index_t at = 0; at < count(0); ++at)
+      items(frame.results[0])[at] = items(frame.tensors[0])[count(0) - 1 - at] + frame.scalars[0].real;
+    *items(frame.results[1]) = 0;
+    for (int k = 1; k < 5; ++k) *items(frame.results[1]) += count(k) == 0 ? 0 : *items(frame.tensors[k]);
+  }
+  static constexpr opaque_row reverse_row{"reverse", 2, {dtype::f64, dtype::f64}, 2, true, &reverse};
+  static constexpr int ranks[] = {0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12};
+
+  value call(value x) {
+    list<id> operands;
+    operands.push(cast(ordered(x), dtype::f64).node);
+    given_.params.push_back({.real = static_cast<double>(random_.below(4))});
+    operands.push(b_.scalar_param(dtype::f64));
+    while (operands.size() < 6) {
+      const value y = recent();
+      operands.push(cast(ordered(rank(y) == rank(x) ? y : x), dtype::f64).node);
+    }
+    const id made =
+        b_.opaque({&reverse_row, &ranks[rank(x)], dims{2, {b_.nodes[x.node].shape, no_dims}}}, operands);
+    if (random_.one_in(2)) values_.push_back({b_.outcome(made, 1), 4 * tame_bound});
+    return {b_.outcome(made, 0), tame_bound + 3};
+  }
+
   value step(value x) {
+    if (with_calls_ && random_.one_in(5)) return call(x);
     const int kind = random_.below(rank(x) == 0 ? 10 : size(shape(x)) > most_ ? 24 : 28);
     if (kind < 6) return arithmetic(x, partner(x));
     if (kind < 8) return unary(x);
@@ -50,6 +84,8 @@ class graph_generator : indexing_generator {
     if (kind < 25) return random_.one_in(2) ? pad(x) : value{slice(pad(x)), larger(x.bound, 3.0)};
     return kind < 26 ? concatenate(x) : kind < 27 ? contraction(x) : stencil(unary(x));
   }
+
+  bool with_calls_ = false;
 };
 
 inline random_case random_graph(random_source& random, index_t longest = 6, index_t most = 150) {

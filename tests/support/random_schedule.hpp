@@ -69,7 +69,7 @@ class schedule_generator {
     for (id n = named.nodes.size(); n-- > 0 && nodes_.size() < 6;) {
       node& value = named.nodes[n];
       for (int k = 0; live[n] && k < value.arity; ++k) live[value.arguments[k]] = true;
-      if (!live[n] || value.uniform || value.name != none) continue;
+      if (!live[n] || !value.has_value() || value.uniform || value.name != none) continue;
       if (!random_.one_in(nodes_.empty() || reduces(value) ? 1 + sparseness / 3 : sparseness)) continue;
       value.name =
           named.names.push(texts[random_.one_in(12) ? random_.below(nodes_.size() + 1) : nodes_.size()]);

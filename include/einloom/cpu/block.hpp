@@ -102,6 +102,7 @@ struct strategy;
 }  // namespace contracting
 struct scatter_kernels;
 struct carry_line;
+struct opaque_frame;
 class worker;
 
 struct stage_kernels {
@@ -124,6 +125,7 @@ struct stage_kernels {
   const scatter_kernels* scatter = nullptr;
   /// For each write of a stage that reduces a chunked axis.
   void (*const* carries)(const carry_line&) = nullptr;
+  void (*call)(const opaque_frame&) = nullptr;  ///< all that an opaque stage has
 };
 
 struct irregular_block;
@@ -143,6 +145,8 @@ struct kernel_table {
   void (*run_tiles)(execution&, int) = nullptr;
   void (*run_chunks)(worker&, const binding&, int, int) = nullptr;
   index_t (*carried_bytes)(const binding&, int) = nullptr;
+  void (*run_opaque)(execution&, int) = nullptr;
+  index_t (*opaque_staging_bytes)(const binding&) = nullptr;
   void (*run_team)(int, team_task, void*);
   int register_bytes;
 

@@ -59,6 +59,7 @@ inline index_t traffic_of(const binding& b, id n) {
       1,
       0,
       nullptr};
+  if (table.run_opaque != nullptr) run.bound.shared_bytes += table.opaque_staging_bytes(run.bound);
   auto* const routes = memory.take<operand_route>(p.accesses.size());
   for (id n = 0; n < p.nests.size(); ++n) {
     index_t work = 0;
@@ -78,6 +79,7 @@ inline index_t traffic_of(const binding& b, id n) {
   for (id n = 0; n < p.nests.size(); ++n) {
     index_t areas = 0;
     for (id s = p.nests[n].stages.first; s < p.nests[n].stages.end(); ++s) {
+      if (p.stages[s].kind == body::opaque) continue;
       const bound_stage& own = run.bound.stages[s];
       if (!run.bound.nests[n].ragged) {
         sweep_planner(run.bound, table,
@@ -114,6 +116,8 @@ inline index_t traffic_of(const binding& b, id n) {
   for (id n = 0; n < p.nests.size(); ++n) {
     if (run.bound.nests[n].is_cut()) {
       run.table->run_tiles(run, n);
+    } else if (p.stages[p.nests[n].stages.first].kind == body::opaque) {
+      run.table->run_opaque(run, p.nests[n].stages.first);
     } else {
       worker self(run, n, 0);
       for (id s = p.nests[n].stages.first; s < p.nests[n].stages.end(); ++s) {

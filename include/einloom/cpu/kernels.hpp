@@ -14,11 +14,12 @@
 #include <einloom/cpu/drive_padding.hpp>
 #include <einloom/cpu/drive_registers.hpp>
 #include <einloom/cpu/fold_body.hpp>
-
+#include <einloom/cpu/opaque.hpp>
 #include <einloom/cpu/register_body.hpp>
 #include <einloom/cpu/scatter_body.hpp>
 #include <einloom/cpu/tiles.hpp>
 #include <einloom/cpu/unrolled_map.hpp>
+#include <einloom/graph/opaque_forms.hpp>
 
 namespace einloom::detail {
 
@@ -168,6 +169,13 @@ constexpr stage_kernels kernels_for_stage() {
 #endif
 }
 
+template <class Program, id Stage, class Target>
+requires(Program::value.stages[Stage].kind == body::opaque) constexpr stage_kernels kernels_for_stage() {
+  stage_kernels kernels{};
+  kernels.call = &forms_for<Program, Stage>::template call<host>;
+  return kernels;
+}
+
 template <class Program, class Target, class = std::make_integer_sequence<id, Program::value.stages.size()>>
 struct stage_table;
 
@@ -181,6 +189,7 @@ struct driver_needs {
   unsigned sizes = 0;
   bool irregular = false, tiles = false;
   bool tiled_contractions = false, chunks = false;
+  bool opaque = false;
 };
 
 constexpr driver_needs needs_of(const plan& p) {
@@ -193,6 +202,7 @@ constexpr driver_needs needs_of(const plan& p) {
     needs.tiles = needs.tiles || needs_tiles(p, n);
     needs.tiled_contractions = needs.tiled_contractions || (needs_tiles(p, n) && has_contraction(p, n));
     needs.chunks = needs.chunks || n.chunk_extent != none;
+    needs.opaque = needs.opaque || p.stages[n.stages.first].kind == body::opaque;
   }
   return needs;
 }
@@ -231,6 +241,10 @@ constexpr kernel_table make_kernel_table(const stage_kernels* stages) {
   if constexpr (Needs.chunks) {
     table.run_chunks = run_chunks;
     table.carried_bytes = carried_bytes;
+  }
+  if constexpr (Needs.opaque) {
+    table.run_opaque = run_opaque<Target>;
+    table.opaque_staging_bytes = opaque_staging_bytes;
   }
   return table;
 }

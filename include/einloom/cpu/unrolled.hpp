@@ -31,7 +31,7 @@ constexpr bool can_unroll(const plan& p) {
     if (a.looked_up != 0) return false;
   }
   for (const stage& s : p.stages) {
-    if (!p.is_static(p.tuples[s.domain]) || s.running != reducer::nothing ||
+    if (!p.is_static(p.tuples[s.domain]) || s.running != reducer::nothing || s.kind == body::opaque ||
         static_size(p, s.domain) > most_unrolled_points)
       return false;
     if (static_size(p, s.domain, s.reduced) > longest_reduction) return false;

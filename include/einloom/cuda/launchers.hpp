@@ -8,6 +8,7 @@
 #include <einloom/cuda/fold/launch.hpp>
 
 #include <einloom/cuda/map.hpp>
+#include <einloom/cuda/opaque.hpp>
 #include <einloom/cuda/scatter/launch.hpp>
 #include <einloom/cuda/tile/kernel.hpp>
 
@@ -27,6 +28,11 @@ constexpr stage_launcher launcher_of_stage() {
   } else {
     return {nullptr, &launch_map<stage_of<Program, Stage>>};
   }
+}
+
+template <class Program, id Stage>
+requires(Program::value.stages[Stage].kind == body::opaque) constexpr stage_launcher launcher_of_stage() {
+  return opaque_launcher<forms_for<Program, Stage>>();
 }
 
 template <class Program, id Nest>

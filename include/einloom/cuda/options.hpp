@@ -125,4 +125,11 @@ class applied_options<cuda::gpu> : public gpu::context {
 };
 
 }  // namespace detail
+
+namespace cuda {
+
+/// The stream on which this thread's work is queued now. A kernel launched on it is ordered with that work.
+inline cudaStream_t current_stream() noexcept { return detail::gpu::current_stream(); }
+
+}  // namespace cuda
 }  // namespace einloom

@@ -14,6 +14,12 @@ struct tensor_data {
   index_t strides[max_rank];
 };
 
+constexpr void set_row_major(tensor_data& t, int rank) {
+  index_t stride = 1;
+  for (int k = rank; k-- > 0; stride = wrapping_multiply(stride, larger<index_t>(t.shape[k], 1)))
+    t.strides[k] = stride;
+}
+
 struct arguments {
   const tensor_data* inputs = nullptr;
   const any_scalar* params = nullptr;

@@ -144,6 +144,32 @@ struct builder : graph {
     return append(n);
   }
 
+  /// Operands that a node has no room for go in a bundle, which is its last argument.
+  constexpr id opaque(const opaque_call& wanted, const list<id>& operands, id first = 0) {
+    node n{.kind = first == 0 ? node_kind::opaque : node_kind::bundle};
+    const id room = operands.size() - first > max_arguments ? max_arguments - 1 : operands.size() - first;
+    for (; n.arity < room; ++n.arity) n.arguments[n.arity] = operands[first + n.arity];
+    if (first + room < operands.size()) n.arguments[n.arity++] = opaque(wanted, operands, first + room);
+    if (first != 0) return append(n);
+    const auto same = [&](const opaque_call& other) {
+      return same_address(other.row, wanted.row) && same_address(other.function, wanted.function) &&
+             other.shapes == wanted.shapes;
+    };
+    while (n.slot < opaques.size() && !same(opaques[n.slot])) ++n.slot;
+    if (n.slot == opaques.size()) opaques.push(wanted);
+    return append(n);
+  }
+
+  constexpr id outcome(id call, int position) {
+    const opaque_call& made = opaques[nodes[call].slot];
+    return append({.kind = node_kind::outcome,
+                   .type = made.row->result_types[position],
+                   .shape = made.shapes[position],
+                   .arity = 1,
+                   .arguments = {call},
+                   .slot = position});
+  }
+
   /// The reads of one stencil often ask for the same check, so the last few are not repeated.
   constexpr void add_check(const check& c) {
     for (id k = larger(checks.size() - 8, 0); k < checks.size(); ++k) {

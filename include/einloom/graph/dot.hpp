@@ -28,7 +28,8 @@ inline std::string graph_dot(const graph& g, const index_t* values, const list<i
   for (id k = 0; k < g.nodes.size(); ++k) {
     const node& n = g.nodes[k];
     std::string label = n.name == none ? std::string() : text_of({g.names[n.name], "\n"});
-    append(label, {action_text(g, n, index), "\n", index.type_and_shape(n.type, n.shape)});
+    label.append(action_text(g, n, index));
+    if (n.has_value()) append(label, {"\n", index.type_and_shape(n.type, n.shape)});
     const char* style = n.kind == node_kind::input ? ", shape=ellipse" : n.uniform ? ", shape=plaintext" : "";
     if (kernels[k] != none) {
       append(label, {"\nstored by kernel ", kernels[k]});

@@ -26,6 +26,12 @@ inline constexpr bool copied_tensors = false;
 template <class... Items>
 inline constexpr bool copied_tensors<std::tuple<Items...>> = ((holder_of<Items> == holder::tensor) || ...);
 
+/// An object that an expression carries, and that is an integer scalar to its graph.
+template <class X>
+concept known_by_address = requires {
+  typename X::address_tag;
+};
+
 /// nvcc would warn of the views in an expression that a host and device function copies.
 template <class X>
 EINLOOM_INLINE constexpr auto copy_on_host(X&& x) {
@@ -52,7 +58,7 @@ EINLOOM_HD EINLOOM_INLINE constexpr auto keep(X&& x) {
     // g++ sees through a copy of each `fixed`, but a copy of the whole would leave them on the stack.
     return x.operands.pass_to([](const auto&... operands)
                                   EINLOOM_LAMBDA_INLINE { return plain(internals{}, operands...); });
-  } else if constexpr (lazy<X>) {
+  } else if constexpr (lazy<X> || known_by_address<plain>) {
     return copy_on_host(static_cast<X&&>(x));
   } else if constexpr (element<plain> || std::is_empty_v<plain>) {
     return plain(static_cast<X&&>(x));
@@ -96,6 +102,8 @@ EINLOOM_HD EINLOOM_INLINE constexpr void for_each_operand(const X& x, F& f) {
                            EINLOOM_LAMBDA_INLINE { (for_each_operand(operands, f), ...); });
   } else if constexpr (stored<X> || element<X>) {
     f(x);
+  } else if constexpr (known_by_address<X>) {
+    f(x.address());
   }
 }
 

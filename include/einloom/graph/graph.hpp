@@ -7,6 +7,7 @@
 #include <einloom/graph/frozen.hpp>
 #include <einloom/graph/index.hpp>
 #include <einloom/graph/op.hpp>
+#include <einloom/graph/opaque_row.hpp>
 #include <einloom/graph/reducers.hpp>
 
 namespace einloom::detail {
@@ -49,6 +50,9 @@ enum class node_kind : std::uint8_t {
   gather,   ///< as reindex, with the coordinates along `axes` looked up in the later arguments
   prefix,   ///< the running `how` along the one axis in `axes`
   scatter,  ///< a start, with terms added where a gather from it along the one axis in `axes` would read
+  bundle,   ///< further operands of an opaque node; it has no value
+  opaque,   ///< a call of `opaques[slot]` on its arguments; it has no value
+  outcome,  ///< result `slot` of its argument, an opaque node
 };
 
 /// The arguments of a scatter. The terms have the shape of that gather, and the lookup broadcasts to it.
@@ -86,6 +90,9 @@ struct node {
 
   constexpr bool allows(technique t) const { return (allowed & only(t)) != 0; }
   constexpr bool is(op o) const { return kind == node_kind::map && operation == o; }
+  constexpr bool has_value() const { return kind != node_kind::bundle && kind != node_kind::opaque; }
+  /// Whether it is one of the nodes of an opaque operation.
+  constexpr bool is_opaque() const { return kind >= node_kind::bundle; }
 
   constexpr unsigned hash() const {
     return static_cast<unsigned>(arguments[0] + 7 * slot + 3 * index) +
@@ -154,6 +161,7 @@ inline constexpr index_t most_unrolled_points = 1024;
 struct tables : index_pool {
   list<any_scalar> constants;
   list<const custom_row*> customs;
+  list<opaque_call> opaques;
   list<check> checks;
   list<const char*> names;
   list<result_window> windows;  ///< one for each result, or none if each is the whole of a destination
@@ -172,12 +180,37 @@ struct graph : tables {
   list<fault> faults;
   list<scheduled_call> calls;  ///< only as traced
 
-  using lists = members<&graph::terms, &graph::tuples, &graph::constants, &graph::customs, &graph::checks,
-                        &graph::names, &graph::windows, &graph::nodes, &graph::results, &graph::kept,
-                        &graph::fired, &graph::faults, &graph::calls>;
+  using lists = members<&graph::terms, &graph::tuples, &graph::constants, &graph::customs, &graph::opaques,
+                        &graph::checks, &graph::names, &graph::windows, &graph::nodes, &graph::results,
+                        &graph::kept, &graph::fired, &graph::faults, &graph::calls>;
 
   constexpr dims shape_of(id n) const { return tuples[nodes[n].shape]; }
   constexpr int rank_of(id n) const { return tuples[nodes[n].shape].size; }
+
+  /// The operands of an opaque node, with those in its bundles.
+  constexpr list<id> operands_of(id n) const {
+    list<id> found;
+    for (int k = 0; k < nodes[n].arity; ++k) {
+      const id argument = nodes[n].arguments[k];
+      if (nodes[argument].kind != node_kind::bundle) {
+        found.push(argument);
+      } else {
+        n = argument;
+        k = -1;
+      }
+    }
+    return found;
+  }
+
+  /// For each result of an opaque node, its outcome, or `none` if nothing needs it.
+  constexpr dims outcomes_of(id n) const {
+    dims found;
+    while (found.size < opaques[nodes[n].slot].shapes.size) found.push(none);
+    for (id k = n + 1; k < nodes.size(); ++k) {
+      if (nodes[k].kind == node_kind::outcome && nodes[k].arguments[0] == n) found[nodes[k].slot] = k;
+    }
+    return found;
+  }
 
   /// How many arguments and roots refer to each node.
   constexpr list<int> use_counts() const {

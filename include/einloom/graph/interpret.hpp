@@ -3,6 +3,7 @@
 #pragma once
 
 #include <cstddef>
+#include <cstring>
 #include <utility>
 #include <vector>
 
@@ -183,6 +184,42 @@ inline void scan_in_order(reducer how, dense_values& values, box part, axis_set 
   });
 }
 
+/// The results of an opaque function, from its reference form.
+inline checked_vector<dense_values> interpret_call(const opaque_call& call, const index_values& values,
+                                                   checked_vector<dense_values> tensors,
+                                                   const any_scalar* scalars) {
+  if (call.row->reference == nullptr) throw error("an opaque function has no form for the interpreters");
+  const index_t operands = tensors.count();
+  for (int r = 0; r < call.shapes.size; ++r)
+    tensors.push_back(
+        {call.row->result_types[r], values.pool->tuples[call.shapes[r]].size, values.whole(call.shapes[r])});
+  // An `any_scalar` has room for an element of any type.
+  auto memory = checked_vector<checked_vector<any_scalar>>::filled(tensors.count());
+  auto spans = checked_vector<tensor_data>::filled(tensors.count());
+  const auto transfer = [&](index_t k, bool to_span) {
+    visit_dtype(tensors[k].type, [&]<class T>(std::type_identity<T>) {
+      std::byte* at = spans[k].data;
+      for (any_scalar& x : tensors[k].items) {
+        T item = from_scalar<T>(x);
+        to_span ? std::memcpy(at, &item, sizeof item)
+                : std::memcpy(static_cast<void*>(&item), at, sizeof item);
+        x = to_scalar(item);
+        at += sizeof item;
+      }
+    });
+  };
+  for (index_t k = 0; k < tensors.count(); ++k) {
+    memory[k] = tensors[k].items;
+    spans[k] = {reinterpret_cast<std::byte*>(memory[k].data()), {}, {}};
+    for (int d = 0; d < tensors[k].rank; ++d) spans[k].shape[d] = tensors[k].region[d].size();
+    set_row_major(spans[k], tensors[k].rank);
+    transfer(k, true);
+  }
+  call.row->reference({&spans[operands], spans.data(), scalars, call.function});
+  for (index_t k = operands; k < tensors.count(); ++k) transfer(k, false);
+  return {tensors.begin() + operands, tensors.end()};
+}
+
 class graph_interpreter {
  public:
   graph_interpreter(const graph& g, const dense_arguments& given)
@@ -191,6 +228,7 @@ class graph_interpreter {
   checked_vector<dense_values> run() {
     run_checks(graph_, values_);
     for (const node& n : graph_.nodes) {
+      outcomes_.push_back(n.kind == node_kind::opaque ? call(n) : checked_vector<dense_values>{});
       dense_values own(n.type, graph_.tuples[n.shape].size, values_.whole(n.shape));
       index_t next = 0;
       for_each_point(own.region, own.rank,
@@ -217,6 +255,10 @@ class graph_interpreter {
       case node_kind::reduce: return reduced(n, point);
       case node_kind::prefix: return operand(n, 0, point);
       case node_kind::scatter: return operand(n, scatter_start, point);
+      case node_kind::bundle:
+      case node_kind::opaque: return {};
+      case node_kind::outcome:
+        return outcomes_[n.arguments[0]][n.slot].broadcast_to(point, graph_.tuples[n.shape].size);
       case node_kind::map: break;
     }
     any_scalar operands[max_arguments];
@@ -227,6 +269,18 @@ class graph_interpreter {
 
   const any_scalar& operand(const node& n, int k, const index_t* point) const {
     return computed_[n.arguments[k]].broadcast_to(point, graph_.tuples[n.shape].size);
+  }
+
+  checked_vector<dense_values> call(const node& n) const {
+    const opaque_call& made = graph_.opaques[n.slot];
+    const list<id> operands = graph_.operands_of(static_cast<id>(computed_.size()));
+    checked_vector<dense_values> tensors;
+    checked_vector<any_scalar> scalars;
+    for (id k = 0; k < operands.size(); ++k) {
+      const dense_values& own = computed_[operands[k]];
+      has(made.row->scalars, k) ? scalars.push_back(own.items[0]) : tensors.push_back(own);
+    }
+    return interpret_call(made, values_, tensors, scalars.data());
   }
 
   any_scalar moved(const node& n, const index_t* point) const {
@@ -276,6 +330,7 @@ class graph_interpreter {
   checked_vector<index_t> uniform_;
   index_values values_;
   checked_vector<dense_values> computed_;
+  checked_vector<checked_vector<dense_values>> outcomes_;  ///< for each node, if it is opaque
 };
 
 /// The results of `g`. Throws what its checks throw.

@@ -227,6 +227,9 @@ inline std::string action_text(const graph& g, const node& n, index_printer& ind
       return text_of({"gather[", index.items(n.index, n.axes, lookups), index.condition(n.guard), "]"});
     case node_kind::prefix: return text_of({"cum", name_of(n.how), "<", axes, ">"});
     case node_kind::scatter: return text_of({"scatter_add<", axes, ">"});
+    case node_kind::bundle: return "bundle";
+    case node_kind::opaque: return g.opaques[n.slot].row->name;
+    case node_kind::outcome: return text_of({"result<", n.slot, ">"});
   }
   return "";
 }
@@ -237,7 +240,7 @@ inline std::string node_text(const graph& g, id position, index_printer& index) 
   std::string text = text_of({"%", position, " = ", action_text(g, n, index)});
   for (int k = 0; k < n.arity; ++k)
     append(text, {k == 0 ? "(%" : ", %", n.arguments[k], k + 1 == n.arity ? ")" : ""});
-  append(text, {" : ", index.type_and_shape(n.type, n.shape)});
+  if (n.has_value()) append(text, {" : ", index.type_and_shape(n.type, n.shape)});
   if (n.innermost != none) append(text, {" with axis ", n.innermost, " innermost"});
   if (n.name != none) append(text, {" named ", g.names[n.name]});
   return text;

@@ -48,6 +48,12 @@ constexpr complaint verify_tables(const tables& t) {
       return {"a check is malformed", k};
     }
   }
+  for (id k = 0; k < t.opaques.size(); ++k) {
+    const dims& shapes = t.opaques[k].shapes;
+    bool fits = shapes.size > 0 && shapes.size == t.opaques[k].row->result_count;
+    for (int r = 0; r < shapes.size; ++r) fits = fits && is_tuple(t, shapes[r], 0);
+    if (!fits) return {"an opaque function does not have a shape for each result", k};
+  }
   return {};
 }
 
@@ -170,6 +176,30 @@ constexpr const char* verify_scatter(const graph& g, const node& n) {
                                                                           : "a scatter has the wrong type";
 }
 
+constexpr const char* verify_opaque(const graph& g, id position) {
+  const node& n = g.nodes[position];
+  if (n.arity == 0 || (n.kind == node_kind::outcome && n.arity != 1))
+    return "a node has the wrong number of arguments";
+  if (n.kind == node_kind::outcome) {
+    const node& call = g.nodes[n.arguments[0]];
+    if (call.kind != node_kind::opaque || !is_within(n.slot, g.opaques[call.slot].shapes.size))
+      return "an outcome is not a result of an opaque node";
+    if (g.outcomes_of(n.arguments[0])[n.slot] != position) return "a result has two outcomes";
+    const opaque_call& made = g.opaques[call.slot];
+    return n.type == made.row->result_types[n.slot] && n.shape == made.shapes[n.slot] && n.innermost == none
+               ? nullptr
+               : "an outcome does not have its result's type, shape and layout";
+  }
+  if (n.kind == node_kind::bundle) return nullptr;
+  if (!is_within(n.slot, g.opaques.size())) return "there is no such opaque function";
+  const list<id> operands = g.operands_of(position);
+  for (id k = 0; k < operands.size(); ++k) {
+    if (has(g.opaques[n.slot].row->scalars, k) && !g.nodes[operands[k]].uniform)
+      return "a scalar operand is not uniform";
+  }
+  return operands.size() <= max_opaque_operands ? nullptr : "a node has the wrong number of arguments";
+}
+
 constexpr const char* verify_node(const graph& g, id position) {
   const node& n = g.nodes[position];
   if (!is_tuple(g, n.shape, 0)) return "a shape is malformed";
@@ -180,6 +210,10 @@ constexpr const char* verify_node(const graph& g, id position) {
     return "a node has the wrong number of arguments";
   for (int k = 0; k < n.arity; ++k) {
     if (!is_within(n.arguments[k], position)) return "a node is before its argument";
+    const node_kind from = g.nodes[n.arguments[k]].kind;
+    if (from == node_kind::bundle ? n.has_value() || k + 1 != n.arity
+                                  : from == node_kind::opaque && n.kind != node_kind::outcome)
+      return "an argument has no value";
   }
   if (n.uniform && (rank != 0 || n.kind == node_kind::input || n.kind > node_kind::map))
     return "a node is wrongly marked as uniform";
@@ -201,6 +235,9 @@ constexpr const char* verify_node(const graph& g, id position) {
     case node_kind::reduce:
     case node_kind::prefix: return verify_reduction(g, n);
     case node_kind::scatter: return verify_scatter(g, n);
+    case node_kind::bundle:
+    case node_kind::opaque:
+    case node_kind::outcome: return verify_opaque(g, position);
   }
   return "there is no such kind of node";
 }

@@ -25,6 +25,12 @@ class layout_chooser {
       const int axis = own.contracts ? convolve(own) : inherited(own);
       if (axis != none && graph_.tuples[own.shape][axis] != one) graph_.nodes[n].innermost = axis;
     }
+    // An opaque function reads and writes row-major memory.
+    for (node& own : graph_.nodes) {
+      if (!own.is_opaque()) continue;
+      own.innermost = none;
+      for (int k = 0; k < own.arity; ++k) graph_.nodes[own.arguments[k]].innermost = none;
+    }
     return static_cast<graph&&>(graph_);
   }
 

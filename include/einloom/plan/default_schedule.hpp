@@ -36,6 +36,8 @@ class scheduler : lone_products {
     const node& value = graph_.nodes[n];
     demand asked = demands_[n];
     if (value.kind == node_kind::input || (value.uniform && !asked.indexes && value.request == none)) return;
+    if (value.kind == node_kind::opaque) place_call(n);
+    if (value.is_opaque()) return;
     const bool is_view = value.kind == node_kind::reindex || value.kind == node_kind::iota;
     const bool fusable = is_view || value.allows(technique::vertical_fusion);
     if (!fusable) asked = {true, true, true, asked.whole ? asked.why : reason::unfused, asked.indexes};
@@ -105,6 +107,22 @@ class scheduler : lone_products {
     // instead.
     if (work_[terms].heavy != 0 && work_[terms].heavy == long_axes(graph_.shape_of(terms)))
       ask(terms, {true, false, true, reason::scattered});
+  }
+
+  /// An opaque function has a nest of its own too. All that it reads and writes is whole.
+  constexpr void place_call(id n) {
+    const id s = open_own_nest(n, 0);
+    stages_[s].closed = stages_[s].any_whole = true;
+    const dims outcomes = graph_.outcomes_of(n);
+    for (int k = 0; k < outcomes.size; ++k) {
+      if (outcomes[k] != none) nodes_[outcomes[k]] = {s, true, reason::opaque};
+    }
+    const list<id> operands = graph_.operands_of(n);
+    for (id k = 0; k < operands.size(); ++k) {
+      if (has(graph_.opaques[graph_.nodes[n].slot].row->scalars, k)) continue;
+      table_.add(operands[k], s, no_dims);
+      ask(operands[k], {true, true, true, reason::opaque, graph_.nodes[operands[k]].uniform});
+    }
   }
 
   constexpr void ask(id n, const demand& more) {

@@ -72,6 +72,8 @@ enum class objection : std::uint8_t {
   too_many_registers,
   uneven_threads,
   not_a_product,
+  opaque_operand,
+  opaque_result,
 };
 
 struct refusal {

@@ -254,7 +254,7 @@ class draft {
       firsts[table_.uses[u].stage] = u;
     }
     for (id s = 0; s < stages_.size(); ++s) {
-      if (stages_[s].folds || graph_.nodes[stages_[s].lead].kind == node_kind::scatter) continue;
+      if (stages_[s].folds || graph_.nodes[stages_[s].lead].kind >= node_kind::scatter) continue;
       list<stencil_read> reads;
       int cost = 0;
       for (id u = firsts[s]; u != none; u = nexts[u]) {

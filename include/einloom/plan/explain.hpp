@@ -10,7 +10,7 @@
 
 namespace einloom::detail {
 
-inline constexpr const char* body_names[] = {"map", "fold", "contract"};
+inline constexpr const char* body_names[] = {"map", "fold", "contract", "call"};
 
 inline constexpr const char* phase_names[] = {", with the first chunk", ", for each chunk",
                                               ", after the last chunk"};
@@ -25,6 +25,7 @@ constexpr const char* reason_text(reason why) {
     case reason::shift: return "an online softmax rescales by it";
     case reason::factor: return "a contraction cannot pack it as it goes";
     case reason::scattered: return "a scatter needs it in memory";
+    case reason::opaque: return "an opaque function needs it in memory";
     case reason::unfused: return "fusion_traits forbid fusion";
     case reason::unused: return "fusion_traits keep dead code";
     case reason::scheduled: return "the schedule says so";
@@ -72,6 +73,7 @@ inline index_t points_along(const binding& b, id s, axis_set axes) {
 
 /// At most how many elements an access of stage `s` touches.
 inline index_t elements_touched(const binding& b, id s, const access& a) {
+  if (b.program->stages[s].kind == body::opaque) return index_max;
   return points_along(b, s, a.looked_up != 0 ? ~0U : b.program->axes_of(b.program->tuples[a.index]));
 }
 

@@ -107,6 +107,7 @@ class plan_interpreter {
   }
 
   void run_nest(const nest& n) {
+    if (p_.stages[n.stages.first].kind == body::opaque) return run_call(p_.stages[n.stages.first]);
     if (shapes_agree(n)) return run_loops(n, 0, {}, false);
     for (id s = n.stages.first; s < n.stages.end(); ++s) {
       for (id a = writes_of(p_.stages[s]).first; a < p_.stages[s].accesses.end(); ++a)
@@ -297,6 +298,21 @@ class plan_interpreter {
     if (slides)
       for_each_element(true,
                        [&](const index_t*, const index_t* at) { return window.items[window.position(at)]; });
+  }
+
+  void run_call(const stage& s) {
+    checked_vector<dense_values> tensors;
+    for (id a = s.accesses.first; a < writes_of(s).first; ++a) {
+      const stored& from = memory_[p_.accesses[a].buffer];
+      for (const index_t tile : from.written_by) require(tile != none, "a read is of something unwritten");
+      tensors.push_back(from.values);
+    }
+    id a = writes_of(s).first;
+    for (const dense_values& result :
+         interpret_call(p_.opaques[s.call], values_, tensors, uniforms_.data() + s.uniforms.first)) {
+      const index_t count = result.items.count();
+      memory_[p_.accesses[a++].buffer] = {result, checked_vector<index_t>::filled(count, tile_), count};
+    }
   }
 
   void run_scatter(const stage& s, id a, const box& region) {

@@ -73,6 +73,7 @@ class lowering {
 
   constexpr void find_uses(id n) {
     const id s = schedule_.nodes[n].stage;
+    if (graph_.nodes[n].is_opaque()) return;
     if (s != none) {
       const id u = table_.add(n, s, table_.member_index(domain_of(graph_, n), swept_by(s)));
       if (!graph_.nodes[n].uniform) table_.expand(u);
@@ -143,6 +144,7 @@ class lowering {
     stage_.code.first = plan_.code.size();
     stage_.accesses.first = plan_.accesses.size();
     stage_.uniforms.first = plan_.stages.empty() ? 0 : plan_.uniform_count();
+    if (graph_.nodes[schedule_.stages[s].lead].is_opaque()) return add_call(schedule_.stages[s].lead);
     for (id k = heads_[s]; k != none; k = links_[k].next) compute(links_[k].use, links_[k].member);
     stage_.read_count = stage_.accesses.count;
     if (stage_.sweep.vectors != 0 || stage_.sweep.jam > 1) link_neighbours();
@@ -150,6 +152,33 @@ class lowering {
       if (links_[k].member) add_write(links_[k].use);
     }
     if (stage_.has_range()) stage_.mask = mask_of_terms(plan_, stage_);
+    plan_.stages.push(stage_);
+  }
+
+  /// A result that nothing needs still gets a temporary, as the function writes it.
+  constexpr void add_call(id n) {
+    stage_.kind = body::opaque;
+    stage_.call = graph_.nodes[n].slot;
+    const opaque_call& made = graph_.opaques[stage_.call];
+    const auto add_whole = [&](id buffer) {
+      const plan_buffer& own = plan_.buffers[buffer];
+      add_access({.buffer = buffer, .type = own.type, .index = plan_.intern({plan_.tuples[own.shape].size})});
+    };
+    const list<id> operands = graph_.operands_of(n);
+    for (id k = 0; k < operands.size(); ++k)
+      has(made.row->scalars, k) ? add_uniform(operands[k]) : add_whole(homes_[operands[k]]);
+    stage_.read_count = stage_.accesses.count;
+    const dims outcomes = graph_.outcomes_of(n);
+    for (int k = 0; k < outcomes.size; ++k) {
+      const id buffer = outcomes[k] != none ? homes_[outcomes[k]]
+                                            : plan_.buffers.push({.kind = buffer_kind::temporary,
+                                                                  .type = made.row->result_types[k],
+                                                                  .shape = made.shapes[k],
+                                                                  .why = reason::opaque});
+      plan_.buffers[buffer].stage = plan_.stages.size();
+      plan_.buffers[buffer].write = plan_.accesses.size();
+      add_whole(buffer);
+    }
     plan_.stages.push(stage_);
   }
 
@@ -258,11 +287,20 @@ class lowering {
                                                 : emit({code_kind::load, graph_.nodes[n].type, read_of(u)});
   }
 
+  constexpr void add_uniform(id n) {
+    plan_.prelude.push({code_kind::store,
+                        graph_.nodes[n].type,
+                        stage_.uniforms.end(),
+                        op::cast,
+                        reducer::nothing,
+                        1,
+                        {scalars_[n]}});
+    ++stage_.uniforms.count;
+  }
+
   constexpr id uniform_value(id n) {
-    const dtype type = graph_.nodes[n].type;
-    plan_.prelude.push(
-        {code_kind::store, type, stage_.uniforms.end(), op::cast, reducer::nothing, 1, {scalars_[n]}});
-    return emit({code_kind::uniform, type, stage_.uniforms.count++});
+    add_uniform(n);
+    return emit({code_kind::uniform, graph_.nodes[n].type, stage_.uniforms.count - 1});
   }
 
   constexpr id read_of(id u) {

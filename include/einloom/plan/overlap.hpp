@@ -39,6 +39,14 @@ inline bool may_overlap_itself(const tensor_data& t, int rank) {
   return false;
 }
 
+inline bool is_row_major(const tensor_data& t, int rank) {
+  index_t stride = 1;
+  bool dense = true;
+  for (int k = rank; k-- > 0; stride = wrapping_multiply(stride, t.shape[k]))
+    dense = dense && (t.shape[k] == 1 || t.strides[k] == stride);
+  return dense || stride == 0;
+}
+
 inline std::uintptr_t first_address(const binding& b, id a) {
   const access& own = b.program->accesses[a];
   return reinterpret_cast<std::uintptr_t>(b.buffers[own.buffer].place.data) +
@@ -49,7 +57,7 @@ inline std::uintptr_t first_address(const binding& b, id a) {
 inline address_range addresses_read(const binding& b, id s, id a) {
   const access& own = b.program->accesses[a];
   if (!b.accesses[a].affine || own.guard != one || own.looked_up != 0 ||
-      b.nests[b.program->stages[s].nest].ragged)
+      b.nests[b.program->stages[s].nest].ragged || b.program->stages[s].kind == body::opaque)
     return {0, UINTPTR_MAX};
   tensor_data walked;
   walked.data = reinterpret_cast<std::byte*>(first_address(b, a));
@@ -66,7 +74,7 @@ inline bool reads_in_time(const binding& b, id s, id read, const plan_buffer& re
   const stage &reader = p.stages[s], &writer = p.stages[result.stage];
   if (reader.nest != writer.nest) return reader.nest < writer.nest;
   const bound_nest& nest = b.nests[reader.nest];
-  if (s > result.stage || nest.ragged) return false;
+  if (s > result.stage || nest.ragged || writer.kind == body::opaque) return false;
   if (s < result.stage && !nest.is_cut()) return true;
   if (nest.in_chunks() && writer.when != phase::after) return false;
 
@@ -89,6 +97,8 @@ inline bool reads_in_time(const binding& b, id s, id read, const plan_buffer& re
 inline bool can_write_directly(binding& b, id r) {
   const plan& p = *b.program;
   const plan_buffer& result = p.buffers[r];
+  if (p.stages[result.stage].kind == body::opaque && !is_row_major(b.buffers[r].place, b.rank_of(r)))
+    return false;
   const address_range written = addresses_of(b.buffers[r].place, b.rank_of(r), size_of(result.type));
   for (id s = 0; s < p.stages.size(); ++s) {
     for (id a = p.stages[s].accesses.first; a < p.stages[s].accesses.first + p.stages[s].read_count; ++a) {

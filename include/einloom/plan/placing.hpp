@@ -33,6 +33,7 @@ class placing : public sharing {
     if (own.where == site::open) return false;
     if (own.where == site::root) return lead_nest(n, is_root ? asked.why : reason::scheduled);
     if (asked.whole || asked.apart || (own.where == site::inlined && asked.load)) {
+      if (asked.why == reason::opaque) return refuse(objection::opaque_operand, own);
       const bool gathered = asked.indexes && (asked.whole || own.where == site::inlined);
       return refuse(is_root ? objection::result : gathered ? objection::gathered : objection::unfused, own);
     }
@@ -54,9 +55,9 @@ class placing : public sharing {
     for (id n = count; n-- > 0;) {
       const node& value = graph_.nodes[n];
       if (value.request != none) node_of_[value.request] = n;
-      inlined_[n] = value.request != none
-                        ? requests_[value.request].where == site::inlined
-                        : value.name == none && !reduces(value) && inlined_uses[n] == uses[n];
+      inlined_[n] = value.request != none ? requests_[value.request].where == site::inlined
+                                          : value.name == none && !reduces(value) && !value.is_opaque() &&
+                                                inlined_uses[n] == uses[n];
       // What is read at several places is a stage of the pipeline, and not a part of one.
       for (int k = 0; inlined_[n] && k < value.arity; ++k) {
         if (value.kind == node_kind::map || uses[value.arguments[k]] == 1) ++inlined_uses[value.arguments[k]];

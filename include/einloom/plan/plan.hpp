@@ -94,7 +94,9 @@ struct access {
 
 /// A contraction is a fold with one write, whose code ends by summing a product. Its reads are separable,
 /// and have no lookups. They have guards only if the scheduler has `lone_products`.
-enum class body : std::uint8_t { map, fold, contract };
+/// An opaque stage is alone in a nest with no loops, and has no axes and no code. It gives a user's function
+/// its uniforms, and the whole buffer of each access.
+enum class body : std::uint8_t { map, fold, contract, opaque };
 
 struct stage {
   body kind = body::map;
@@ -120,8 +122,9 @@ struct stage {
   bool scatters = false;
   id chunked = none;  ///< the axis that is cut into chunks
   phase when = phase::before;
+  id call = none;  ///< in `opaques`
 
-  constexpr bool folds() const { return kind != body::map; }
+  constexpr bool folds() const { return kind == body::fold || kind == body::contract; }
   /// Whether it combines the results of each chunk with those before.
   constexpr bool carries() const { return chunked != none && has(reduced, chunked); }
   constexpr bool has_range() const { return terms.begin != zero || terms.end != none; }
@@ -149,9 +152,9 @@ struct plan : tables {
   list<stage> stages;
   list<nest> nests;
 
-  using lists = members<&plan::terms, &plan::tuples, &plan::constants, &plan::customs, &plan::checks,
-                        &plan::names, &plan::windows, &plan::prelude, &plan::code, &plan::loops,
-                        &plan::buffers, &plan::accesses, &plan::stages, &plan::nests>;
+  using lists = members<&plan::terms, &plan::tuples, &plan::constants, &plan::customs, &plan::opaques,
+                        &plan::checks, &plan::names, &plan::windows, &plan::prelude, &plan::code,
+                        &plan::loops, &plan::buffers, &plan::accesses, &plan::stages, &plan::nests>;
 
   constexpr id uniform_count() const { return stages[stages.size() - 1].uniforms.end(); }
   constexpr int rank_of(const stage& s) const { return tuples[s.domain].size; }

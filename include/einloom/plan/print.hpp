@@ -53,6 +53,7 @@ class code_printer {
     return lines(plan_.prelude.begin(), plan_.prelude.size(), nullptr, indent);
   }
   std::string code(const stage& s, const std::string& indent) {
+    if (s.kind == body::opaque) return call_line(s, indent);
     return lines(plan_.code.begin() + s.code.first, s.code.count, &s, indent);
   }
 
@@ -95,6 +96,18 @@ class code_printer {
       }
     }
     return text;
+  }
+
+  std::string call_line(const stage& s, const std::string& indent) const {
+    const opaque_row& row = *plan_.opaques[s.call].row;
+    std::string results, operands;
+    id a = s.accesses.first, scalar = s.uniforms.first;
+    for (id k = 0; k < s.read_count + s.uniforms.count; ++k) {
+      append_item(operands, {has(row.scalars, k) ? uniforms_[scalar++].text
+                                                 : buffer_name(plan_, plan_.accesses[a++].buffer)});
+    }
+    for (; a < s.accesses.end(); ++a) append_item(results, {buffer_name(plan_, plan_.accesses[a].buffer)});
+    return text_of({indent, results, " = ", row.name, "(", operands, ")\n"});
   }
 
   formula value_of(const instruction& i, const stage* s, const formula* operands) {

@@ -222,7 +222,8 @@ class directive_reader {
       for (id n = reached.size(); n-- > 0;) {
         for (int k = 0; reached[n] && k < graph_.nodes[n].arity; ++k) {
           const id argument = graph_.nodes[n].arguments[k];
-          reached[argument] = !is_source[argument] && !has_own_nest(graph_.nodes[argument].name);
+          reached[argument] = !is_source[argument] && !has_own_nest(graph_.nodes[argument].name) &&
+                              !graph_.nodes[argument].is_opaque();
           if (!is_source[argument]) continue;
           if (copies[argument] == none) copies[argument] = found_.requests.push({d.value, site::inside, at});
           redirect({n, argument, copies[argument], source_name});
@@ -240,10 +241,28 @@ class directive_reader {
     found_.redirections.push(made);
   }
 
+  constexpr bool is_outcome(id n) const {
+    while (is_copy(graph_, graph_.nodes[n])) n = graph_.nodes[n].arguments[0];
+    return graph_.nodes[n].kind == node_kind::outcome;
+  }
+
+  /// A result of an opaque function is a root anyway, and so needs no request.
+  constexpr void settle_outcome(id name) {
+    const wish& wanted = wishes_[name];
+    const request& own = found_.requests[found_.subjects[name].outer];
+    bool shaped = wanted.tiled || wanted.cached || wanted.consumes || wanted.order.size != 0 ||
+                  wanted.vector_axis != none || wanted.threaded || wanted.buffers != 0 ||
+                  own.store_at.consumer != none;
+    for (const int factor : wanted.unrolled) shaped = shaped || factor != 0;
+    if (shaped || own.where != site::root) refuse(objection::opaque_result, name);
+    found_.subjects[name] = {};
+  }
+
   constexpr void settle(id name) {
     named_value& value = values_[name];
     wish& wanted = wishes_[name];
     request& own = found_.requests[found_.subjects[name].outer];
+    if (is_outcome(value.node)) return settle_outcome(name);
     if (!graph_.nodes[value.node].allows(technique::vertical_fusion)) return refuse(objection::unfused, name);
     if (has_own_nest(name)) own.where = site::root;
     if (value.reduction != none && is_written_out(graph_, value, wanted, own)) {

@@ -124,6 +124,13 @@ constexpr bool accept_schedule(refused<Value, Why>) {
   static_assert(
       Why != objection::not_a_product,
       "einloom: cache_factors needs a sum of products that is tiled along two axes, one of each factor");
+  static_assert(
+      Why != objection::opaque_operand,
+      "einloom: an opaque function reads this value whole, so it cannot be inlined or computed at a "
+      "loop; use compute_root");
+  static_assert(Why != objection::opaque_result,
+                "einloom: an opaque function writes this value whole, with its own loops; the only directive "
+                "for it is compute_root");
   return false;
 }
 

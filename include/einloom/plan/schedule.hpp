@@ -17,6 +17,7 @@ enum class reason : std::uint8_t {
   shift,      ///< an online softmax rescales by it
   factor,     ///< a contraction reads it in overlapping windows, or it has guards or lookups
   scattered,  ///< it is what a scatter adds to, its index, or terms that come from reductions
+  opaque,     ///< an opaque function reads or writes it
   unfused,    ///< its traits, or its consumer's, forbid fusion
   unused,     ///< its traits keep dead code
   scheduled,  ///< a directive says so

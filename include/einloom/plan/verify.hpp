@@ -198,6 +198,29 @@ constexpr const char* verify_threads(const plan& p, const nest& n) {
   return is_one_run(shared) ? nullptr : "parallel loops are not neighbours";
 }
 
+constexpr const char* verify_opaque(const plan& p, id s) {
+  const stage& own = p.stages[s];
+  if (!is_within(own.call, p.opaques.size())) return "there is no such opaque function";
+  if (p.nests[own.nest].stages.count != 1 || p.nests[own.nest].loops.count != 0 || p.rank_of(own) != 0 ||
+      own.code.count != 0)
+    return "an opaque stage has neighbours, loops or code";
+  const opaque_call& made = p.opaques[own.call];
+  if (own.accesses.count != own.read_count + made.shapes.size ||
+      own.uniforms.count != __builtin_popcount(made.row->scalars) ||
+      own.read_count + own.uniforms.count > max_opaque_operands)
+    return "an opaque stage does not have its function's operands and results";
+  for (id a = own.accesses.first; a < own.accesses.end(); ++a) {
+    if (const char* const text = verify_access(p, s, a)) return text;
+    const access& used = p.accesses[a];
+    if (!p.is_regular(used) || p.is_scratch(used) || p.buffers[used.buffer].innermost != none)
+      return "an opaque stage has a buffer that is not whole and row-major";
+    const id r = a - own.accesses.first - own.read_count;
+    if (r >= 0 && (used.type != made.row->result_types[r] || p.buffers[used.buffer].shape != made.shapes[r]))
+      return "an opaque stage does not have its function's operands and results";
+  }
+  return nullptr;
+}
+
 constexpr const char* verify_stage(const plan& p, id s) {
   const stage& own = p.stages[s];
   const stage before = s == 0 ? stage{} : p.stages[s - 1];
@@ -226,6 +249,7 @@ constexpr const char* verify_stage(const plan& p, id s) {
         return "a bound of a range of terms is malformed";
     }
   }
+  if (own.kind == body::opaque) return verify_opaque(p, s);
   if (const char* const text = verify_code(p, own)) return text;
   if (own.mask != none && own.mask != mask_of_terms(p, own)) return "a mask does more than mask the terms";
   for (id a = own.accesses.first; a < own.accesses.end(); ++a) {
