@@ -1,5 +1,6 @@
-// A *chain* is the stages that one row kernel runs: one stage by itself, or all of a nest. The domain of its
-// first fold is its *frame*. The axes that this fold reduces number the *terms*, and the others the *rows*.
+// A *chain* is the stages that one row or scan kernel runs: one stage by itself, or all of a nest. Its *lead*
+// is the first that folds or runs, whose domain is the *frame*. The axes that the lead reduces number the
+// *terms*, and the others the *rows*.
 #pragma once
 
 #include <cstdint>

@@ -75,8 +75,9 @@ class scan_runner : row_worker<Chain, Index, N, Strands> {
     for (Index left = this->batch_count(); left > 0; --left, this->go_to(this->batch + 1)) {
       (run_step<K>(total[0], only_totals), ...);
     }
-    if (only_totals && this->seat.member == 0 && this->row_count != 0)
-      totals.put(0, entry_of(this->part), total[0]);
+    if (!only_totals) return;
+    this->seat.template combine<rule, false>(total, false);
+    if (this->seat.member == 0 && this->row_count != 0) totals.put(0, entry_of(this->part), total[0]);
   }
 
  private:
@@ -86,8 +87,13 @@ class scan_runner : row_worker<Chain, Index, N, Strands> {
     uncounted nothing;
     this->template fetch_batch<K>();
     this->template compute_batch<K>(nothing);
-    if constexpr (K == Chain::lead) scan_batch(total);
-    if (!only_totals) this->template deliver<K, false>();
+    if (!only_totals) {
+      if constexpr (K == Chain::lead) scan_batch(total);
+      this->template deliver<K, false>();
+    } else if constexpr (K == Chain::lead) {
+      EINLOOM_DEVICE_UNROLL
+      for (int v = 0; v < Strands; ++v) advance(v, total);
+    }
   }
 
   /// Takes `total` through the lanes of a strand, and returns it after each.
