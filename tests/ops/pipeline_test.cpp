@@ -144,7 +144,7 @@ index_t largest_temporary(const Source& source) {
   using namespace el::detail;
   const plan& p = plan_for<const Source&, el::cpu, native>();
   index_t most = 0;
-  inspected<native>(source, [&](const auto& values, const auto&) {
+  inspected<backend<el::host, native>>(source, [&](const auto& values, const auto&) {
     for (const plan_buffer& buffer : p.buffers) {
       index_t size = buffer.kind == buffer_kind::temporary ? 1 : 0;
       for (int k = 0; k < p.tuples[buffer.shape].size; ++k) size *= values.uniform[p.tuples[buffer.shape][k]];
@@ -174,7 +174,7 @@ TEST_CASE("the total of a pipeline stores one number for each row") {
   }
 }
 
-TEST_CASE("the scratch of a pipeline that ends in a reduction is cut into tiles") {
+TEST_CASE("the scratch of a pipeline that ends in a reduction is cut into tiles", "[cpu]") {
   const matrix a = el::empty<float>(2048, 2048);
   CHECK(el::explain(residual(a)).find("overlapping tiles") != std::string::npos);
 }
