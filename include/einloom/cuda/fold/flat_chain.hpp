@@ -61,7 +61,7 @@ struct flat_step<Stage, Each, Passes, Renewed, Repeated, std::integer_sequence<a
   /// Then it costs less to run on a strand that has no lanes than to skip that.
   static constexpr bool is_light = ((Holdings != none) && ...) && cost_of_code(code{}) <= 8;
 
-  static constexpr id holdings[] = {Holdings...};
+  static constexpr id holdings[sizeof...(Holdings)] = {Holdings...};
   template <std::size_t Slot>
   static constexpr id holding = holdings[Slot];
 };

@@ -59,8 +59,8 @@ struct batch_place {
   batch_lanes<N, Strands> present;
 
   EINLOOM_DEVICE bool has_vectors() const {
-    return (N > 1) & (step == 1) & (advance % unit == 0) & present.are_whole() &
-           is_aligned<T, N>(data + position);
+    const bool whole = present.are_whole(), aligned = is_aligned<T, N>(data + position);
+    return (N > 1) & (step == 1) & (advance % unit == 0) & whole & aligned;
   }
 
   EINLOOM_DEVICE void load_vectors(packed* to) const {
