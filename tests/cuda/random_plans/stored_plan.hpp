@@ -9,12 +9,16 @@
 
 namespace einloom::cases {
 
+template <class Item>
+inline constexpr bool has_pointer = std::is_pointer_v<Item> || std::is_same_v<Item, detail::check> ||
+                                    std::is_same_v<Item, detail::opaque_call>;
+
 /// Calls `visit(list)` for the lists that kernels need. Those with pointers in them are left out.
 template <class Plan, class Visit, auto... Members>
 constexpr void for_each_stored_list(Plan& p, Visit visit, detail::members<Members...>) {
   const auto visit_plain = [&]<class List>(List& items) {
     using item = std::remove_cvref_t<decltype(items[0])>;
-    if constexpr (!std::is_pointer_v<item> && !std::is_same_v<item, detail::check>) visit(items);
+    if constexpr (!has_pointer<item>) visit(items);
   };
   (visit_plain(p.*Members), ...);
 }

@@ -29,7 +29,7 @@ plan plan_of(std::uint64_t seed) {
 void write_case(std::FILE* file, std::uint64_t seed) {
   const plan p = plan_of(seed);
   // A user's function is an address, which has no bytes in the constant evaluator.
-  if (!p.customs.empty()) return;
+  if (!p.customs.empty() || !p.opaques.empty()) return;
   const auto write = [&](const auto& item) {
     for (std::size_t k = 0; k != sizeof(item); ++k)
       std::fprintf(file, "\\%o", unsigned{reinterpret_cast<const unsigned char*>(&item)[k]});
