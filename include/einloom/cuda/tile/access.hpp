@@ -127,12 +127,13 @@ struct patch_access : point_access<Stage, View> {
     }
   }
 
+  /// With a long table of picks, nvcc would find the indices too late to keep the pieces in registers.
   template <class Value, class Held, int... Picks>
   EINLOOM_DEVICE Value pick(const Held& held, numbers<Picks...>) const {
-    constexpr int picks[] = {Picks...}, count = Stage::columns::run;
+    const register_type<typename Value::value_type> all[] = {held.at[Picks]...};
     Value value;
     EINLOOM_DEVICE_UNROLL
-    for (int l = 0; l < count; ++l) value.at[l] = held.at[picks[strand * count + l]];
+    for (int l = 0; l < Stage::columns::run; ++l) value.at[l] = all[strand * Stage::columns::run + l];
     return value;
   }
 };
