@@ -11,6 +11,8 @@
 
 namespace einloom::detail::gpu {
 
+inline constexpr int most_row_threads = 512;
+
 /// What a stage, or a value, has one of for each. A line is the terms along the frame's last axis.
 enum class grain : std::uint8_t { row, line, term };
 
@@ -44,6 +46,7 @@ struct chain {
   int lanes = 1;
   int strands = 1;  ///< in a *batch*, which is what a thread holds of a row at once
   int passes = 0;
+  int residents = most_row_threads;    ///< the threads that a multiprocessor is to have registers for
   reducer running = reducer::nothing;  ///< of its lead, if that does not fold
   bool splits = false;                 ///< several blocks may share a row
   bool streams = true;                 ///< a row may have several batches

@@ -66,11 +66,11 @@ struct flat_step<Stage, Each, Passes, Renewed, Repeated, std::integer_sequence<a
   static constexpr id holding = holdings[Slot];
 };
 
-template <int Width, axis_set Rows, axis_set Terms, id Lead, bool Splits, bool Streams, class Holdings,
-          class... Steps>
+template <int Width, axis_set Rows, axis_set Terms, id Lead, int Residents, bool Splits, bool Streams,
+          class Holdings, class... Steps>
 struct flat_chain {
   using holdings = Holdings;
-  static constexpr int width = Width;
+  static constexpr int width = Width, residents = Residents;
   static constexpr axis_set rows = Rows, terms = Terms;
   static constexpr bool splits = Splits, streams = Streams;
   static constexpr std::size_t lead = Lead, size = sizeof...(Steps);
@@ -123,8 +123,9 @@ struct chain_source {
   template <id... H, id... Step>
   static constexpr auto spell(std::integer_sequence<id, H...>, std::integer_sequence<id, Step...>) {
     constexpr int width = larger(p.rank_of(p.stages[First + value.lead]), 1);
-    return flat_chain<width, value.rows, value.terms, value.lead, value.splits, value.streams,
-                      flat_list<decltype(spell_holding<H>())...>, decltype(step_at<Step>())...>{};
+    return flat_chain<width, value.rows, value.terms, value.lead, value.residents, value.splits,
+                      value.streams, flat_list<decltype(spell_holding<H>())...>,
+                      decltype(step_at<Step>())...>{};
   }
 };
 

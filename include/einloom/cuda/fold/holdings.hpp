@@ -102,6 +102,7 @@ class holding_planner {
     c_.lanes = (c_.rows | c_.terms) == 0 ? 1 : smaller(16 / streamed, most_lane_bytes / larger(widest, 8));
     while (c_.lanes > 1 && (c_.lanes * states > most_state_bytes || c_.lanes * work_ > most_work))
       c_.lanes /= 2;
+    is_light_ = work_ * larger(widest, 4) <= 256 && c_.lanes * states <= 80;
   }
 
   constexpr void hold_reads(id step) {
@@ -183,13 +184,15 @@ class holding_planner {
     while (c_.strands > 1 && (c_.strands * bytes > room || c_.strands * c_.lanes > 32 ||
                               c_.strands * c_.lanes * work_ > most_work))
       c_.strands /= 2;
+    // Light chains fit 80 or 96 registers. Left to choose, the assembler spills or takes more.
+    if (is_light_) c_.residents = c_.strands * c_.lanes < 32 ? 768 : 640;
     return c_.stages.count == 1 || (bytes <= 4 * most_lane_bytes && work_ <= most_work);
   }
 
   const plan& p_;
   chain& c_;
   int work_ = 0;
-  bool writes_early_ = false, has_written_terms_ = false;
+  bool is_light_ = false, writes_early_ = false, has_written_terms_ = false;
 };
 
 /// It has no stages if they do not form one. A stage by itself always does.

@@ -9,7 +9,6 @@
 
 namespace einloom::detail::gpu {
 
-inline constexpr int most_row_threads = 512;
 /// A thread adds no more subtotals than this one after another, which bounds the error of a sum.
 inline constexpr index_t most_batches = 64;
 
