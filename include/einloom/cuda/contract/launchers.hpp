@@ -116,11 +116,8 @@ class product_launchers {
           std::conditional_t<facts.sides[column_side].stepped, simt_layout<64, 64, 16, 16, 16, 1, 1, 2, 3>,
                              simt_layout<16, 128, 16, 4, 32, 1, 1, 2, 4>>>;
       all.tiles[0] = tiles_of<product, small>(windows ? 85 : 65);
-      // Each read that is on its way takes registers, as does widening one.
-      constexpr bool light = reads <= 2 && size_of(facts.sides[row_side].type) == size &&
-                             size_of(facts.sides[column_side].type) == size;
-      all.tiles[1] =
-          tiles_of<product, simt_layout<128, 128, light ? 16 : 8, 16, 16, 2, 2, 2, reads <= 3 ? 2 : 1>>(100);
+      // With 8 x 8 sums for each thread, or more terms, two blocks would leave too few registers.
+      all.tiles[1] = tiles_of<product, simt_layout<128, 128, 8, 16, 8, 2, 4, 2, 2>>(100);
     }
     constexpr int direct = facts.direct_axis(Program::value);
     if constexpr (direct != none && !asked.is_given()) all.direct = &launch_direct<product, direct>;

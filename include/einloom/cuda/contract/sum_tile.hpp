@@ -2,6 +2,7 @@
 // that a warp reads a group from shared memory without conflicts.
 #pragma once
 
+#include <bit>
 #include <cstddef>
 #include <numeric>
 
@@ -53,9 +54,9 @@ class sum_tile {
   using columns = typename Layout::template side<column_side>;
   using value = register_type<T>;
   static constexpr int most_unrolled = 1024 / (rows::count * columns::count) * 4 / int{sizeof(T)},
-                       unrolled = std::gcd(Layout::terms, most_unrolled >= 16  ? 16
-                                                          : most_unrolled >= 4 ? 4
-                                                                               : 1);
+                       unrolled =
+                           std::gcd(Layout::terms,
+                                    static_cast<int>(std::bit_floor(unsigned{larger(most_unrolled, 1)})));
 
  public:
   static constexpr int column_lanes = columns::template vector<T>;
