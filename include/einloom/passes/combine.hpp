@@ -14,6 +14,7 @@ class combiner : public rewriter {
         waves_(from.nodes.size()),
         circle_(from.nodes.size(), none) {
     for (const node& n : from.nodes) {
+      has_loops_ = has_loops_ || !n.uniform;
       if (is_wave(n)) waves_[n.arguments[0]] |= n.operation == op::sin ? sine : cosine;
     }
   }
@@ -27,7 +28,7 @@ class combiner : public rewriter {
       return map(n.operation == op::sin ? op::imag : op::real, circle);
     }
     const bool sums = n.is(op::add) || n.is(op::subtract);
-    if (sums && kind_of(n.type) == kind::real && n.allows(technique::form_fma) && !n.uniform) {
+    if (sums && kind_of(n.type) == kind::real && n.allows(technique::form_fma) && !is_hoisted(n)) {
       for (int side = 0; side < 2; ++side) {
         if (is_private_product(original.arguments[side], n))
           return credit(technique::form_fma, as_fma(n, side));
@@ -44,10 +45,13 @@ class combiner : public rewriter {
            n.allows(technique::strength_reduction) && n.allows(technique::vertical_fusion);
   }
 
+  /// A graph of scalars alone has no loop to leave, and may be the inside of a user's.
+  constexpr bool is_hoisted(const node& n) const { return n.uniform && has_loops_; }
+
   /// A product that something else also reads must be rounded alike for both: x * s - max(x * s) is 0.
   constexpr bool is_private_product(id old, const node& sum) const {
     const node& n = source.nodes[old];
-    return n.is(op::multiply) && uses_[old] == 1 && !n.uniform && n.name == none &&
+    return n.is(op::multiply) && uses_[old] == 1 && !is_hoisted(n) && n.name == none &&
            n.allowed == sum.allowed && n.allows(technique::vertical_fusion) &&
            tuples[n.shape].size == tuples[sum.shape].size;
   }
@@ -69,6 +73,7 @@ class combiner : public rewriter {
 
   list<int> uses_, waves_;
   list<id> circle_;
+  bool has_loops_ = false;
 };
 
 constexpr graph combine(const graph& g) {
