@@ -32,12 +32,13 @@ struct host_inputs {
   constexpr host_inputs() { add(std::type_identity<Expression>{}); }
 
  private:
-  template <class Function, class... Held>
-  constexpr void add(std::type_identity<expression<Function, Held...>>) {
+  template <class Positions, class... Held>
+  constexpr void add(std::type_identity<cells<Positions, Held...>>) {
     (add(std::type_identity<Held>{}), ...);
   }
   template <class X>
   constexpr void add(std::type_identity<X>) {
+    if constexpr (lazy<X>) add(std::type_identity<decltype(X::operands)>{});
     if constexpr (stored<X>) at[count++] = is_fixed<X>;
     any = any || is_fixed<X>;
   }
