@@ -144,6 +144,13 @@ CASE("a kernel calls fused functions on fixed values") {
   CHECK(close(out, wanted, 1e-5));
 }
 
+CASE("nvcc can count the kernels of a fused lambda, however often it is asked") {
+  const el::cuda::tensor<float, 1> x{1, 2};
+  static_assert(el::kernel_count<decltype(swell(x, 2) + x), el::cuda::gpu> == 1);
+  CHECK(el::kernel_count<decltype(swell(x, 2) + x), el::cuda::gpu> == 1);
+  CHECK(el::temporary_count<decltype(waves(x)), el::cuda::gpu> == 0);
+}
+
 CASE("a kernel checks integers and broadcasts as the host does") {
   using bytes = el::fixed<std::int8_t, 2>;
   const el::fixed<std::int8_t, 40> ones = el::fixed<std::int8_t>(1) + 0;

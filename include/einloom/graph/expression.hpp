@@ -10,12 +10,19 @@
 #include <einloom/core/hold.hpp>
 #include <einloom/core/kernel_misuse.hpp>
 #include <einloom/graph/checks.hpp>
+#include <einloom/graph/disguise.hpp>
 #include <einloom/graph/signature.hpp>
 
 namespace einloom::detail {
 
 template <class Function, class... Held>
 struct expression;
+
+template <class X>
+inline constexpr bool holds_lambda = false;
+template <class Function, class... Held>
+inline constexpr bool holds_lambda<expression<Function, Held...>> = names_lambda<Function> ||
+                                                                    (holds_lambda<Held> || ...);
 
 EINLOOM_HD_TEMPLATE
 template <class Function, class... Operands>
@@ -34,7 +41,7 @@ concept known_by_address = requires {
 
 /// nvcc would warn of the views in an expression that a host and device function copies.
 template <class X>
-EINLOOM_INLINE constexpr auto copy_on_host(X&& x) {
+EINLOOM_INLINE constexpr undisguised<X> copy_on_host(X&& x) {
   return static_cast<X&&>(x);
 }
 
@@ -270,13 +277,23 @@ struct expression : lazy_operand {
   }
 };
 
+template <class Expression, class... Operands>
+constexpr auto make_disguised(Operands&&... operands) {
+  return disguise(Expression(internals{}, static_cast<Operands&&>(operands)...));
+}
+
 EINLOOM_HD_TEMPLATE
 template <class Function, class... Operands>
 EINLOOM_HD EINLOOM_INLINE constexpr auto defer(Operands&&... operands) {
   static_assert(!has_host<typename space_for<kept<Operands>>::type...> ||
                     !has_device<typename space_for<kept<Operands>>::type...>,
                 "einloom: host and device operands cannot be mixed; copy one side with el::to<Space>(x)");
-  return expression<Function, kept<Operands>...>(internals{}, static_cast<Operands&&>(operands)...);
+  using made = expression<Function, kept<Operands>...>;
+  if constexpr (holds_lambda<made> && !spaceless<made>) {
+    return make_disguised<made>(static_cast<Operands&&>(operands)...);
+  } else {
+    return made(internals{}, static_cast<Operands&&>(operands)...);
+  }
 }
 
 /// Literals stay as they are, so that a function can tell them from run-time values.
@@ -346,4 +363,13 @@ template <std::size_t Position, class Function, class... Held>
 struct std::tuple_element<Position, einloom::detail::expression<Function, Held...>> {
   using type = einloom::detail::expression<einloom::detail::pick_function<Position>,
                                            einloom::detail::expression<Function, Held...>>;
+};
+
+template <einloom::detail::disguised X>
+requires std::is_void_v<typename X::value_type>
+struct std::tuple_size<X> : std::tuple_size<typename X::disguised_type> {
+};
+template <std::size_t Position, einloom::detail::disguised X>
+struct std::tuple_element<Position, X> {
+  using type = decltype(std::declval<X>().template get<Position>());
 };

@@ -17,7 +17,7 @@ EINLOOM_HD_TEMPLATE
 template <class X>
 EINLOOM_HD EINLOOM_INLINE constexpr decltype(auto) as_expression(X&& x) {
   if constexpr (lazy<X>) {
-    return static_cast<const std::remove_cvref_t<X>&>(x);
+    return static_cast<const undisguised<X>&>(x);
   } else {
     return defer<identity_function>(static_cast<X&&>(x));
   }

@@ -57,13 +57,22 @@ std::string inspected(Source&& source, Show show) {
 
 }  // namespace detail
 
+// nvcc spells a second use of a specialisation by its types, and so by a lambda's; see disguise.hpp.
+#ifdef __NVCC__
+#define EINLOOM_NEW_FOR_EACH_USE , class = decltype([] {})
+#else
+#define EINLOOM_NEW_FOR_EACH_USE
+#endif
+
 /// How many loop nests evaluate an `Expression`. A later release may lower it.
-template <class Expression, class Target = cpu, class Build = detail::native>
+template <class Expression, class Target = cpu, class Build = detail::native EINLOOM_NEW_FOR_EACH_USE>
 inline constexpr int kernel_count = detail::plan_for<Expression, Target, Build>().nests.size();
 
 /// How many buffers, beyond its results, grow with the operands. A later release may lower it.
-template <class Expression, class Target = cpu, class Build = detail::native>
+template <class Expression, class Target = cpu, class Build = detail::native EINLOOM_NEW_FOR_EACH_USE>
 inline constexpr int temporary_count = detail::plan_for<Expression, Target, Build>().temporary_count();
+
+#undef EINLOOM_NEW_FOR_EACH_USE
 
 /// How `source` would be evaluated: its kernels, loops and code, what is stored and why, and what it costs.
 /// It reads no element. The text is for people, and may change in any release.
