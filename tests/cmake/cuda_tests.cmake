@@ -57,6 +57,19 @@ foreach(header IN LISTS headers)
   endif()
 endforeach()
 
+# cuda/misuse/NAME.cu must make nvcc print what its first line names.
+file(GLOB sources CONFIGURE_DEPENDS cuda/misuse/*.cu)
+foreach(source IN LISTS sources)
+  cmake_path(GET source STEM name)
+  einloom_add_test(cuda/misuse/${name} "${CMAKE_CUDA_COMPILER}" -std=c++20 -arch=sm_80 ${include_flags}
+                   -cubin "${source}" -o misuse.cubin)
+  if(TEST cuda/misuse/${name})
+    file(STRINGS "${source}" expected LIMIT_COUNT 1)
+    string(REPLACE "// error: " "" expected "${expected}")
+    set_tests_properties(cuda/misuse/${name} PROPERTIES PASS_REGULAR_EXPRESSION "(error|fatal)[^\n]*${expected}")
+  endif()
+endforeach()
+
 # cuda/machine_code/NAME.cu is compiled for each GPU, and its instructions are held to the rules in its comments.
 find_program(EINLOOM_CUOBJDUMP cuobjdump HINTS "${CUDAToolkit_BIN_DIR}")
 find_package(Python3 3.9 QUIET COMPONENTS Interpreter)
