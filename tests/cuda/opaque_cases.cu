@@ -57,6 +57,7 @@ CASE("a user's kernel runs between fused work, on the evaluation's stream") {
   std::vector<double> wanted = mirrored(values, 70, 2, 1);
   for (std::size_t k = 0; k < wanted.size(); ++k) wanted[k] -= values[k];
   auto y = el::empty<float, el::device>(5, 70);
+  static_assert(el::kernel_count<decltype(mirror(x, 2.0F)), el::cuda::gpu> == 1);
   const auto prepared = el::prepare(y, between(x, 2.0F));
   CHECK(launches_of([&] { prepared.run(); }).are({"map_kernel", "mirror_kernel", "map_kernel"}));
   CHECK(close(y, wanted));

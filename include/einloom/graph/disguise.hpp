@@ -36,6 +36,13 @@ constexpr bool find_lambda() {
 }
 template <class X>
 inline constexpr bool names_lambda = find_lambda<X>();
+/// A user's function with a name, at whose end the text above would stop.
+template <class X>
+requires requires {
+  typename X::type;
+  X::name;
+}
+inline constexpr bool names_lambda<X> = true;
 #else
 template <class X>
 inline constexpr bool names_lambda = false;
