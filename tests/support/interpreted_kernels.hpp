@@ -81,8 +81,8 @@ class interpreted_kernels : public interpreted_bodies {
     };
     if (!needs.irregular) table.read_irregular = nullptr;
     // Small caches make tiles, strips and windows of operands that are quick to interpret.
-    budget_ =
-        random.one_in(2) ? cpu_caches() : cache_budget{random.pick({64, 512}), random.pick({512, 4096})};
+    budget_ = random.one_in(2) ? budget_for(512 << 10)
+                               : cache_budget{random.pick({64, 512}), random.pick({512, 4096})};
     table.caches = [] { return current_->budget_; };
   }
   interpreted_kernels(const interpreted_kernels&) = delete;
