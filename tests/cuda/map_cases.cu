@@ -64,6 +64,11 @@ CASE("operands and results of any layout") {
   check_layouts<std::uint8_t, double>();
 }
 
+CASE("strands of one lane stop at the end of a reversed operand") {
+  const auto x = random_tensor<std::complex<double>>(1, {300});
+  CHECK(matches(-x.slice(range(_, _, -1))));
+}
+
 CASE("a thread loops when there are more strands than blocks") {
   const fewer_multiprocessors small(1);
   const auto x = random_tensor<double>(1, {600001});

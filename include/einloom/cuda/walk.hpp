@@ -131,7 +131,9 @@ struct walk {
         axis = axes.axes[k];
         extent = static_cast<Index>(count);
         count = divide_up(count, lanes);
-        if (!choice.adjacent && k == 0 && count > 8 * warp_size) count = round_up(count, warp_size);
+        // A lone stripe cannot be made longer, as every strand must have a point.
+        if (!choice.adjacent && lanes > 1 && k == 0 && count > 8 * warp_size)
+          count = round_up(count, warp_size);
         scale = choice.adjacent ? lanes : 1;
         gap = choice.adjacent ? 1 : count;
       }
