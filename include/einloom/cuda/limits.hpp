@@ -6,6 +6,16 @@
 
 namespace einloom::detail::gpu {
 
+/// Whether every architecture that this file is built for has `mma.m16n8k16` and `cp.async`.
+constexpr bool builds_for_tensor_cores() {
+#ifdef __CUDA_ARCH_LIST__
+  constexpr int ascending[] = {__CUDA_ARCH_LIST__};
+  return ascending[0] >= 800;
+#else
+  return true;
+#endif
+}
+
 struct device_limits {
   int multiprocessors;
   int capability;  ///< as in 80 or 90

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <einloom/cuda/attention/relay.hpp>
+#include <einloom/cuda/limits.hpp>
 #include <einloom/cuda/tile/rules.hpp>
 
 #ifdef EINLOOM_KERNELS
@@ -99,7 +100,7 @@ struct nest_source {
   static constexpr nest own = p.nests[Nest];
   static constexpr dtype sum =
       p.accesses[p.stages[outline.steps[outline.products[1]].stage].accesses.end() - 1].type;
-  static constexpr dtype panel = panel_type(p, own, outline);
+  static constexpr dtype panel = builds_for_tensor_cores() ? panel_type(p, own, outline) : sum;
 
   static constexpr id home_at(id s, id slot) {
     return slot == none ? none : outline.home_of(p.accesses[p.stages[s].accesses.first + slot].buffer);

@@ -10,16 +10,6 @@ inline constexpr int most_side_reads = 8;
 /// The two factors. Results are stored along the columns.
 inline constexpr int row_side = 0, column_side = 1;
 
-/// Whether every architecture that this file is built for has `mma.m16n8k16` and `cp.async`.
-constexpr bool builds_for_tensor_cores() {
-#ifdef __CUDA_ARCH_LIST__
-  constexpr int ascending[] = {__CUDA_ARCH_LIST__};
-  return ascending[0] >= 800;
-#else
-  return true;
-#endif
-}
-
 struct side_facts {
   int factor = 0;  ///< which argument of the product
   int read_count = 0;
