@@ -20,6 +20,7 @@ namespace cublas = el::detail::gpu::cublas;
 #ifndef EINLOOM_EMULATED
 using el::detail::dtype;
 static_assert(cublas::success == CUBLAS_STATUS_SUCCESS &&
+              cublas::invalid_value == CUBLAS_STATUS_INVALID_VALUE &&
               cublas::not_supported == CUBLAS_STATUS_NOT_SUPPORTED);
 static_assert(cublas::compute_in_float == CUBLAS_COMPUTE_32F &&
               cublas::compute_in_double == CUBLAS_COMPUTE_64F);
@@ -83,6 +84,11 @@ CASE("the library takes other types") {
   auto y = random_tensor<std::complex<float>>(3, {56, 40});
   CHECK(is_library(launches_of([&] { y = el::matmul(a, b); })));
   CHECK(matches(y, el::matmul(a, b), 2e-5));
+
+  auto parts = random_tensor<float>(4, {2 * 56 * 60 + 1});
+  const auto shifted = el::cuda::borrow(reinterpret_cast<std::complex<float>*>(parts.data() + 1), 56, 60);
+  CHECK(launches_of([&] { y = el::matmul(shifted, b); }).are({"simt_product_kernel"}));
+  CHECK(matches(y, el::matmul(shifted, b), 2e-5));
 }
 
 CASE("the library adds a bias, and rounds once") {
@@ -129,6 +135,8 @@ CASE("the library is asked once, gets its workspace, and may refuse or fail") {
   CHECK(run(52) == "library_kernel" && library.heuristics == asked);
   library.heuristic_status = fake_cublas::not_supported;
   CHECK(run(53) == "simt_product_kernel");
+  library.heuristic_status = fake_cublas::invalid_value;
+  CHECK(run(55) == "simt_product_kernel");
   library.heuristic_status = 14;
   CHECK(throws<el::cuda::error>("cublasLtMatmulAlgoGetHeuristic failed with status 14", [&] { run(54); }));
   library.heuristic_status = 0;
@@ -136,5 +144,26 @@ CASE("the library is asked once, gets its workspace, and may refuse or fail") {
   CHECK(throws<el::cuda::error>("cublasLtMatmul failed with status 13", [&] { run(52); }));
   library.matmul_status = 0;
   CHECK(library.descriptors == 0 && library.handles == 1);
+}
+
+CASE("a capture goes on if the library cannot answer during it") {
+  const fewer_multiprocessors small(1);
+  const auto x = matrix_laid_out<float>(0, 1, 57, 57, 1), y = matrix_laid_out<float>(0, 1, 57, 57, 2);
+  cudaStream_t stream = nullptr;
+  cudaGraph_t graph = nullptr;
+  cudaGraphExec_t executable = nullptr;
+  cudaStreamCreate(&stream);
+  fake_cublas::state.heuristic_status = 14;
+  cudaStreamBeginCapture(stream, cudaStreamCaptureModeGlobal);
+  el::assign(y, el::matmul(x, x), el::cuda::gpu{.stream = stream});
+  CHECK(cudaStreamEndCapture(stream, &graph) == cudaSuccess);
+  fake_cublas::state.heuristic_status = 0;
+  cudaGraphInstantiate(&executable, graph, 0);
+  cudaGraphLaunch(executable, stream);
+  CHECK(close(y, product_in_doubles(x, x), 2e-5));
+  CHECK(is_library(launches_of([&] { y = el::matmul(x, x); })));
+  cudaGraphExecDestroy(executable);
+  cudaGraphDestroy(graph);
+  cudaStreamDestroy(stream);
 }
 #endif

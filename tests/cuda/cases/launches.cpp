@@ -91,7 +91,8 @@ cudaGraph_t capture(void (*run)(void*), void* work, cudaStream_t stream) {
 launch_log log_launches(void (*run)(void*), void* work, bool) {
   static const cudaStream_t stream = [] {
     cudaStream_t made = nullptr;
-    gpu::check(cudaStreamCreate(&made), "cudaStreamCreate");
+    // A library may touch the default stream as it starts, which would end the capture of a blocking one.
+    gpu::check(cudaStreamCreateWithFlags(&made, cudaStreamNonBlocking), "cudaStreamCreateWithFlags");
     return made;
   }();
   gpu::check(cudaDeviceSynchronize(), "cudaDeviceSynchronize");

@@ -16,7 +16,7 @@
 namespace einloom::detail::gpu::cublas {
 
 // The numbers and layouts of the library's binary interface. A test compares them with its headers.
-inline constexpr int success = 0, not_supported = 15;
+inline constexpr int success = 0, invalid_value = 7, not_supported = 15;
 inline constexpr int compute_in_float = 68, compute_in_double = 70;
 inline constexpr int batch_count = 5, batch_offset = 6;
 inline constexpr int transposes_a = 3, transposes_b = 4, epilogue = 7, bias_pointer = 8;

@@ -62,6 +62,8 @@ struct library_operand {
     if (transposed) std::swap(down, across);
     const index_t leading = steps[across.axis], stride = batch.extent == 1 ? 0 : steps[batch.axis];
     if (steps[down.axis] != 1 || leading < down.extent || leading > most_narrow || stride < 0) return {};
+    // `std::complex` needs only the alignment of its parts, but the library's complex numbers need all.
+    if (address % static_cast<std::uintptr_t>(size_of(type)) != 0) return {};
     const index_t bits =
         static_cast<index_t>(address % most_alignment) | (leading | stride) * size_of(type) | most_alignment;
     return library_shape::matrix{type, transposed, leading, stride, bits & -bits};
@@ -174,7 +176,13 @@ class library_state {
     const std::lock_guard<std::mutex> locked(lock_);
     if (const auto found = known_.find(shape); found != known_.end()) return found->second;
     if (known_.size() == most_known) known_.clear();
-    return known_.emplace(shape, ask(shape)).first->second;
+    try {
+      return known_.emplace(shape, ask(shape)).first->second;
+    } catch (const cuda::error&) {
+      // Some versions cannot answer during a capture. They are asked again next time.
+      if (!capturing(current_stream())) throw;
+      return {};
+    }
   }
 
   void multiply(const library_call& call, const cublas::heuristic_result& how, const execution& run) const {
@@ -210,7 +218,7 @@ class library_state {
     const int status =
         library.find_algorithm.address(handle_, own.operation.get(), own.a.get(), own.b.get(), own.d.get(),
                                        own.d.get(), preference.get(), 1, &best, &count);
-    if (status == cublas::not_supported) return {};
+    if (status == cublas::not_supported || status == cublas::invalid_value) return {};
     library.find_algorithm.check_status(status);
     if (count == 0 || best.state != cublas::success) return {};
     return best;
