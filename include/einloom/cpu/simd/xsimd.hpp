@@ -7,7 +7,15 @@
 #define XSIMD_WITH_EMULATED 0
 #endif
 
+// It also warns of xsimd's attributes, unless that is on a system path.
+#ifdef __NVCC__
+#pragma nv_diagnostic push
+#pragma nv_diag_suppress 2189
+#endif
 #include <xsimd/xsimd.hpp>
+#ifdef __NVCC__
+#pragma nv_diagnostic pop
+#endif
 
 namespace einloom::detail::simd {
 
