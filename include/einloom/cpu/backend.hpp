@@ -134,8 +134,9 @@ struct backend<host, Target> {
       bool alike = true;
       auto collect = [&]<class Operand>(const Operand& x) EINLOOM_LAMBDA_INLINE {
         if constexpr (!element<Operand>) {
-          const layout<rank> own = internals::layout_of(x);
-          alike = alike && dense_size(own.extents.values, own.strides.values, model.values, rank) >= 0;
+          // Naming the local `rank` here can crash GCC 12 under nvcc.
+          const auto own = internals::layout_of(x);
+          alike = alike && dense_size(own.extents.values, own.strides.values, model.values, First::rank) >= 0;
         }
         operands(x);
       };
