@@ -49,7 +49,7 @@ namespace {
 
 /// The library's kernels have names of their own.
 outcome is_library(const launch_log& log) {
-  const bool own = log.known && (log.names().find("_product_kernel") != std::string::npos || log.all.empty());
+  const bool own = log.names().find("_product_kernel") != std::string::npos || log.all.empty();
   return {!own, "it ran " + log.names()};
 }
 

@@ -75,7 +75,7 @@ CASE("a thread loops when there are more strands than blocks") {
   el::cuda::tensor<double, 1> y;
   const auto log = launches_of([&] { y = -x; });
   CHECK(log.are({"map_kernel"}));
-  CHECK(!log.known || log.all[0].blocks == 512);
+  CHECK(log.all[0].blocks == 512);
   CHECK(matches(y, -x));
 }
 
@@ -160,4 +160,8 @@ CASE("a fixed operand keeps the values that it had") {
   weights(0) = 100;
   prepared.run();
   CHECK(matches(y, weighted));
+
+  // A packed operand is an input too, and comes before the fixed one.
+  y = el::pack(x) * weights;
+  CHECK(matches(y, x * weights));
 }

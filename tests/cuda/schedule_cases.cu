@@ -45,7 +45,7 @@ CASE("a schedule takes the place of the kernel for rows") {
   el::cuda::tensor<float, 2> y;
   const auto log = launches_of([&] { y = softmax(x); });
   CHECK(log.are({"tile_kernel"}));
-  CHECK(!log.known || log.all[0].blocks == 5);
+  CHECK(log.all[0].blocks == 5);
   CHECK(matches(y, softmax(x)));
   static_assert(el::kernel_count<decltype(softmax(x)), el::cuda::gpu> == 1);
   static_assert(el::temporary_count<decltype(softmax(x)), el::cuda::gpu> == 0);
@@ -57,7 +57,7 @@ CASE("a named product of 16-bit floats takes its schedule") {
   el::cuda::tensor<el::float16, 2> y;
   const auto log = launches_of([&] { y = c; });
   CHECK(log.are(1));
-  CHECK(!log.known || (log.all[0].blocks == 4 && log.all[0].threads == 32));
+  CHECK(log.all[0].blocks == 4 && log.all[0].threads == 32);
   CHECK(matches(y, c, 2e-3));
   CHECK(says(el::explain(c), "on 4 threads") && says(el::explain(c), "factors in shared memory"));
 }

@@ -153,7 +153,7 @@ CASE("a schedule has its own tiles and threads, or an error") {
   CHECK(matches(y, scheduled_blur(x)));
   const auto log = launches_of([&] { y = scheduled_blur(x); });
   CHECK(log.are({"tile_kernel"}));
-  CHECK(!log.known || (log.all[0].blocks == 2 * 3 && log.all[0].threads == 24 * 16));
+  CHECK(log.all[0].blocks == 2 * 3 && log.all[0].threads == 24 * 16);
   const less_shared_memory small(40000);
   CHECK(throws<el::cuda::error>("bytes of shared memory for a block, and the device allows 40000",
                                 [&] { y = scheduled_blur(x); }));

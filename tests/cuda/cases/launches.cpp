@@ -1,8 +1,6 @@
 // Logs launches: by asking the emulator, or on a GPU by capturing them in a graph.
 #include "launches.hpp"
 
-#include <utility>
-
 #ifndef EINLOOM_EMULATED
 #include <einloom/cuda/options.hpp>
 #endif
@@ -17,9 +15,7 @@ std::string launch_log::names() const {
   return text;
 }
 
-outcome launch_log::are(std::size_t count) const {
-  return {!known || all.size() == count, "launched: " + names()};
-}
+outcome launch_log::are(std::size_t count) const { return {all.size() == count, "launched: " + names()}; }
 
 outcome launch_log::are(const std::vector<std::string>& wanted) const {
   outcome found = are(wanted.size());
@@ -29,7 +25,7 @@ outcome launch_log::are(const std::vector<std::string>& wanted) const {
 }
 
 outcome launch_log::include(const std::string& name) const {
-  return {!known || names().find(name) != std::string::npos, "launched: " + names()};
+  return {names().find(name) != std::string::npos, "launched: " + names()};
 }
 
 #ifdef EINLOOM_EMULATED
@@ -60,29 +56,23 @@ launch_log kernels_of(cudaGraph_t graph) {
     // The runtime cannot describe a kernel that a library launched through the driver.
     cudaKernelNodeParams given{};
     const char* symbol = "unknown";
-#if CUDART_VERSION >= 12030
     if (gpu::succeeded(cudaGraphKernelNodeGetParams(node, &given)))
       gpu::succeeded(cudaFuncGetName(&symbol, given.func));
-#else
-    return {{}, false};
-#endif
     log.all.push_back({kernel_name(symbol), symbol, given.gridDim.x, given.blockDim.x, given.sharedMemBytes});
   }
   return log;
 }
 
-/// Null if the work cannot be captured.
 cudaGraph_t capture(void (*run)(void*), void* work, cudaStream_t stream) {
   gpu::check(cudaStreamBeginCapture(stream, cudaStreamCaptureModeRelaxed), "cudaStreamBeginCapture");
-  bool whole = true;
+  cudaGraph_t graph = nullptr;
   try {
     run(work);
-  } catch (const std::exception&) {
-    whole = false;
+  } catch (...) {
+    if (gpu::succeeded(cudaStreamEndCapture(stream, &graph))) cudaGraphDestroy(graph);
+    throw;
   }
-  cudaGraph_t graph = nullptr;
-  if (!gpu::succeeded(cudaStreamEndCapture(stream, &graph))) return nullptr;
-  if (!whole) cudaGraphDestroy(std::exchange(graph, nullptr));
+  gpu::check(cudaStreamEndCapture(stream, &graph), "cudaStreamEndCapture");
   return graph;
 }
 
@@ -97,17 +87,13 @@ launch_log log_launches(void (*run)(void*), void* work, bool) {
   }();
   gpu::check(cudaDeviceSynchronize(), "cudaDeviceSynchronize");
   const gpu::context entered({.stream = stream});
-  launch_log log{{}, false};
-  if (const cudaGraph_t graph = capture(run, work, stream)) {
-    log = kernels_of(graph);
-    cudaGraphExec_t executable = nullptr;
-    gpu::check(cudaGraphInstantiate(&executable, graph, 0), "cudaGraphInstantiate");
-    gpu::check(cudaGraphLaunch(executable, stream), "cudaGraphLaunch");
-    cudaGraphExecDestroy(executable);
-    cudaGraphDestroy(graph);
-  } else {
-    run(work);
-  }
+  const cudaGraph_t graph = capture(run, work, stream);
+  launch_log log = kernels_of(graph);
+  cudaGraphExec_t executable = nullptr;
+  gpu::check(cudaGraphInstantiate(&executable, graph, 0), "cudaGraphInstantiate");
+  gpu::check(cudaGraphLaunch(executable, stream), "cudaGraphLaunch");
+  cudaGraphExecDestroy(executable);
+  cudaGraphDestroy(graph);
   gpu::check(cudaDeviceSynchronize(), "cudaDeviceSynchronize");
   return log;
 }

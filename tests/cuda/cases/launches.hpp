@@ -22,8 +22,6 @@ struct launch_record {
 
 struct launch_log {
   std::vector<launch_record> all;
-  /// False on a GPU if the work could not be captured. The checks below then pass.
-  bool known = true;
 
   outcome are(std::size_t count) const;
   /// Each name, in order, is a part of that kernel's.

@@ -57,9 +57,9 @@ def main() -> int:
 
     # cuobjdump runs nvdisasm, which comes with it.
     os.environ["PATH"] += os.pathsep + str(arguments.cuobjdump.parent)
-    subprocess.run([*arguments.compiler, "-cubin", arguments.source, "-o", "kernels.cubin"], check=True)
+    subprocess.run([*arguments.compiler, "-c", arguments.source, "-o", "kernels.o"], check=True)
     kernels = list(
-        read_kernels(subprocess.check_output([arguments.cuobjdump, "-sass", "kernels.cubin"], text=True))
+        read_kernels(subprocess.check_output([arguments.cuobjdump, "-sass", "kernels.o"], text=True))
     )
     print("kernels:", *sorted(name for name, _ in kernels))
 

@@ -226,8 +226,10 @@ class product_route {
 
 inline index_t bind_product(const execution& run, const stage_task& task, const product_kernels& kernels) {
   const product_route route(run, kernels, false, false);
-  if (route.is_found()) return route.workspace_bytes;
-  return kernels.fold.bind == nullptr ? 0 : kernels.fold.bind(run, task);
+  // The library is asked again at the launch, and may then decline.
+  if (route.is_found() && !route.call) return route.workspace_bytes;
+  return larger<index_t>(route.workspace_bytes,
+                         kernels.fold.bind == nullptr ? 0 : kernels.fold.bind(run, task));
 }
 
 inline void launch_product(const execution& run, const stage_task& task, const product_kernels& kernels) {
