@@ -27,13 +27,13 @@ void time_kernel(benchmark::State& state, const bench::row* row, bench::kernel_f
     return state.SkipWithError("differs from float64");
   }
   while (state.KeepRunning()) run(arguments);
-  state.SetBytesProcessed(state.iterations() * bench::traffic(*row));
+  state.SetBytesProcessed(state.iterations() * row->traffic());
 }
 
 void time_copy(benchmark::State& state, const bench::row* row, bool streaming) {
   const bench::copy_limit& limit = problem_of(*row).limit();
   while (state.KeepRunning()) limit.run(static_cast<int>(state.range(0)), streaming);
-  state.SetBytesProcessed(state.iterations() * bench::traffic(*row));
+  state.SetBytesProcessed(state.iterations() * row->traffic());
 }
 
 template <class Function, class Option>

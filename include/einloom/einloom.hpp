@@ -5,6 +5,7 @@
 #include <einloom/core/create.hpp>
 #include <einloom/core/print.hpp>
 #include <einloom/core/sequence.hpp>
+#include <einloom/cpu/backend.hpp>
 #include <einloom/graph/handles.hpp>
 #include <einloom/ops/assign.hpp>
 #include <einloom/ops/compute.hpp>

@@ -87,7 +87,7 @@ CASE("shuffles and votes") {
   gpu::launch(exchange, {1, 64}, gpu::current_stream(), found.data());
   std::vector<double> wanted;
   for (long long t = 0; t < 64; ++t) {
-    wanted.push_back(static_cast<double>(t / 8 * 8 + 3) + 0.5);
+    wanted.push_back(static_cast<double>(t - t % 8 + 3) + 0.5);
     // A lane may read from an earlier group of `width` lanes by xor, but not from a later one.
     for (const long long each :
          {t % 16 < 3 ? t : t - 3, (1LL << 40) + (t % 16 > 12 ? t : t + 3), t ^ 5, t & ~8LL, 0x15LL << t % 2,

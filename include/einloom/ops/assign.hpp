@@ -4,6 +4,7 @@
 #include <tuple>
 #include <type_traits>
 
+#include <einloom/ops/evaluate.hpp>
 #include <einloom/ops/in_kernel.hpp>
 #include <einloom/ops/tuple.hpp>
 

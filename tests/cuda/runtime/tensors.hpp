@@ -69,8 +69,10 @@ CASE("to copies any strides, both ways") {
                                          round % 2 == 0 ? 1 : up_to(6) - 3};
     const note given("round %d", round);
     std::vector<double> wanted;
-    for (index_t i = 0; i < shape[0] * shape[1]; ++i)
-      wanted.push_back(static_cast<double>(2001 + i / shape[1] * strides[0] + i % shape[1] * strides[1]));
+    for (index_t i = 0; i < shape[0]; ++i) {
+      for (index_t j = 0; j < shape[1]; ++j)
+        wanted.push_back(static_cast<double>(2001 + i * strides[0] + j * strides[1]));
+    }
     const auto strided = cuda::borrow(on_device.data() + 2001, shape, strides);
     CHECK(to<host>(strided).shape() == shape && holds(strided, wanted));
     CHECK(holds(to<device>(strided), wanted));

@@ -15,6 +15,7 @@
 
 namespace einloom::detail::gpu {
 
+// NOLINTBEGIN(modernize-use-nullptr): clang-tidy 14 sees a pointer in each defaulted comparison
 /// In the library's terms: `d` is `a` times `b`, and is contiguous down its `m` rows.
 struct library_shape {
   struct matrix {
@@ -30,6 +31,7 @@ struct library_shape {
   index_t most_workspace;
   auto operator<=>(const library_shape&) const = default;
 };
+// NOLINTEND(modernize-use-nullptr)
 
 struct library_call {
   library_shape shape;
