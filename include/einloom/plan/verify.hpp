@@ -160,6 +160,12 @@ constexpr const char* verify_sweep(const stage& s, int rank) {
                          has(s.reduced, sweep.jam_axis)))
     return "a sweep's jammed axis is not another kept one";
   if (sweep.vectors < 0 || sweep.jam < 0 || sweep.reduced_block < 0) return "a sweep has a negative factor";
+  for (int k = 0; k < max_rank; ++k) {
+    const bool shared = sweep.threads[k] != 0 || sweep.virtual_threads[k] != 0;
+    if (shared && (k >= rank || has(s.reduced, k))) return "threads share an axis that is not a kept one";
+  }
+  if (sweep.product.is_given() && s.kind != body::contract)
+    return "a product's layout is not a contraction's";
   return sweep.reduced_block == 0 || s.folds() ? nullptr : "a map has blocks to reduce";
 }
 
@@ -194,6 +200,7 @@ constexpr const char* verify_threads(const plan& p, const nest& n) {
     if (own.fused && (k == 0 || !n.ordered || own.parallel != has(shared, k - 1)))
       return "a loop is wrongly fused";
   }
+  if (n.bound_to_blocks && shared != all_axes(n.loops.count)) return "a loop of a grid is not parallel";
   if (shared != 0 && n.serial) return "a serial nest has a parallel loop";
   return is_one_run(shared) ? nullptr : "parallel loops are not neighbours";
 }
