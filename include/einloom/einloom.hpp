@@ -5,8 +5,9 @@
 #include <einloom/core/create.hpp>
 #include <einloom/core/print.hpp>
 #include <einloom/core/sequence.hpp>
-#include <einloom/cpu/backend.hpp>
 #include <einloom/graph/handles.hpp>
+// Included from here, and not through ops/, its errors have short traces.
+#include <einloom/cpu/backend.hpp>
 #include <einloom/ops/assign.hpp>
 #include <einloom/ops/compute.hpp>
 #include <einloom/ops/contraction.hpp>

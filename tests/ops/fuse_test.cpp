@@ -190,9 +190,10 @@ constexpr auto classify = el::fuse([](auto a, auto b) {
   }));
 });
 
-TEST_CASE("column moments, and a product with its softmax, are one nest each") {
+TEST_CASE("column moments, and a product with its softmax, are one nest each", "[cpu]") {
   const matrix x{{1, 2}, {3, 6}};
-  static_assert(is_one_nest<decltype(moments(x))> && is_one_nest<decltype(classify(x, x))>);
+  STATIC_REQUIRE(is_one_nest<decltype(moments(x))>);
+  STATIC_REQUIRE(is_one_nest<decltype(classify(x, x))>);
   const auto [mean, variance] = el::eval(moments(x));
   CHECK(contents(mean) == line({2, 4}));
   CHECK(contents(variance) == line({1, 4}));
