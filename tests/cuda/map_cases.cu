@@ -130,6 +130,22 @@ CASE("any overlap gives the result of a copy") {
   check(x.slice(range(_, _, -1), _), x.slice(range(0, 1), _), 2);
 }
 
+CASE("a diverted result is read through a boundary rule by a later kernel") {
+  constexpr auto spread = el::fuse([](auto x) {
+    const auto y = el::exp(el::flip(x, el::axis<0>));
+    const auto edged = el::extend(y, el::reflect);
+    return el::tuple(y, el::compute({x.extent(0), 2 * x.extent(1)}, [&](auto i, auto j) {
+                       return edged(i, j / 2 - 1) - edged(i, j / 2 + 1);
+                     }));
+  });
+  auto x = random_tensor<double>(1, {40, 6});
+  el::cuda::tensor<double, 2> z;
+  const auto wanted = reference(spread(x));
+  el::tie(x, z) = spread(x);
+  CHECK(close(x, wanted[0], {1e-5, 1e-5}));
+  CHECK(close(z, wanted[1], {1e-5, 1e-5}));
+}
+
 CASE("a result is broadcast into a larger destination") {
   const auto row = random_tensor<float>(1, {1, 12});
   for (int layout = 0; layout < layout_count; ++layout) {

@@ -95,6 +95,22 @@ inline index_t bind_nest(execution& run, id n) {
   return 0;
 }
 
+/// Diverting a result changes its strides, so it comes before any later nest finds an interior with them.
+inline void place_results(execution& run, id n) {
+  binding& b = run.bound;
+  const plan& p = run.program();
+  bool moved = false;
+  for (id r = 0; r < p.buffers.size(); ++r) {
+    if (p.buffers[r].stage == none || p.stages[p.buffers[r].stage].nest != n || b.buffers[r].diverted)
+      continue;
+    bind_result(b, r);
+    moved = moved || b.buffers[r].diverted;
+  }
+  for (id s = p.nests[n].stages.first; s < p.nests[n].stages.end() && moved && !b.nests[n].ragged; ++s) {
+    if (place_of(run, s) != phase::during) find_interior(b, s);
+  }
+}
+
 constexpr bool looks_up(const plan& p) {
   for (const access& a : p.accesses) {
     if (a.looked_up != 0) return true;
@@ -127,8 +143,11 @@ inline index_t bytes_of(const binding& b, id buffer) {
                 nullptr};
   clear_scratch(run.bound);
   index_t workspace = 0;
-  for (id n = 0; n < p.nests.size(); ++n) workspace = larger(workspace, bind_nest(run, n));
-  bind_results(run.bound);
+  for (id n = 0; n < p.nests.size(); ++n) {
+    workspace = larger(workspace, bind_nest(run, n));
+    place_results(run, n);
+  }
+  lay_out_arena(run.bound);
   for (id n = 0; n < p.nests.size(); ++n) {
     for (const phase when : {phase::before, phase::after}) {
       for_each_task(run, n, when, [&](const stage_task& task) {

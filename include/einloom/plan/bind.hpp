@@ -181,7 +181,7 @@ inline void lay_out_arena(binding& b) {
   }
 }
 
-/// The first half of binding, which leaves each nest one tile. `memory` has `binding::bytes_for(p)` to spare.
+/// The start of binding, which leaves each nest one tile. `memory` has `binding::bytes_for(p)` to spare.
 /// The plan's checks have passed.
 [[gnu::cold]] inline binding bind_operands(const plan& p, const index_values& values,
                                            const tensor_data* inputs, const destination* destinations,
@@ -222,19 +222,13 @@ inline void bind_result(binding& b, id r) {
   rebind_accesses_of(b, r);
 }
 
-/// The second half, once the nests are cut: places the results, and lays out the arena.
-[[gnu::cold]] inline void bind_results(binding& b) {
-  for (id r = 0; r < b.program->buffers.size(); ++r) bind_result(b, r);
-  lay_out_arena(b);
-}
-
 /// `bind_tiles` is passed in, so that a program with no nest that `needs_tiles` does not compile it.
 struct bind_options {
   cache_budget budget;
   void (*tiles)(binding&, id, const cache_budget&);
 };
 
-/// Both halves, with tiles for a cache.
+/// All of binding, with tiles for a cache.
 [[gnu::cold]] inline binding bind(const plan& p, const index_values& values, const tensor_data* inputs,
                                   const destination* destinations, const bind_options& options,
                                   carver& memory) {
@@ -245,7 +239,8 @@ struct bind_options {
     for (id s = own.stages.first; s < own.stages.end() && !b.nests[n].is_cut(); ++s)
       b.stages[s].pinned = all_axes(max_rank);
   }
-  bind_results(b);
+  for (id r = 0; r < p.buffers.size(); ++r) bind_result(b, r);
+  lay_out_arena(b);
   return b;
 }
 
