@@ -3,10 +3,13 @@
 include(FetchContent)
 
 set(einloom_xsimd_version 13.2.0)
+set(einloom_json_version 3.12.0)
+set(einloom_oldest_json_version 3.11)
 set(einloom_catch2_version 3.7.1)
 
 # Sets `found` to whether `package` was found, if need be after installing it into the build folder.
 # `content` is HEADERS or LIBRARIES; conda's libraries are of no use to a cross build.
+# A further argument is an older version that will do, if it is there already.
 function(einloom_find_or_install package version content found)
   set(${found} FALSE PARENT_SCOPE)
   string(TOUPPER ${package} upper_name)
@@ -15,7 +18,9 @@ function(einloom_find_or_install package version content found)
     return()
   endif()
 
-  find_package(${package} ${version} CONFIG QUIET)
+  set(versions ${ARGN} ${version})
+  list(GET versions 0 oldest)
+  find_package(${package} ${oldest} CONFIG QUIET)
   if(NOT ${package}_FOUND AND (content STREQUAL "HEADERS" OR NOT CMAKE_CROSSCOMPILING))
     find_program(EINLOOM_CONDA NAMES micromamba conda DOC "Installs missing dependencies; OFF to do without")
     if(EINLOOM_CONDA)
@@ -61,6 +66,31 @@ function(einloom_require_xsimd)
   if(NOT TARGET xsimd)
     add_library(xsimd INTERFACE IMPORTED)
     target_include_directories(xsimd INTERFACE "${xsimd_SOURCE_DIR}/include")
+  endif()
+endfunction()
+
+# The folder of nlohmann_json's headers. Its package names that folder twice.
+set(einloom_json_headers
+    "$<REMOVE_DUPLICATES:$<TARGET_PROPERTY:nlohmann_json::nlohmann_json,INTERFACE_INCLUDE_DIRECTORIES>>")
+
+# Defines the target `nlohmann_json::nlohmann_json`, unless the enclosing project already has.
+function(einloom_require_json)
+  if(TARGET nlohmann_json::nlohmann_json)
+    return()
+  endif()
+  einloom_find_or_install(nlohmann_json ${einloom_json_version} HEADERS found ${einloom_oldest_json_version})
+  if(found)
+    return()
+  endif()
+  message(STATUS "einloom: nlohmann_json ${einloom_json_version} by FetchContent")
+  FetchContent_Declare(nlohmann_json
+    URL https://github.com/nlohmann/json/archive/v${einloom_json_version}.tar.gz
+    URL_HASH SHA256=4b92eb0c06d10683f7447ce9406cb97cd4b453be18d7279320f7b2f025c10187
+    SOURCE_SUBDIR include)
+  FetchContent_MakeAvailable(nlohmann_json)
+  if(NOT TARGET nlohmann_json::nlohmann_json)
+    add_library(nlohmann_json::nlohmann_json INTERFACE IMPORTED)
+    target_include_directories(nlohmann_json::nlohmann_json INTERFACE "${nlohmann_json_SOURCE_DIR}/include")
   endif()
 endfunction()
 

@@ -3,6 +3,7 @@ include(CMakePackageConfigHelpers)
 include(GNUInstallDirs)
 
 option(EINLOOM_INSTALL_XSIMD "Install a private copy of xsimd, for consumers that have none" ON)
+option(EINLOOM_INSTALL_JSON "Install a private copy of nlohmann_json, for consumers that have none" ON)
 
 set(einloom_package_folder ${CMAKE_INSTALL_DATADIR}/cmake/einloom)
 set(einloom_third_party_folder ${CMAKE_INSTALL_DATADIR}/einloom/third_party)
@@ -17,6 +18,11 @@ if(EINLOOM_INSTALL_XSIMD)
   install(DIRECTORY "$<TARGET_PROPERTY:xsimd,INTERFACE_INCLUDE_DIRECTORIES>/xsimd"
           DESTINATION ${einloom_third_party_folder})
   install(FILES cmake/xsimd_license.txt DESTINATION ${einloom_third_party_folder}/xsimd RENAME LICENSE)
+endif()
+# In a folder of its own, so that using this copy does not hide a consumer's xsimd.
+if(EINLOOM_INSTALL_JSON AND TARGET einloom_io)
+  install(DIRECTORY "${einloom_json_headers}/nlohmann" DESTINATION ${einloom_third_party_folder}/json)
+  install(FILES cmake/json_license.txt DESTINATION ${einloom_third_party_folder}/json RENAME LICENSE)
 endif()
 
 configure_package_config_file(cmake/einloom-config.cmake.in einloom-config.cmake

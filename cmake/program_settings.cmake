@@ -13,6 +13,6 @@ set(EINLOOM_ARCH_FLAGS "${einloom_native_flag}" CACHE STRING "Instruction set fl
 # The library as its fastest user builds it: for the chosen instruction set, and threaded if possible.
 add_library(einloom_tuned INTERFACE)
 target_compile_options(einloom_tuned INTERFACE ${EINLOOM_ARCH_FLAGS})
-target_link_libraries(einloom_tuned INTERFACE einloom::einloom $<TARGET_NAME_IF_EXISTS:einloom_openmp>)
+target_link_libraries(einloom_tuned INTERFACE einloom::io $<TARGET_NAME_IF_EXISTS:einloom_openmp>)
 
 set(einloom_warning_flags -Wall -Wextra -Wpedantic -Wshadow -Wconversion)

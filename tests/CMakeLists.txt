@@ -19,10 +19,11 @@ add_library(einloom_test_settings INTERFACE)
 target_compile_options(einloom_test_settings INTERFACE
   ${optimisation_flag} "$<$<COMPILE_LANGUAGE:CXX>:${einloom_warning_flags};-Werror>")
 target_include_directories(einloom_test_settings INTERFACE "${CMAKE_CURRENT_SOURCE_DIR}")
-target_link_libraries(einloom_test_settings INTERFACE einloom::einloom Threads::Threads)
+target_link_libraries(einloom_test_settings INTERFACE einloom::io Threads::Threads)
 
 # For the tests that run a compiler themselves.
-set(include_flags "-I${PROJECT_SOURCE_DIR}/include" -isystem "$<TARGET_PROPERTY:xsimd,INTERFACE_INCLUDE_DIRECTORIES>")
+set(include_flags "-I${PROJECT_SOURCE_DIR}/include" -isystem "$<TARGET_PROPERTY:xsimd,INTERFACE_INCLUDE_DIRECTORIES>"
+                  -isystem "${einloom_json_headers}")
 separate_arguments(user_flags UNIX_COMMAND "${CMAKE_CXX_FLAGS}")
 set(syntax_check "${CMAKE_CXX_COMPILER}" ${user_flags} -std=c++20 -fsyntax-only ${include_flags})
 

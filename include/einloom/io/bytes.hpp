@@ -6,11 +6,28 @@
 #include <cstdint>
 #include <cstring>
 #include <string>
+#include <string_view>
 #include <utility>
 
 #include <einloom/core/error.hpp>
 
 namespace einloom::detail {
+
+/// Text from a file, made short and printable for a message.
+inline std::string quoted_excerpt(std::string_view text) {
+  constexpr std::size_t longest = 24;
+  std::string result = "'";
+  for (const char letter : text.substr(0, longest)) result += letter >= ' ' && letter <= '~' ? letter : '?';
+  return result + (text.size() > longest ? "...'" : "'");
+}
+
+[[noreturn]] inline void fail_loading(const std::string& path, const std::string& cause) {
+  throw io_error("cannot load '" + path + "': " + cause);
+}
+
+[[noreturn]] inline void fail_saving(const std::string& path, const std::string& cause) {
+  throw io_error("cannot save '" + path + "': " + cause);
+}
 
 /// Bytes whose number is known beforehand, so that a reader can check a header's claims before it allocates.
 class byte_source {
@@ -33,9 +50,7 @@ class byte_source {
     remaining_ -= bytes;
   }
 
-  [[noreturn]] void fail(const std::string& cause) const {
-    throw io_error("cannot load '" + name_ + "': " + cause);
-  }
+  [[noreturn]] void fail(const std::string& cause) const { fail_loading(name_, cause); }
 
  protected:
   explicit byte_source(std::string name) : name_(std::move(name)) {}

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <cstddef>
+#include <string>
 #include <type_traits>
 
 #include <einloom/core/config.hpp>
@@ -46,6 +47,22 @@ class odometer {
   int count_ = 0;
   index_t offset_ = 0;
 };
+
+/// The rule of every format for what may be loaded as `type` and `rank`. `subject` says what the file holds.
+inline void check_loadable(const byte_source& source, const std::string& subject, dtype held,
+                           shape_of_rank shape, dtype type, int rank) {
+  if (shape.rank != rank) {
+    source.fail(subject + ", of rank " + std::to_string(shape.rank) + ", but rank " + std::to_string(rank) +
+                " was asked for");
+  }
+  if (kind_of(held) > kind_of(type)) {
+    source.fail(subject + ", which " + name_of(type) +
+                " cannot store; load it as its own type, then use el::cast");
+  }
+  if (size_if_valid(shape.extents, rank, static_cast<std::size_t>(size_of(type))) < 0) {
+    source.fail(subject + ", which is too large to load as " + name_of(type));
+  }
+}
 
 /// Reads `count` elements in the stream's order. If they need no conversion they go straight to `to`.
 template <class T>

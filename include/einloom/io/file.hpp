@@ -60,30 +60,54 @@ struct descriptor {
   int number = -1;
 };
 
-class file_source final : public byte_source {
+/// An open regular file. It has no position, so several threads may read it at once.
+class input_file {
  public:
-  explicit file_source(const file_path& path) : byte_source(path.text) {
+  explicit input_file(const file_path& path) : name_(path.text) {
     struct stat status {};
     // Without O_NONBLOCK, opening a named pipe would wait for a writer.
-    if (!file_.open(path.text, O_RDONLY | O_NONBLOCK) || ::fstat(file_.number, &status) != 0) {
+    if (!file_.open(name_, O_RDONLY | O_NONBLOCK) || ::fstat(file_.number, &status) != 0) {
       fail(std::strerror(errno));
     }
-    if (!S_ISREG(status.st_mode))
-      fail(S_ISDIR(status.st_mode) ? "it is a directory" : "it is not a regular file");
-    set_size(static_cast<std::uint64_t>(status.st_size));
+    if (S_ISDIR(status.st_mode)) fail("it is a directory; give the path of a file in it");
+    if (!S_ISREG(status.st_mode)) fail("it is not a regular file");
+    size_ = static_cast<std::uint64_t>(status.st_size);
   }
 
- private:
-  void fetch(void* to, std::size_t bytes) override {
+  const std::string& name() const { return name_; }
+  std::uint64_t size() const { return size_; }
+  int number() const { return file_.number; }
+
+  void read(std::uint64_t offset, void* to, std::size_t bytes) const {
     for (std::size_t done = 0; done < bytes;) {
-      const ssize_t count = ::read(file_.number, static_cast<char*>(to) + done, one_transfer(bytes - done));
+      const ssize_t count = ::pread(file_.number, static_cast<char*>(to) + done, one_transfer(bytes - done),
+                                    static_cast<off_t>(offset + done));
       if (count == 0) fail("the file became shorter while it was being read");
       if (count < 0 && errno != EINTR) fail(std::strerror(errno));
       if (count > 0) done += static_cast<std::size_t>(count);
     }
   }
 
+  [[noreturn]] void fail(const std::string& cause) const { fail_loading(name_, cause); }
+
+ private:
+  std::string name_;
   descriptor file_;
+  std::uint64_t size_ = 0;
+};
+
+/// The bytes of a file from `offset` on, which is at most its size.
+class file_source final : public byte_source {
+ public:
+  explicit file_source(const input_file& file, std::uint64_t offset = 0)
+      : byte_source(file.name()), file_(file) {
+    set_size(file.size() - offset);
+  }
+
+ private:
+  void fetch(void* to, std::size_t bytes) override { file_.read(file_.size() - remaining(), to, bytes); }
+
+  const input_file& file_;
 };
 
 /// Writes beside the destination, and renames on `commit`. Without a commit the destination is untouched.
@@ -137,9 +161,7 @@ class file_sink final : public byte_sink {
   }
 
  private:
-  [[noreturn]] void fail(int code) const {
-    throw io_error("cannot save '" + name_ + "': " + std::strerror(code));
-  }
+  [[noreturn]] void fail(int code) const { fail_saving(name_, std::strerror(code)); }
 
   /// With its final slash; empty for a bare name.
   static std::string folder_of(const std::string& path) { return path.substr(0, path.rfind('/') + 1); }

@@ -17,24 +17,11 @@
 namespace einloom {
 namespace detail {
 
-inline void check_loadable(const byte_source& source, const npy_header& header, dtype type, int rank) {
-  if (header.rank != rank) {
-    source.fail("it holds " + header.summary() + ", of rank " + std::to_string(header.rank) + ", but rank " +
-                std::to_string(rank) + " was asked for");
-  }
-  if (kind_of(header.code.type) > kind_of(type)) {
-    source.fail("it holds " + header.summary() + ", which " + name_of(type) +
-                " cannot store; load it as its own type, then use el::cast");
-  }
-  if (size_if_valid(header.extents, rank, static_cast<std::size_t>(size_of(type))) < 0) {
-    source.fail(header.summary() + " is too large to load as " + name_of(type));
-  }
-}
-
 template <class T, std::size_t Rank>
 tensor<T, Rank> read_npy(byte_source& source) {
   const npy_header header = read_npy_header(source);
-  check_loadable(source, header, dtype_of<T>, int{Rank});
+  check_loadable(source, "it holds " + header.summary(), header.code.type, {header.extents, header.rank},
+                 dtype_of<T>, int{Rank});
   per_axis<Rank> extents{};
   for (std::size_t axis = 0; axis != Rank; ++axis) extents[axis] = header.extents[axis];
   auto result = allocated<T, host>(extents, contents::unspecified);
@@ -65,7 +52,8 @@ void write_npy(byte_sink& sink, const X& x) {
 /// `io_error`.
 template <class T, std::size_t Rank>
 tensor<T, Rank> load_npy(const detail::file_path& path) {
-  detail::file_source source(path);
+  const detail::input_file file(path);
+  detail::file_source source(file);
   return detail::read_npy<T, Rank>(source);
 }
 

@@ -10,14 +10,6 @@
 
 namespace einloom::detail {
 
-/// Text from a file, made short and printable for a message.
-inline std::string quoted_excerpt(std::string_view text) {
-  constexpr std::size_t longest = 24;
-  std::string result = "'";
-  for (const char letter : text.substr(0, longest)) result += letter >= ' ' && letter <= '~' ? letter : '?';
-  return result + (text.size() > longest ? "...'" : "'");
-}
-
 /// Each function first skips white space and comments. Errors go through `source`, which names the file.
 class literal_reader {
  public:

@@ -1,0 +1,150 @@
+// Saves safetensors files, laid out as the safetensors package lays them out.
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <functional>
+#include <map>
+#include <string>
+#include <string_view>
+#include <utility>
+#include <vector>
+
+#include <einloom/core/concepts.hpp>
+#include <einloom/core/tensor.hpp>
+#include <einloom/core/view.hpp>
+#include <einloom/io/elements.hpp>
+#include <einloom/io/file.hpp>
+#include <einloom/io/safetensors_header.hpp>
+
+namespace einloom {
+namespace detail {
+struct safetensors_writer;
+}
+
+/// A name and host data of any type and rank, to be saved. It shares a tensor's or a view's buffer, and
+/// evaluates an expression.
+class named_tensor {
+ public:
+  template <detail::stored_or_lazy X>
+  named_tensor(std::string name, const X& x) : name_(std::move(name)) {
+    detail::check_host_access<detail::home_space<X>>();
+    if constexpr (detail::lazy<X>) {
+      hold(view(tensor<typename X::value_type, X::rank>(x)));
+    } else if constexpr (detail::has_buffer<X>) {
+      hold(view<const typename X::value_type, X::rank>(x));
+    } else {
+      hold(x);
+    }
+  }
+
+ private:
+  friend struct detail::safetensors_writer;
+
+  template <class X>
+  void hold(const X& x) {
+    using value_type = typename X::value_type;
+    type_ = detail::dtype_of<value_type>;
+    for (const index_t extent : x.shape()) shape_.push_back(extent);
+    write_ = [x](detail::byte_sink& sink) {
+      detail::write_elements<value_type>(sink, x.data(), x.shape().data(), x.strides().data(), int{X::rank});
+    };
+  }
+
+  std::string name_;
+  detail::dtype type_{};
+  std::vector<index_t> shape_;
+  std::function<void(detail::byte_sink&)> write_;
+};
+
+namespace detail {
+
+inline std::string json_string(std::string_view text) {
+  std::string result = "\"";
+  for (const char letter : text) {
+    if ((letter & 0xe0) == 0) {
+      result += {'\\', 'u', '0', '0', "01"[letter >> 4], "0123456789abcdef"[letter & 15]};
+    } else {
+      if (letter == '"' || letter == '\\') result += '\\';
+      result += letter;
+    }
+  }
+  return result + '"';
+}
+
+struct safetensors_writer {
+  const std::string& path;
+  std::vector<const named_tensor*> order{};
+  std::string header = "{";
+  std::uint64_t data_bytes = 0;
+
+  void add_metadata(const std::map<std::string, std::string>& metadata) {
+    if (metadata.empty()) return;
+    header += json_string(safetensors_metadata_key) + ":{";
+    for (const auto& [key, text] : metadata) header += json_string(key) + ':' + json_string(text) + ',';
+    header.back() = '}';
+  }
+
+  void add_tensors(const std::vector<named_tensor>& tensors) {
+    std::map<std::string_view, const named_tensor*> by_name;
+    for (const named_tensor& x : tensors) {
+      if (x.name_ == safetensors_metadata_key) refuse(x, "is a name that the format keeps for itself");
+      if (x.type_ == dtype::c128) refuse(x, "is complex128, which the format lacks; use el::cast");
+      if (!by_name.emplace(x.name_, &x).second) refuse(x, "is given twice");
+    }
+    for (std::size_t row = std::size(safetensors_types); row-- > 0;) {
+      for (const auto& [name, x] : by_name) {
+        if (safetensors_types[row].is(x->type_)) add_tensor(*x, safetensors_types[row]);
+      }
+    }
+  }
+
+  void add_tensor(const named_tensor& x, const safetensors_type& type) {
+    const std::uint64_t begin = data_bytes;
+    const index_t size = size_if_valid(x.shape_.data(), static_cast<int>(x.shape_.size()), 1);
+    data_bytes += static_cast<std::uint64_t>(size) * static_cast<std::uint64_t>(type.bits / 8);
+    if (header.size() > 1) header += ',';
+    header += json_string(x.name_) + ":{\"dtype\":" + json_string(type.code) + ",\"shape\":[";
+    for (const index_t extent : x.shape_)
+      header += (header.back() == '[' ? "" : ",") + std::to_string(extent);
+    header += "],\"data_offsets\":[" + std::to_string(begin) + ',' + std::to_string(data_bytes) + "]}";
+    order.push_back(&x);
+  }
+
+  void write() {
+    if (!little_endian) fail_saving(path, "saving safetensors needs a little-endian machine");
+    header += '}';
+    header.append(-header.size() % safetensors_length_bytes, ' ');
+    const std::uint64_t length = header.size();
+    if (length > safetensors_header_limit) {
+      fail_saving(
+          path, "the header would pass the limit of " + std::to_string(safetensors_header_limit) + " bytes");
+    }
+    if (safetensors_header unused; !parse_safetensors_json(header, unused).empty()) {
+      fail_saving(path, "a name or the metadata is not UTF-8");
+    }
+    file_sink sink(path);
+    sink.write(&length, sizeof length);
+    sink.write(header.data(), header.size());
+    for (const named_tensor* x : order) x->write_(sink);
+    sink.commit();
+  }
+
+  [[noreturn]] void refuse(const named_tensor& x, const char* cause) const {
+    fail_saving(path, quoted_name(x.name_) + " " + cause);
+  }
+};
+
+}  // namespace detail
+
+/// `save_safetensors(path, {{"weight", w}, {"bias", b}})`. If it throws, a file that was at `path` is still
+/// whole.
+inline void save_safetensors(const detail::file_path& path, const std::vector<named_tensor>& tensors,
+                             const std::map<std::string, std::string>& metadata = {}) {
+  detail::safetensors_writer writer{path.text};
+  writer.add_metadata(metadata);
+  writer.add_tensors(tensors);
+  writer.write();
+}
+
+}  // namespace einloom
