@@ -40,7 +40,7 @@ endfunction()
 
 # A fork after a kernel has run would blind ThreadSanitizer, so the planted faults have their own program.
 einloom_add_emulated_cases(emulator/faults cuda/emulator/checks/planted_accesses.cpp
-                           cuda/emulator/checks/planted_orderings.cpp)
+                           cuda/emulator/checks/planted_orderings.cpp cuda/emulator/checks/planted_grids.cpp)
 einloom_add_emulated_cases(emulator/counters_and_runtime cuda/emulator/checks/counters.cpp
                            cuda/emulator/checks/runtime.cpp)
 

@@ -1,6 +1,6 @@
-// What a kernel does that is not plain CUDA C++: memory, asynchronous copies and the tensor cores, and
-// where libraries are found. The tests put another header in its place, and so run the kernels' own source on
-// the CPU.
+// What a kernel does that is not plain CUDA C++: memory, asynchronous copies, the grid's barrier and the
+// tensor cores, and where libraries are found. The tests put another header in its place, and so run the
+// kernels' own source on the CPU.
 #pragma once
 
 #include <cuda_runtime.h>
@@ -8,6 +8,7 @@
 #ifdef __CUDACC__
 #define EINLOOM_KERNELS
 
+#include <cooperative_groups.h>
 #include <dlfcn.h>
 
 #include <cstddef>
@@ -28,6 +29,7 @@ __device__ __forceinline__ std::byte* shared_memory() {
 }
 
 /// Every access of a kernel to global or shared memory is one of these two. `from` is aligned as `T` is.
+/// No load may take the read-only path, which would miss what an earlier part of the same launch has written.
 template <class T>
 __device__ __forceinline__ T load(const T* from) {
   return *from;
@@ -36,6 +38,18 @@ template <class T>
 __device__ __forceinline__ void store(T* to, T value) {
   *to = value;
 }
+
+/// Starts to bring a line into the second-level cache.
+__device__ __forceinline__ void prefetch(const void* global) {
+  asm volatile("prefetch.global.L2 [%0];" ::"l"(__cvta_generic_to_global(global)));
+}
+
+/// Waits for every thread of a cooperative launch, and orders their accesses.
+__device__ __forceinline__ void sync_grid() { cooperative_groups::this_grid().sync(); }
+
+/// How a kernel takes many kilobytes of arguments.
+template <class Arguments>
+using large_parameter = Arguments;
 
 __device__ __forceinline__ unsigned shared_address(const void* shared) {
   return static_cast<unsigned>(__cvta_generic_to_shared(shared));

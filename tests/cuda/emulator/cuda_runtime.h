@@ -5,6 +5,7 @@
 #define EINLOOM_EMULATED
 
 #include <cstddef>
+#include <type_traits>
 #include <utility>
 
 #include "emulator.hpp"
@@ -29,6 +30,7 @@
   X(cudaErrorIllegalAddress, 700, "illegal address")                                            \
   X(cudaErrorLaunchOutOfResources, 701, "the launch asks for too much")                         \
   X(cudaErrorLaunchFailure, 719, "a kernel failed")                                             \
+  X(cudaErrorCooperativeLaunchTooLarge, 720, "not all blocks can be resident")                  \
   X(cudaErrorNotSupported, 801, "not supported")                                                \
   X(cudaErrorStreamCaptureUnsupported, 900, "not allowed during a capture")                     \
   X(cudaErrorStreamCaptureInvalidated, 901, "an earlier error has ended the capture")           \
@@ -72,6 +74,7 @@ enum cudaDeviceAttr {
   cudaDevAttrL2CacheSize,
   cudaDevAttrWarpSize,
   cudaDevAttrMemoryPoolsSupported,
+  cudaDevAttrCooperativeLaunch,
   cudaDevAttrPageableMemoryAccess
 };
 enum cudaMemcpyKind {
@@ -210,14 +213,23 @@ struct erased_kernel {
 };
 
 cudaError_t launch(const erased_kernel& kernel, dim3 grid, dim3 block, void** arguments,
-                   std::size_t shared_bytes, cudaStream_t stream);
+                   std::size_t shared_bytes, cudaStream_t stream, bool cooperative);
+cudaError_t find_occupancy(int* blocks, void (*function)(), int threads, std::size_t shared_bytes);
 cudaError_t set_kernel_attribute(void (*function)(), cudaFuncAttribute attribute, int value);
 
 template <class... Arguments, std::size_t... K>
 auto caller_of(std::index_sequence<K...>) {
   return +[](void (*function)(), [[maybe_unused]] void* const* arguments) {
-    reinterpret_cast<void (*)(Arguments...)>(function)(*static_cast<const Arguments*>(arguments[K])...);
+    reinterpret_cast<void (*)(Arguments...)>(function)(
+        *static_cast<const std::remove_reference_t<Arguments>*>(arguments[K])...);
   };
+}
+
+template <class... Arguments>
+erased_kernel erase(void (*kernel)(Arguments...)) {
+  static constexpr std::size_t sizes[] = {sizeof(Arguments)..., 0};
+  return {reinterpret_cast<void (*)()>(kernel),
+          caller_of<Arguments...>(std::index_sequence_for<Arguments...>{}), sizes};
 }
 
 void set_attribute(cudaDeviceAttr attribute, int value);  ///< of every device
@@ -231,10 +243,22 @@ void fail_calls(const char* call, cudaError_t status, int times = 1, int skipped
 template <class... Arguments>
 cudaError_t cudaLaunchKernel(void (*kernel)(Arguments...), dim3 grid, dim3 block, void** arguments,
                              std::size_t shared_bytes = 0, cudaStream_t stream = nullptr) {
-  static constexpr std::size_t sizes[] = {sizeof(Arguments)..., 0};
-  const auto call = einloom::emulator::caller_of<Arguments...>(std::index_sequence_for<Arguments...>{});
-  return einloom::emulator::launch({reinterpret_cast<void (*)()>(kernel), call, sizes}, grid, block,
-                                   arguments, shared_bytes, stream);
+  return einloom::emulator::launch(einloom::emulator::erase(kernel), grid, block, arguments, shared_bytes,
+                                   stream, false);
+}
+
+template <class... Arguments>
+cudaError_t cudaLaunchCooperativeKernel(void (*kernel)(Arguments...), dim3 grid, dim3 block, void** arguments,
+                                        std::size_t shared_bytes = 0, cudaStream_t stream = nullptr) {
+  return einloom::emulator::launch(einloom::emulator::erase(kernel), grid, block, arguments, shared_bytes,
+                                   stream, true);
+}
+
+template <class... Arguments>
+cudaError_t cudaOccupancyMaxActiveBlocksPerMultiprocessor(int* blocks, void (*kernel)(Arguments...),
+                                                          int threads, std::size_t shared_bytes) {
+  return einloom::emulator::find_occupancy(blocks, reinterpret_cast<void (*)()>(kernel), threads,
+                                           shared_bytes);
 }
 
 template <class... Arguments>

@@ -20,6 +20,8 @@ struct options {
   bool host_is_device = false;
   bool finds_races = true;
   bool runs_last_block_first = false;
+  /// What every kernel is taken to need for each thread, where its resident blocks are counted.
+  int registers = 255;
   /// Fills in the `traffic` of each logged launch, which takes time.
   bool counts = false;
   /// Kernels are logged, but do not run, so that any size is quick.
@@ -51,6 +53,8 @@ struct traffic {
   shared_traffic shared_read, shared_written;
   std::int64_t barriers = 0;           ///< one for each block that passes one
   std::int64_t shuffles = 0, mma = 0;  ///< one for each warp
+  std::int64_t grid_barriers = 0;      ///< one for the whole grid
+  std::int64_t prefetches = 0;         ///< one for each thread
   std::int64_t atomics = 0;            ///< one for each thread
 };
 

@@ -11,6 +11,14 @@
 
 #include "cuda/cases/checks.hpp"
 
+#if defined(__SANITIZE_THREAD__)
+#define EINLOOM_THREAD_SANITIZER
+#elif defined(__has_feature)
+#if __has_feature(thread_sanitizer)
+#define EINLOOM_THREAD_SANITIZER
+#endif
+#endif
+
 namespace einloom::cases {
 
 using namespace detail::gpu;
@@ -31,11 +39,14 @@ struct trial {
   std::size_t shared_bytes = 256;
   /// Takes the place of a plain launch.
   void (*start)(const trial&, copying) = nullptr;
+  bool cooperative = false;
 
   void launch(copying given, cudaStream_t stream = nullptr) const {
     void* arguments[] = {&given};
     if (const cudaError_t status =
-            cudaLaunchKernel(kernel, blocks, threads, arguments, shared_bytes, stream)) {
+            cooperative
+                ? cudaLaunchCooperativeKernel(kernel, blocks, threads, arguments, shared_bytes, stream)
+                : cudaLaunchKernel(kernel, blocks, threads, arguments, shared_bytes, stream)) {
       std::fprintf(stderr, "%s\n", cudaGetErrorName(status));
       _exit(1);
     }

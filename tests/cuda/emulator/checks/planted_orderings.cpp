@@ -133,12 +133,7 @@ CASE("races are found in host memory, where it is allowed") {
   CHECK(caught({.kernel = two_blocks_write, .start = on_host}, "a race in host memory"));
 }
 
-#if defined(__has_feature) && !defined(__SANITIZE_THREAD__)
-#if __has_feature(thread_sanitizer)
-#define EINLOOM_THREAD_SANITIZER
-#endif
-#endif
-#if defined(EINLOOM_THREAD_SANITIZER) || defined(__SANITIZE_THREAD__)
+#ifdef EINLOOM_THREAD_SANITIZER
 CASE("ThreadSanitizer finds races by itself") {
   einloom::emulator::settings().finds_races = false;
   for (const trial& each : races) {

@@ -116,6 +116,14 @@ void copy_async(void* shared, const void* global, int bytes) {
   std::memset(shared, poison, 16);
 }
 
+void prefetch(const void* global) {
+  this_thread();
+  const allocation* const found = allocation_before(global);
+  if ((found == nullptr || !found->holds(global, 1)) && !settings().allows_host_memory)
+    fault("a prefetch at %p is outside every allocation", global);
+  if (running.counted != nullptr) ++running.counted->prefetches;
+}
+
 void commit_copies() { ++this_thread().groups; }
 
 void wait_for_copies(int pending) {

@@ -23,7 +23,8 @@ struct device_state {
                                            {cudaDevAttrComputeCapabilityMajor, 9},
                                            {cudaDevAttrL2CacheSize, 50 << 20},
                                            {cudaDevAttrWarpSize, 32},
-                                           {cudaDevAttrMemoryPoolsSupported, 1}};
+                                           {cudaDevAttrMemoryPoolsSupported, 1},
+                                           {cudaDevAttrCooperativeLaunch, 1}};
   std::map<std::pair<int, void (*)()>, int> opted_in;
   std::map<std::string, std::int64_t, std::less<>> calls;
   std::string failing_call;
@@ -39,16 +40,35 @@ thread_local cudaError_t last_error = cudaSuccess;
 
 bool exists(int device) { return device >= 0 && device < settings().devices; }
 
+std::size_t most_shared_bytes_of(void (*function)()) {
+  const auto opted = state().opted_in.find({own_device, function});
+  return static_cast<std::size_t>(
+      opted != state().opted_in.end() ? opted->second : attribute_of(cudaDevAttrMaxSharedMemoryPerBlock));
+}
+
+/// On one multiprocessor.
+int resident_blocks(void (*function)(), int threads, std::size_t shared_bytes) {
+  constexpr int most_blocks = 32, registers = 64 << 10, reserved_bytes = 1 << 10;
+  if (shared_bytes > most_shared_bytes_of(function)) return 0;
+  const int padded = (threads + 31) / 32 * 32;
+  return std::min({most_blocks, attribute_of(cudaDevAttrMaxThreadsPerMultiProcessor) / padded,
+                   registers / (padded * ((settings().registers + 7) / 8 * 8)),
+                   attribute_of(cudaDevAttrMaxSharedMemoryPerMultiprocessor) /
+                       (static_cast<int>(shared_bytes) + reserved_bytes)});
+}
+
 cudaError_t check_shape(const kernel_launch& made) {
   const dim3 &grid = made.grid, &block = made.block;
   const std::uint64_t threads = std::uint64_t{block.x} * block.y * block.z;
   if (threads == 0 || threads > static_cast<unsigned>(attribute_of(cudaDevAttrMaxThreadsPerBlock)) ||
       grid.x == 0 || grid.y == 0 || grid.z == 0 || grid.x > INT_MAX || grid.y > 65535 || grid.z > 65535)
     return cudaErrorInvalidConfiguration;
-  const auto opted = state().opted_in.find({made.device, made.kernel.function});
-  const int most =
-      opted != state().opted_in.end() ? opted->second : attribute_of(cudaDevAttrMaxSharedMemoryPerBlock);
-  return made.shared_bytes > static_cast<std::size_t>(most) ? cudaErrorInvalidValue : cudaSuccess;
+  if (made.shared_bytes > most_shared_bytes_of(made.kernel.function)) return cudaErrorInvalidValue;
+  if (!made.cooperative) return cudaSuccess;
+  if (attribute_of(cudaDevAttrCooperativeLaunch) == 0) return cudaErrorNotSupported;
+  const int resident = resident_blocks(made.kernel.function, static_cast<int>(threads), made.shared_bytes) *
+                       attribute_of(cudaDevAttrMultiProcessorCount);
+  return std::int64_t{grid.x} * grid.y * grid.z > resident ? cudaErrorCooperativeLaunchTooLarge : cudaSuccess;
 }
 
 void run_and_log(const kernel_launch& made) {
@@ -122,11 +142,11 @@ std::vector<launch_record> finish_log() {
 }
 
 cudaError_t launch(const erased_kernel& kernel, dim3 grid, dim3 block, void** arguments,
-                   std::size_t shared_bytes, cudaStream_t stream) {
-  return runtime_call("cudaLaunchKernel", [&] {
+                   std::size_t shared_bytes, cudaStream_t stream, bool cooperative) {
+  return runtime_call(cooperative ? "cudaLaunchCooperativeKernel" : "cudaLaunchKernel", [&] {
     constexpr std::size_t most_argument_bytes = 32764;
-    const auto made =
-        std::make_shared<kernel_launch>(kernel_launch{kernel, grid, block, shared_bytes, own_device, {}});
+    const auto made = std::make_shared<kernel_launch>(
+        kernel_launch{kernel, grid, block, shared_bytes, own_device, cooperative, {}});
     if (const cudaError_t refused = check_shape(*made)) return refused;
     const CUstream_st* const queue = find_stream(stream);
     if (queue == nullptr || queue->device != own_device) return cudaErrorInvalidResourceHandle;
@@ -137,6 +157,14 @@ cudaError_t launch(const erased_kernel& kernel, dim3 grid, dim3 block, void** ar
     }
     if (total > most_argument_bytes) return cudaErrorInvalidValue;
     return enqueue(stream, cudaGraphNodeTypeKernel, [made] { run_and_log(*made); });
+  });
+}
+
+cudaError_t find_occupancy(int* blocks, void (*function)(), int threads, std::size_t shared_bytes) {
+  return runtime_call("cudaOccupancyMaxActiveBlocksPerMultiprocessor", [&] {
+    if (threads <= 0) return cudaErrorInvalidValue;
+    *blocks = resident_blocks(function, threads, shared_bytes);
+    return cudaSuccess;
   });
 }
 

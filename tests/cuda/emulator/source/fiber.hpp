@@ -4,6 +4,7 @@
 #pragma once
 
 #include <cstddef>
+#include <vector>
 
 #ifndef __x86_64__
 #include <ucontext.h>
@@ -12,7 +13,19 @@
 namespace einloom::emulator {
 
 class fiber {
+#ifdef __x86_64__
+  using context = void*;  ///< the stack pointer
+#else
+  using context = ucontext_t;
+#endif
+
  public:
+  /// Where a fiber had come to. Thousands of threads can so wait, on the stacks of one block.
+  struct image {
+    context registers{};
+    std::vector<char> stack;
+  };
+
   /// The calling thread's own stack.
   fiber();
   /// `body` never returns. Fibers with different `number`s do not compete for the same sets of the cache.
@@ -22,6 +35,10 @@ class fiber {
 
   /// This is the running fiber. It orders no accesses for ThreadSanitizer.
   void switch_to(fiber& next);
+
+  /// Neither is for the running fiber. An image goes back to the fiber that it came from.
+  void save(image& to) const;
+  void restore(const image& from);
 
   bool holds(const void* address) const { return depth_of(address) < size_; }
   std::size_t depth_of(const void* address) const {
@@ -36,11 +53,8 @@ class fiber {
   const void* bottom_ = nullptr;
   std::size_t size_ = 0;
   void *race_state_ = nullptr, *fake_stack_ = nullptr;
-#ifdef __x86_64__
-  void* stack_pointer_ = nullptr;
-#else
-  ucontext_t context_{};
-#endif
+  std::size_t used_ = 0;  ///< no less than the depth at which it waits
+  context context_{};
 };
 
 bool has_thread_sanitizer();

@@ -1,4 +1,5 @@
 // The state of the kernel that is running. There is one at a time, and it runs one block at a time.
+// In a cooperative launch each block runs up to the grid's next barrier, and is then set aside.
 #pragma once
 
 #include <cuda_runtime.h>
@@ -56,7 +57,7 @@ struct pending_copy {
 };
 
 struct device_thread {
-  enum { ready, at_barrier, in_warp_op, finished } state = finished;
+  enum { ready, at_barrier, at_grid_barrier, in_warp_op, finished } state = finished;
   std::unique_ptr<fiber> stack;
   const char* file = nullptr;
   int line = 0;
@@ -85,6 +86,7 @@ struct kernel_launch {
   dim3 grid, block;
   std::size_t shared_bytes;
   int device;
+  bool cooperative;
   std::vector<std::vector<std::max_align_t>> arguments;
 };
 
@@ -94,6 +96,7 @@ struct running_kernel {
   device_thread* self = nullptr;  ///< null while the scheduler runs
   unsigned thread = 0, threads = 0;
   traffic* counted = nullptr;  ///< null unless it is being counted
+  /// `launch_start` moves on at each barrier of the grid, which orders all that a launch would.
   tick now = 1, launch_start = 0, block_start = 0, last_barrier = 0;
 };
 

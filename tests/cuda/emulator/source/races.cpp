@@ -1,6 +1,6 @@
 // Finds two accesses of one launch to the same byte, one of them a write, that nothing orders. Barriers and
 // __syncwarp order a block's threads. Blocks are ordered by a fence and then an atomic in the one, and an
-// atomic in the other, whatever the address of the atomics.
+// atomic in the other, whatever the address of the atomics, or by a barrier of the grid.
 #include <algorithm>
 
 #include "kernel.hpp"

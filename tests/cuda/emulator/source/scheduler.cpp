@@ -4,6 +4,7 @@
 #include <cstdio>
 #include <cstdlib>
 #include <cstring>
+#include <einloom/cuda/seam.hpp>
 #include <exception>
 
 #include "../../cases/kernel_name.hpp"
@@ -17,7 +18,8 @@ namespace {
 
 fiber* scheduler = nullptr;
 void* const* arguments = nullptr;
-std::uint64_t launch_edge;
+std::uint64_t launch_edge, grid_edges[2];
+unsigned grid_barriers_passed = 0;
 int votes_for = 0, votes_against = 0;
 
 uint3 position(std::uint64_t number, const dim3& extents) {
@@ -60,46 +62,139 @@ void run_warp(unsigned first) {
   if (running.counted != nullptr) close_requests();
 }
 
-/// As on a GPU, a barrier does not wait for threads that have returned. Returns false if all have.
-bool pass_barrier() {
+/// Where a thread waits.
+struct barrier_site {
+  const char* file = nullptr;
+  int line = 0;
+
+  bool operator==(const barrier_site& other) const {
+    return line == other.line && (file == other.file || std::strcmp(file, other.file) == 0);
+  }
+};
+
+/// As on a GPU, a block's barrier does not wait for threads that have returned. Returns false if all have, or
+/// if they are at the grid's barrier, which is then `reached`.
+bool pass_barrier(barrier_site& reached) {
   const device_thread* first = nullptr;
+  unsigned waiting = 0;
   votes_for = votes_against = 0;
   for (unsigned t = 0; t < running.threads; ++t) {
     device_thread& thread = running.place->threads[t];
     if (thread.state == device_thread::finished) continue;
     if (first == nullptr) first = &thread;
-    if (thread.line != first->line ||
-        (thread.file != first->file && std::strcmp(thread.file, first->file) != 0)) {
+    if (barrier_site{thread.file, thread.line} != barrier_site{first->file, first->line} ||
+        thread.state != first->state) {
       fault("not all threads reach the barrier at %s:%d; thread %u is at %s:%d", first->file, first->line, t,
             thread.file, thread.line);
     }
     ++(thread.value != 0 ? votes_for : votes_against);
-    thread.state = device_thread::ready;
+    ++waiting;
   }
   if (first == nullptr) return false;
+  if (first->state == device_thread::at_grid_barrier) {
+    if (waiting != running.threads)
+      fault("not all threads reach the grid's barrier at %s:%d; some have returned", first->file,
+            first->line);
+    reached = {first->file, first->line};
+    return false;
+  }
+  for (unsigned t = 0; t < running.threads; ++t) {
+    device_thread& thread = running.place->threads[t];
+    if (thread.state != device_thread::finished) thread.state = device_thread::ready;
+  }
   ++running.place->barriers_passed;
   running.last_barrier = ++running.now;
   if (running.counted != nullptr) ++running.counted->barriers;
   return true;
 }
 
-void run_block(multiprocessor& place) {
-  running.place = &place;
+/// A block that is not running: one that waits for the grid, or one that has yet to start.
+class parked_block {
+ public:
+  void save(multiprocessor& place) {
+    const unwatched hidden;
+    shared_.assign(place.shared, place.shared + running.launch->shared_bytes);
+    threads_.resize(running.threads);
+    for (unsigned t = 0; t < running.threads; ++t) {
+      place.threads[t].stack->save(threads_[t].stack);
+      threads_[t].copies = place.threads[t].copies;
+      threads_[t].groups = place.threads[t].groups;
+    }
+  }
+
+  void restore(multiprocessor& place) const {
+    const unwatched hidden;
+    std::copy(shared_.begin(), shared_.end(), place.shared);
+    for (unsigned t = 0; t < running.threads; ++t) {
+      place.threads[t].stack->restore(threads_[t].stack);
+      place.threads[t].copies = threads_[t].copies;
+      place.threads[t].groups = threads_[t].groups;
+    }
+  }
+
+ private:
+  struct parked_thread {
+    fiber::image stack;
+    std::vector<pending_copy> copies;
+    int groups = 0;
+  };
+  std::vector<std::byte> shared_;
+  std::vector<parked_thread> threads_;
+};
+
+void clear_place(multiprocessor& place) {
   {
     const unwatched hidden;
     std::memset(place.shared, poison, running.launch->shared_bytes);
-    start_block_history();
   }
   for (unsigned t = 0; t < running.threads; ++t) {
     device_thread& thread = place.threads[t];
     if (thread.stack == nullptr) thread.stack = std::make_unique<fiber>(serve_blocks, t);
-    thread.state = device_thread::ready;
     thread.copies.clear();
   }
+}
+
+/// Runs the block that has its `turn` to its end, or to the barrier of the grid that it returns.
+barrier_site run_block(multiprocessor& place, std::uint64_t turn, std::uint64_t blocks) {
+  blockIdx = position(settings().runs_last_block_first ? blocks - 1 - turn : turn, gridDim);
+  running.place = &place;
+  {
+    const unwatched hidden;
+    start_block_history();
+  }
+  for (unsigned t = 0; t < running.threads; ++t) place.threads[t].state = device_thread::ready;
+  barrier_site reached;
   do {
     for (unsigned first = 0; first < running.threads; first += 32) run_warp(first);
-  } while (pass_barrier());
+  } while (pass_barrier(reached));
   ++place.blocks_run;
+  return reached;
+}
+
+void run_resident_blocks(multiprocessor* const* places, std::uint64_t blocks) {
+  std::vector<parked_block> parked(blocks);
+  parked_block fresh[2];
+  for (int k = 0; k < 2; ++k) {
+    clear_place(*places[k]);
+    fresh[k].save(*places[k]);
+  }
+  for (bool started = false;; started = true) {
+    barrier_site awaited;
+    for (std::uint64_t b = 0; b < blocks; ++b) {
+      (started ? parked[b] : fresh[b % 2]).restore(*places[b % 2]);
+      const barrier_site reached = run_block(*places[b % 2], b, blocks);
+      if (b == 0) awaited = reached;
+      if (reached != awaited) {
+        const barrier_site& named = awaited.file != nullptr ? awaited : reached;
+        fault("not all blocks reach the grid's barrier at %s:%d", named.file, named.line);
+      }
+      if (reached.file != nullptr) parked[b].save(*places[b % 2]);
+    }
+    if (awaited.file == nullptr) return;
+    ++grid_barriers_passed;
+    running.launch_start = ++running.now;
+    if (running.counted != nullptr) ++running.counted->grid_barriers;
+  }
 }
 
 }  // namespace
@@ -121,9 +216,10 @@ void run_kernel(const kernel_launch& launch, traffic* counted) {
   running.launch_start = ++running.now;
   release_edge(&launch_edge);
   const std::uint64_t blocks = std::uint64_t{gridDim.x} * gridDim.y * gridDim.z;
-  for (std::uint64_t b = 0; b < blocks; ++b) {
-    blockIdx = position(settings().runs_last_block_first ? blocks - 1 - b : b, gridDim);
-    run_block(*places[b % 2]);
+  if (launch.cooperative) run_resident_blocks(places, blocks);
+  for (std::uint64_t b = 0; b < blocks && !launch.cooperative; ++b) {
+    clear_place(*places[b % 2]);
+    run_block(*places[b % 2], b, blocks);
   }
   for (multiprocessor* place : places) acquire_edge(&place->block_edges[place->blocks_run % 2]);
   if (counted != nullptr) finish_counts();
@@ -146,6 +242,20 @@ int meet_block(const char* file, int line, bool vote, bool against) {
   wait_as(device_thread::at_barrier);
   acquire_edge(edge);
   return against ? votes_against : votes_for;
+}
+
+void sync_grid(const char* file, int line) {
+  device_thread& self = this_thread();
+  if (!running.launch->cooperative) fault("a barrier of the grid needs a cooperative launch");
+  self.file = file;
+  self.line = line;
+  multiprocessor& place = *running.place;
+  void* const edge = &grid_edges[grid_barriers_passed % 2];
+  release_edge(edge);
+  release_edge(&place.block_edges[(place.blocks_run + 1) % 2]);
+  wait_as(device_thread::at_grid_barrier);
+  acquire_edge(&place.block_edges[place.blocks_run % 2]);
+  acquire_edge(edge);
 }
 
 std::uint64_t meet_warp(warp_op operation, unsigned mask, std::uint64_t value, int lane, int width) {

@@ -12,6 +12,8 @@ namespace einloom::emulator {
 
 std::byte* shared_memory();
 void copy_async(void* shared, const void* global, int bytes);
+void prefetch(const void* global);
+void sync_grid(const char* file = __builtin_FILE(), int line = __builtin_LINE());
 void commit_copies();
 void wait_for_copies(int pending);
 void load_matrices(std::uint32_t* to, const void* shared_row, bool transposed);
@@ -26,7 +28,13 @@ namespace einloom::detail::gpu {
 
 using emulator::commit_copies;
 using emulator::copy_async;
+using emulator::prefetch;
 using emulator::shared_memory;
+using emulator::sync_grid;
+
+/// By value, every thread of every resident block would have a copy on its stack.
+template <class Arguments>
+using large_parameter = const Arguments&;
 
 inline void* library_function(const char* library, const char* name) {
   return emulator::fake_library == nullptr ? nullptr : emulator::fake_library(library, name);
