@@ -23,6 +23,7 @@
 #include <einloom/ops/pack.hpp>
 #include <einloom/ops/prepare.hpp>
 #include <einloom/ops/reduce.hpp>
+#include <einloom/ops/scan.hpp>
 #include <einloom/ops/scatter.hpp>
 #include <einloom/ops/shape.hpp>
 #include <einloom/ops/transfer.hpp>

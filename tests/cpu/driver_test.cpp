@@ -119,7 +119,7 @@ checked_vector<bytes> run_driver(const plan& p, interpreted_kernels& kernels, co
                                  uniforms.data(), threads, storage.data());
   seen.count(run);
   guarded_bytes scratch(static_cast<index_t>(run.scratch_bytes()));
-  execute(run, scratch.data());
+  execute(run, scratch.data(), {0, run.bound.program->nests.size()});
   seen.margins += kernels.margins;
   seen.jams += kernels.jams;
   seen.direct_scatters += kernels.direct_scatters;

@@ -26,7 +26,7 @@ std::string failure_of(const plan& p, const dense_arguments& given) {
 }
 
 TEST_CASE("a plan gives its graph's values under any schedule") {
-  int with_scratch = 0, with_temporaries = 0, with_hoisting = 0, with_windows = 0;
+  int with_scratch = 0, with_temporaries = 0, with_hoisting = 0, with_windows = 0, with_slices = 0;
   for_each_seed(4000, [&](std::uint64_t seed) {
     CAPTURE(seed);
     random_source random(seed);
@@ -35,6 +35,7 @@ TEST_CASE("a plan gives its graph's values under any schedule") {
     REQUIRE(complaint_about(p) == "");
     CHECK(difference(interpret(p, given, random.between(1, 3)), interpret(traced, given)) == "");
     with_windows += p.windows.empty() ? 0 : 1;
+    with_slices += p.count_of(buffer_kind::slice);
     with_scratch += p.count_of(buffer_kind::scratch);
     with_temporaries += p.count_of(buffer_kind::temporary);
     for (const stage& s : p.stages) {
@@ -46,10 +47,11 @@ TEST_CASE("a plan gives its graph's values under any schedule") {
   CHECK(with_temporaries > 100);
   CHECK(with_hoisting > 10);
   CHECK(with_windows > 100);
+  CHECK(with_slices > 100);
 }
 
 TEST_CASE("a plan gives the values of a network of contractions, in any tiles and chunks") {
-  int chunked = 0, online = 0, laid_out = 0, contractions = 0, skipping = 0;
+  int chunked = 0, online = 0, laid_out = 0, contractions = 0, skipping = 0, packed = 0, folded = 0;
   for_each_seed(1200, [&](std::uint64_t seed) {
     CAPTURE(seed);
     random_source random(seed);
@@ -66,8 +68,11 @@ TEST_CASE("a plan gives the values of a network of contractions, in any tiles an
     }
     for (const nest& n : p.nests) skipping += n.masked_stage != none ? 1 : 0;
     for (const plan_buffer& b : p.buffers) laid_out += b.innermost != none ? 1 : 0;
+    for (const node& n : g.nodes) packed += n.packs ? 1 : 0;
+    for (const technique t : g.fired) folded += t == technique::weight_folding ? 1 : 0;
   });
-  for (const int count : {chunked, online, laid_out, contractions, skipping}) CHECK(count > 50);
+  for (const int count : {chunked, online, laid_out, contractions, skipping, packed, folded})
+    CHECK(count > 50);
 }
 
 /// x - max(x, 1): a fold into scratch and then a map, under a loop over rows.

@@ -73,7 +73,8 @@ class interpreted_kernels : public interpreted_bodies {
       }
     }
     const driver_needs needs = needs_of(p);
-    table = make_kernel_table<driver_needs{31, true, true, true, true, true}, native>(stages_.data());
+    table =
+        make_kernel_table<driver_needs{31, true, true, true, true, true, true, true}, native>(stages_.data());
     table.run_team = start_team;
     table.by_size[2].pick = [](const selection& columns) {
       ++(columns.windows == nullptr ? current_->patterns : current_->shuffles);

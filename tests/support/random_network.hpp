@@ -17,6 +17,7 @@ class network_generator {
 
   random_case generate() {
     id x = input({random_.pick({1, 1, 2, 3}), extent(), extent()});
+    freezes_ = random_.one_in(3);
     for (int steps = random_.between(1, 4); steps > 0; --steps) {
       values_.push_back(x);
       x = step(random_.one_in(3) ? disturbed(x) : x);
@@ -47,7 +48,9 @@ class network_generator {
     dense_values data(dtype::f64, rank, region);
     for (any_scalar& x : data.items) x.real = random_.between(-3, 3);
     given_.inputs.push_back(data);
-    return b_.input(dtype::f64, rank, unknown);
+    const id n = b_.input(dtype::f64, rank, unknown);
+    b_.nodes[n].within = freezes_ && !random_.one_in(5) ? set_up : none;
+    return n;
   }
 
   /// Work that packing takes, or that it must leave to a stage before.
@@ -142,15 +145,57 @@ class network_generator {
     }
   }
 
+  /// Scales and shifts along one axis, as a batch norm has.
+  id rescaled(id x, int axis) {
+    for (int k = random_.below(4); k > 0; --k) {
+      const index_t n = random_.one_in(6) ? 1 : extent(x, axis);
+      const id each = random_.one_in(6) ? number(2) : axis == 2 ? input({n}) : input({n, 1});
+      const op operation = random_.pick({op::add, op::subtract, op::multiply});
+      x = random_.one_in(4) ? map(operation, each, x) : map(operation, x, each);
+    }
+    return x;
+  }
+
+  /// A recurrent layer along the rows, or a stack of layers.
+  id recurrent(id x) {
+    const index_t width = extent(x, 2);
+    const bool layers = random_.one_in(2);
+    const id xs = layers ? input({random_.between(0, 3), width, width}) : x;
+    const id start = layers ? x : input({extent(x, 0), width});
+    const id scan = open_scan(b_, b_.shape_of(xs)[layers ? 0 : 1]);
+    const id part = slice_node(b_, xs, layers ? 0 : 1, scan), state = carry_node(b_, start, scan);
+    id next = matmul_node(b_, state, layers ? part : input({width, width}));
+    next = layers ? rescaled(next, 2) : map(op::add, next, matmul_node(b_, part, input({width, width})));
+    next = tamed(next);
+    if (layers && b_.scans.size() < 2 && random_.one_in(2)) next = recurrent(next);
+    const id feedback = feedback_node(b_, state, next, none);
+    close_scan(b_, scan);
+    return layers ? last_node(b_, state, feedback)
+                  : permute(b_, stacked_node(b_, next, scan, feedback), {3, {1, 0, 2}});
+  }
+
+  /// Products that share their left side.
+  id branched(id x) {
+    const index_t columns = extent();
+    const auto branch = [&] {
+      return tamed(rescaled(matmul_node(b_, x, input({extent(x, 2), columns})), 2));
+    };
+    const id first = branch(), second = branch();
+    return tamed(matmul_node(
+        b_, random_.one_in(2) ? transposed(first) : reverse_axes(b_, transposed(first), only(2)), second));
+  }
+
   id step(id x) {
-    switch (random_.below(6)) {
-      case 0: return tamed(convolved(x));
+    switch (random_.below(8)) {
+      case 0: return tamed(rescaled(convolved(x), 1));
+      case 6: return recurrent(x);
+      case 7: return branched(x);
       case 1:
       case 2: return rounded(attended(x));
       case 3: return tamed(matmul_node(b_, transposed(x), x));
       default: {
         const id product = matmul_node(b_, x, weights(x));
-        return random_.one_in(2) ? product : tamed(product);
+        return random_.one_in(2) ? product : tamed(rescaled(product, 2));
       }
     }
   }
@@ -164,6 +209,7 @@ class network_generator {
 
   random_source& random_;
   index_t longest_;
+  bool freezes_ = false;
   builder b_;
   dense_arguments given_;
   checked_vector<id> values_;

@@ -34,7 +34,7 @@ struct operand_addresses {
 };
 
 EINLOOM_NOINLINE inline void execute_in_lease(execution& run, std::span<std::byte> workspace) {
-  execute(run, scratch_lease(workspace, run.scratch_bytes()).data());
+  execute(run, scratch_lease(workspace, run.scratch_bytes()).data(), {0, run.bound.program->nests.size()});
 }
 
 template <class Target>
@@ -76,11 +76,17 @@ struct backend<host, Target> {
       return dense_count_ >= 0 ? 0 : workspace_size(run_.scratch_bytes());
     }
 
-    /// Gives it scratch of its own, or the workspace, for any number of calls of `run`.
+    /// Gives it scratch of its own, or the workspace, for any number of calls of `run`, and runs the set-up.
+    /// What that leaves is always its own, as a workspace may serve others between the calls.
     void reserve(arena& own) {
       if (dense_count_ >= 0) return;
       run_.memory = options_.workspace.empty() ? own.reserve(run_.scratch_bytes())
                                                : place_in_workspace(options_.workspace, run_.scratch_bytes());
+      if constexpr (p.set_up_nests().count != 0) {
+        if (!options_.workspace.empty())
+          run_.bound.kept = own.reserve(static_cast<std::size_t>(run_.bound.kept_bytes));
+        execute(run_, run_.memory, p.set_up_nests());
+      }
     }
 
     EINLOOM_INLINE void run() {
@@ -90,7 +96,8 @@ struct backend<host, Target> {
           return dense::run(buffers_, uniforms_.at, dense_count_);
         if (dense_count_ >= 0) return dense::run_outlined(buffers_, uniforms_.at, dense_count_);
       }
-      execute(run_, run_.memory);
+      constexpr list_range nests = p.running_nests();
+      execute(run_, run_.memory, nests);
     }
 
     void run_once() {

@@ -147,6 +147,10 @@ struct kernel_table {
   index_t (*carried_bytes)(const binding&, int) = nullptr;
   void (*run_opaque)(execution&, int) = nullptr;
   index_t (*opaque_staging_bytes)(const binding&) = nullptr;
+  void (*plan_memory)(binding&) = nullptr;
+  void (*run_subprograms)(execution&, int, int) = nullptr;  ///< null for a plan of one nest that runs once
+  void (*keep_crew)(int, crew*&, void (*)(void*), void*) = nullptr;
+  void (*run_crew)(crew&, int, team_task, void*) = nullptr;
   void (*run_team)(int, team_task, void*);
   int register_bytes;
 

@@ -47,18 +47,19 @@ inline index_t traffic_of(const binding& b, id n) {
                                               const destination* destinations, const any_scalar* uniforms,
                                               int threads, std::byte* storage) {
   carver memory{storage};
-  execution run{
-      bind(p, values, inputs, destinations,
-           {table.bind_tiles == nullptr ? cache_budget{} : table.caches(), table.bind_tiles}, memory),
-      &table,
-      destinations,
-      uniforms,
-      memory.take<sweep>(p.stages.size()),
-      memory.take<nest_schedule>(p.nests.size()),
-      memory.take<bool>(p.code.size() + p.accesses.size()),
-      1,
-      0,
-      nullptr};
+  execution run{bind(p, values, inputs, destinations,
+                     {table.bind_tiles == nullptr ? cache_budget{} : table.caches(), table.bind_tiles,
+                      table.plan_memory},
+                     memory),
+                &table,
+                destinations,
+                uniforms,
+                memory.take<sweep>(p.stages.size()),
+                memory.take<nest_schedule>(p.nests.size()),
+                memory.take<bool>(p.code.size() + p.accesses.size()),
+                1,
+                0,
+                nullptr};
   if (table.run_opaque != nullptr) run.bound.shared_bytes += table.opaque_staging_bytes(run.bound);
   auto* const routes = memory.take<operand_route>(p.accesses.size());
   for (id n = 0; n < p.nests.size(); ++n) {
@@ -109,32 +110,39 @@ inline index_t traffic_of(const binding& b, id n) {
   return run;
 }
 
-/// `memory` has `run.scratch_bytes()`, at a multiple of 64.
-[[gnu::cold]] inline void execute(execution& run, std::byte* memory) {
+inline void run_nest(execution& run, id n) {
   const plan& p = *run.bound.program;
-  run.memory = memory;
-  for (id n = 0; n < p.nests.size(); ++n) {
-    if (run.bound.nests[n].is_cut()) {
-      run.table->run_tiles(run, n);
-    } else if (p.stages[p.nests[n].stages.first].kind == body::opaque) {
-      run.table->run_opaque(run, p.nests[n].stages.first);
-    } else {
-      worker self(run, n, 0);
-      for (id s = p.nests[n].stages.first; s < p.nests[n].stages.end(); ++s) {
-        if (copies_onto_itself(run.bound, s)) continue;
-        const bool ragged = run.bound.nests[n].ragged;
-        for (id a = p.stages[s].accesses.first + p.stages[s].read_count; a < p.stages[s].accesses.end();
-             ++a) {
-          if (ragged) self.forget_staging(s);
-          const box& first = run.bound.stages[s].first;
-          self.aim(s, ragged ? plan_single_write(run, s, a) : first, ragged ? nullptr : &first);
-          self.drive(s, run.nests[n].threads);
-          if (!ragged) break;
-        }
+  if (run.bound.nests[n].is_cut()) {
+    run.table->run_tiles(run, n);
+  } else if (p.stages[p.nests[n].stages.first].kind == body::opaque) {
+    run.table->run_opaque(run, p.nests[n].stages.first);
+  } else {
+    worker self(run, n, 0);
+    for (id s = p.nests[n].stages.first; s < p.nests[n].stages.end(); ++s) {
+      if (copies_onto_itself(run.bound, s)) continue;
+      const bool ragged = run.bound.nests[n].ragged;
+      for (id a = p.stages[s].accesses.first + p.stages[s].read_count; a < p.stages[s].accesses.end(); ++a) {
+        if (ragged) self.forget_staging(s);
+        const box& first = run.bound.stages[s].first;
+        self.aim(s, ragged ? plan_single_write(run, s, a) : first, ragged ? nullptr : &first);
+        self.drive(s, run.nests[n].threads);
+        if (!ragged) break;
       }
     }
-    if (run.nests[n].far) run.table->fence();
   }
+  if (run.nests[n].far) run.table->fence();
+}
+
+/// `memory` has `run.scratch_bytes()`, at a multiple of 64. A result is whole once the last nest has run.
+[[gnu::cold]] inline void execute(execution& run, std::byte* memory, list_range nests) {
+  const plan& p = *run.bound.program;
+  run.memory = memory;
+  if (run.table->run_subprograms == nullptr) {
+    run_nest(run, 0);
+  } else {
+    run.table->run_subprograms(run, nests.first, nests.count);
+  }
+  if (nests.end() != p.nests.size()) return;
   for (id k = 0; k < p.buffers.size(); ++k) {
     if (!run.bound.buffers[k].diverted) continue;
     tensor_data from = run.bound.buffers[k].place;

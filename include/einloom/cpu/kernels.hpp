@@ -17,6 +17,7 @@
 #include <einloom/cpu/opaque.hpp>
 #include <einloom/cpu/register_body.hpp>
 #include <einloom/cpu/scatter_body.hpp>
+#include <einloom/cpu/subprograms.hpp>
 #include <einloom/cpu/tiles.hpp>
 #include <einloom/cpu/unrolled_map.hpp>
 #include <einloom/graph/opaque_forms.hpp>
@@ -190,10 +191,13 @@ struct driver_needs {
   bool irregular = false, tiles = false;
   bool tiled_contractions = false, chunks = false;
   bool opaque = false;
+  bool several_nests = false, several_temporaries = false;
 };
 
 constexpr driver_needs needs_of(const plan& p) {
   driver_needs needs;
+  needs.several_nests = p.nests.size() > 1 || !p.repeats.empty();
+  needs.several_temporaries = p.count_of(buffer_kind::temporary) > 1;
   for (const access& a : p.accesses) {
     needs.sizes |= static_cast<unsigned>(size_of(a.type));
     needs.irregular = needs.irregular || !p.is_regular(a);
@@ -228,6 +232,16 @@ constexpr kernel_table make_kernel_table(const stage_kernels* stages) {
                      .fence = &streaming_fence<Target>,
                      .run_team = &run_team<Target>,
                      .register_bytes = register_bytes<Target>};
+  if constexpr (Needs.several_temporaries) {
+    table.plan_memory = plan_memory<true>;
+  } else {
+    table.plan_memory = stack_arena;
+  }
+  if constexpr (Needs.several_nests) {
+    table.run_subprograms = run_subprograms;
+    table.keep_crew = keep_crew<Target>;
+    table.run_crew = run_crew<Target>;
+  }
   if constexpr (Needs.irregular) {
     table.read_irregular = read_irregular;
     table.find_interior = find_interior;

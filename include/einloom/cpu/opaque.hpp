@@ -25,11 +25,7 @@ void run_opaque(execution& run, id s) {
   const scratch_lease nested({}, 0);
   run_opaque_stage(
       b, s, run.uniforms, run.memory + b.shared_bytes - opaque_staging_bytes(b),
-      [&](id buffer) {
-        const bound_buffer& own = b.buffers[buffer];
-        const bool in_arena = own.diverted || b.program->buffers[buffer].kind == buffer_kind::temporary;
-        return in_arena ? run.memory + own.offset : own.place.data;
-      },
+      [&](id buffer) { return b.address_of(buffer, run.memory); },
       [&](const destination& to, const tensor_data& from, int size) {
         copy_out(to, from, to.rank, size, run.table->movers_for(size));
       },

@@ -266,7 +266,7 @@ inline void run_tiles(execution& run, int n) {
     }
     c.run.table->fence();
   };
-  run.table->run_team(threads, task, &all);
+  run.share(threads, task, &all);
 }
 
 }  // namespace einloom::detail

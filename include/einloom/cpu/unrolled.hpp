@@ -20,7 +20,7 @@ constexpr index_t static_size(const index_pool& pool, id shape, axis_set axes = 
 /// Reductions here are sequential, so for accuracy's sake they must be short.
 constexpr bool can_unroll(const plan& p) {
   constexpr index_t longest_reduction = 64;
-  if (!p.windows.empty()) return false;
+  if (!p.windows.empty() || !p.repeats.empty() || p.set_up_nests().count != 0) return false;
   for (const ix_node& term : p.terms) {
     if (term.kind == ix_kind::extent) return false;
   }

@@ -26,6 +26,7 @@ struct execution {
   int threads;
   index_t thread_bytes;
   std::byte* memory;
+  crew* resident = nullptr;  ///< the threads of the subprogram that is running
 
   static constexpr index_t bytes_for(const plan& p) {
     index_t products = 0;
@@ -37,6 +38,10 @@ struct execution {
   }
   std::size_t scratch_bytes() const {
     return static_cast<std::size_t>(bound.shared_bytes + threads * thread_bytes);
+  }
+  void share(int most, team_task task, void* context) const {
+    resident != nullptr ? table->run_crew(*resident, most, task, context)
+                        : table->run_team(most, task, context);
   }
   std::byte* memory_of(int thread) const { return memory + bound.shared_bytes + thread * thread_bytes; }
 };
@@ -63,13 +68,8 @@ class worker {
     auto* const operands = memory.take<lane_operand>(3 * p_.accesses.size());
     std::byte* const scratch = memory.memory + header_bytes(p_);
     for (id k = 0; k < p_.buffers.size(); ++k) {
-      const bound_buffer& own = run.bound.buffers[k];
-      const buffer_kind kind = p_.buffers[k].kind;
-      const bool in_nest = kind == buffer_kind::scratch && p_.buffers[k].last_nest == n;
-      bases[k] = {in_nest                                          ? scratch + own.offset
-                  : kind == buffer_kind::temporary || own.diverted ? run.memory + own.offset
-                                                                   : own.place.data,
-                  0};
+      const bool in_nest = p_.buffers[k].kind == buffer_kind::scratch && p_.buffers[k].last_nest == n;
+      bases[k] = {in_nest ? scratch + run.bound.buffers[k].offset : run.bound.address_of(k, run.memory), 0};
     }
     std::byte* areas = scratch + run.bound.nests[n].scratch_bytes;
     for (id s = p_.nests[n].stages.first; s < p_.nests[n].stages.end(); ++s) {
@@ -163,7 +163,7 @@ class worker {
       c.share(c.context, own, thread, threads);
       c.run.table->fence();
     };
-    lead.table->run_team(helpers.threads, task, &all);
+    helpers.context->share(helpers.threads, task, &all);
   }
 
   execution& run_;

@@ -67,6 +67,7 @@ inline void admit_all(execution& run) {
     }
   }
   if (run.memory != nullptr) admit(run.memory);
+  if (run.bound.kept != nullptr) admit(run.bound.kept);
   if (run.faults != nullptr) run.faults = fault_slot();
   run.stream = current_stream();
 }
@@ -97,19 +98,30 @@ class bound_program {
   void reserve(buffer& own) {
     provide_arena(run_, own);
     admit_all(run_);
+    if constexpr (p.set_up_nests().count != 0) {
+      // A workspace may serve others between the runs.
+      if (own.data() == nullptr && run_.bound.kept_bytes != 0) {
+        own =
+            memory<device>::allocate(static_cast<std::size_t>(run_.bound.kept_bytes), contents::unspecified);
+        run_.bound.kept = static_cast<std::byte*>(own.data());
+        admit(run_.bound.kept);
+      }
+      execute<on_host.any>(run_, p.set_up_nests());
+    }
   }
 
   /// It stays on its device. Unless its options name a stream, it takes the one that is current now.
   void run() {
     const context entered(options_);
     admit_all(run_);
-    execute<on_host.any>(run_);
+    execute<on_host.any>(run_, p.running_nests());
   }
 
   void run_once() {
     buffer own;
-    reserve(own);
-    execute<on_host.any>(run_);
+    provide_arena(run_, own);
+    admit_all(run_);
+    execute<on_host.any>(run_, {0, p.nests.size()});
   }
 
  private:

@@ -5,6 +5,7 @@
 #include <einloom/cuda/copy.hpp>
 #include <einloom/plan/bind.hpp>
 #include <einloom/plan/interior.hpp>
+#include <einloom/plan/repeat.hpp>
 #include <einloom/plan/single_write.hpp>
 
 namespace einloom::detail::gpu {
@@ -147,7 +148,7 @@ inline index_t bytes_of(const binding& b, id buffer) {
     workspace = larger(workspace, bind_nest(run, n));
     place_results(run, n);
   }
-  lay_out_arena(run.bound);
+  plan_memory<false>(run.bound);
   for (id n = 0; n < p.nests.size(); ++n) {
     for (const phase when : {phase::before, phase::after}) {
       for_each_task(run, n, when, [&](const stage_task& task) {
@@ -170,7 +171,7 @@ inline index_t bytes_of(const binding& b, id buffer) {
 
 /// `run` has its `memory` and `stream`. It is a template so that only a file that evaluates has the kernels.
 template <bool Sends, int Threads = map_threads>
-void execute(const execution& run) {
+void execute(const execution& run, list_range nests) {
   const plan& p = run.program();
   const binding& b = run.bound;
   if constexpr (Sends) {
@@ -179,14 +180,16 @@ void execute(const execution& run) {
         launch_parcels<Threads>(run, run.address_of(k), b.buffers[k].place.data, bytes_of(b, k));
     }
   }
-  for (id n = 0; n < p.nests.size(); ++n) {
+  const auto launch_nest = [&](id n) {
     const auto launch_stage = [&](const stage_task& task) {
       run.table->stages[task.stage].launch(run, task);
     };
     for_each_task(run, n, phase::before, launch_stage);
     if (b.nests[n].interleaved) run.table->nests[n].launch(run, n);
     for_each_task(run, n, phase::after, launch_stage);
-  }
+  };
+  for_each_due_nest(b, nests, none, launch_nest);
+  if (nests.end() != p.nests.size()) return;
   for (id k = 0; k < p.buffers.size(); ++k) {
     if (!b.buffers[k].diverted) continue;
     tensor_data from = b.buffers[k].place;

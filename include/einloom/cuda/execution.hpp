@@ -71,6 +71,11 @@ struct execution {
   }
   /// Until there is `memory`, a buffer in the arena has the right alignment and nothing more.
   std::byte* address_of(id buffer) const {
+    if (const id whole = program().buffers[buffer].whole; whole != none) {
+      std::byte* const start = address_of(whole);
+      return start == nullptr ? nullptr : start + bound.buffers[buffer].offset;
+    }
+    if (bound.kept != nullptr && program().is_kept(buffer)) return bound.address_of(buffer, memory);
     if (!is_in_arena(buffer)) return bound.buffers[buffer].place.data;
     return memory == nullptr ? nullptr : memory + bound.buffers[buffer].offset;
   }

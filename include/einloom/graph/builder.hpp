@@ -16,6 +16,7 @@ struct builder : graph {
   axis_set dependent_axes = 0;                 ///< the open axes whose bounds depend on others
   ix scope_restrictions[max_rank]{};           ///< for each of those, where it is within its bounds
   technique_set scheduled = 0;                 ///< the `scheduled_on` of the function being traced
+  id within = none;                            ///< the scan whose step is being traced
   id input_count = 0, param_count = 0;
 
   constexpr builder() { start(); }
@@ -26,6 +27,7 @@ struct builder : graph {
 
   constexpr id append(node n) {
     n.allowed = allowed | scheduled;
+    n.within = within;
     return nodes.push(n);
   }
 
@@ -75,6 +77,15 @@ struct builder : graph {
     return map(
         {.type = type, .arity = row_of(operation).arity, .arguments = {a, b, c}, .operation = operation},
         operation_name);
+  }
+
+  /// A node of its own with the value of `x`, even if that is a scalar.
+  constexpr id copy_of(id x) {
+    return append({.kind = node_kind::map,
+                   .type = nodes[x].type,
+                   .shape = nodes[x].shape,
+                   .arity = 1,
+                   .arguments = {x}});
   }
 
   constexpr id cast(id x, dtype type) {

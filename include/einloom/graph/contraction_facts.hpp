@@ -6,6 +6,25 @@
 
 namespace einloom::detail {
 
+constexpr bool has_contraction(const graph& g) {
+  for (const node& n : g.nodes) {
+    if (n.contracts) return true;
+  }
+  return false;
+}
+
+/// Whether `n` only turns 16-bit floats into `float`.
+constexpr bool is_widened(const graph& g, id n) {
+  const node& own = g.nodes[n];
+  return own.is(op::cast) && own.type == dtype::f32 && is_half(g.nodes[own.arguments[0]].type);
+}
+
+/// The first node behind `n` that is no view, or `n` itself.
+constexpr id behind_views(const graph& g, id n) {
+  while (g.nodes[n].kind == node_kind::reindex) n = g.nodes[n].arguments[0];
+  return n;
+}
+
 /// The axes of `e`, but for those that it only divides: along them it stays the same for whole runs.
 constexpr axis_set stepping_axes(const index_pool& pool, ix e) {
   const ix_node& term = pool.terms[e];

@@ -29,6 +29,11 @@ enum class technique : std::uint8_t {
   contraction,
   online_softmax,
   layout,
+  schedule_propagation,
+  subprograms,
+  memory_planning,
+  hoisting,
+  weight_folding,
   relaxed_arithmetic,
 };
 using technique_set = unsigned;
@@ -53,6 +58,21 @@ enum class node_kind : std::uint8_t {
   bundle,   ///< further operands of an opaque node; it has no value
   opaque,   ///< a call of `opaques[slot]` on its arguments; it has no value
   outcome,  ///< result `slot` of its argument, an opaque node
+  // The rest belong to `scans[slot]`. The last three may have one more argument, the scan's previous
+  // feedback.
+  carry,     ///< its argument in the first step, and then what its feedback gave
+  slice,     ///< the step's part of its argument, along the one axis in `axes`
+  feedback,  ///< makes its first argument the next value of the second, a carry; it has no value
+  last,      ///< a carry after the last step
+  stacked,   ///< the values of its argument in every step, along a new first axis
+};
+
+/// A *scope* is a scan, or `none` for what runs once in each evaluation, or this for what `prepare` runs.
+inline constexpr id set_up = -2;
+
+struct scan_loop {
+  ix count = zero;
+  id parent = none;
 };
 
 /// The arguments of a scatter. The terms have the shape of that gather, and the lookup broadcasts to it.
@@ -83,16 +103,21 @@ struct node {
   bool keepdims = false;
   bool contracts = false;  ///< a sum whose argument is a product that nothing else reads, and that is packed
   bool uniform = false;    ///< one value, known before any tensor is read
+  bool packs = false;      ///< a copy into panels
   int innermost = none;    ///< the axis that should be contiguous, if it is stored
+  id within = none;        ///< the scope in which it is written and, after the passes, that in which it runs
   technique_set allowed = default_techniques;
   id name = none;     ///< in `names`; not part of the node's identity
   id request = none;  ///< what a schedule asks of it; if anything, the passes leave it as it is
 
   constexpr bool allows(technique t) const { return (allowed & only(t)) != 0; }
   constexpr bool is(op o) const { return kind == node_kind::map && operation == o; }
-  constexpr bool has_value() const { return kind != node_kind::bundle && kind != node_kind::opaque; }
-  /// Whether it is one of the nodes of an opaque operation.
-  constexpr bool is_opaque() const { return kind >= node_kind::bundle; }
+  constexpr bool has_value() const {
+    return kind != node_kind::bundle && kind != node_kind::opaque && kind != node_kind::feedback;
+  }
+  /// Whether it is one of the nodes of an opaque operation, or of a scan. Nothing fuses across those.
+  constexpr bool is_barrier() const { return kind >= node_kind::bundle; }
+  constexpr bool is_of_scan() const { return kind >= node_kind::carry; }
 
   constexpr unsigned hash() const {
     return static_cast<unsigned>(arguments[0] + 7 * slot + 3 * index) +
@@ -104,7 +129,7 @@ struct node {
            arguments[2] == other.arguments[2] && arguments[3] == other.arguments[3] && kind == other.kind &&
            type == other.type && shape == other.shape && operation == other.operation && slot == other.slot &&
            index == other.index && guard == other.guard && how == other.how && axes == other.axes &&
-           allowed == other.allowed;
+           allowed == other.allowed && (kind != node_kind::opaque || within == other.within);
   }
 };
 
@@ -162,6 +187,7 @@ struct tables : index_pool {
   list<any_scalar> constants;
   list<const custom_row*> customs;
   list<opaque_call> opaques;
+  list<scan_loop> scans;
   list<check> checks;
   list<const char*> names;
   list<result_window> windows;  ///< one for each result, or none if each is the whole of a destination
@@ -181,8 +207,8 @@ struct graph : tables {
   list<scheduled_call> calls;  ///< only as traced
 
   using lists = members<&graph::terms, &graph::tuples, &graph::constants, &graph::customs, &graph::opaques,
-                        &graph::checks, &graph::names, &graph::windows, &graph::nodes, &graph::results,
-                        &graph::kept, &graph::fired, &graph::faults, &graph::calls>;
+                        &graph::scans, &graph::checks, &graph::names, &graph::windows, &graph::nodes,
+                        &graph::results, &graph::kept, &graph::fired, &graph::faults, &graph::calls>;
 
   constexpr dims shape_of(id n) const { return tuples[nodes[n].shape]; }
   constexpr int rank_of(id n) const { return tuples[nodes[n].shape].size; }

@@ -5,67 +5,13 @@
 #include <cstddef>
 #include <cstring>
 #include <utility>
-#include <vector>
 
 #include <einloom/graph/checks.hpp>
+#include <einloom/graph/dense_values.hpp>
 #include <einloom/graph/dynamic_forms.hpp>
+#include <einloom/graph/scopes.hpp>
 
 namespace einloom::detail {
-
-/// A `std::vector` whose positions are signed, and checked.
-template <class T>
-struct checked_vector : std::vector<T> {
-  using std::vector<T>::vector;
-  static checked_vector filled(index_t count, const T& item = {}) {
-    return checked_vector(static_cast<std::size_t>(count), item);
-  }
-  index_t count() const { return static_cast<index_t>(this->size()); }
-  T& operator[](index_t k) { return this->at(static_cast<std::size_t>(k)); }
-  const T& operator[](index_t k) const { return this->at(static_cast<std::size_t>(k)); }
-};
-
-/// Calls `visit(point)` throughout a box, in row-major order.
-template <class Visit>
-void for_each_point(const box& region, int rank, Visit visit) {
-  if (region.empty(rank)) return;
-  index_t point[max_rank]{};
-  for (int k = 0; k < rank; ++k) point[k] = region[k].low;
-  for (int k = 0; k >= 0;) {
-    visit(static_cast<const index_t*>(point));
-    for (k = rank - 1; k >= 0 && ++point[k] > region[k].high; --k) point[k] = region[k].low;
-  }
-}
-
-/// The elements of a box of a tensor, in row-major order.
-struct dense_values {
-  dtype type = dtype::boolean;
-  int rank = 0;
-  box region{};
-  checked_vector<any_scalar> items;
-
-  dense_values() = default;
-  dense_values(dtype of, int axes, const box& part) : type(of), rank(axes), region(part) {
-    index_t count = 1;
-    for (int k = 0; k < rank; ++k) count *= region[k].size();
-    items = checked_vector<any_scalar>::filled(count);
-  }
-
-  index_t position(const index_t* point) const {
-    index_t flat = 0;
-    for (int k = 0; k < rank; ++k) {
-      if (point[k] < region[k].low || point[k] > region[k].high) throw error("an access is out of range");
-      flat = flat * region[k].size() + point[k] - region[k].low;
-    }
-    return flat;
-  }
-
-  /// The element that broadcasts to `point`, which has `axes` coordinates.
-  const any_scalar& broadcast_to(const index_t* point, int axes) const {
-    index_t own[max_rank];
-    for (int k = 0; k < rank; ++k) own[k] = region[k].size() == 1 ? 0 : point[axes - rank + k];
-    return items[position(own)];
-  }
-};
 
 struct dense_arguments {
   checked_vector<dense_values> inputs;
@@ -227,22 +173,67 @@ class graph_interpreter {
 
   checked_vector<dense_values> run() {
     run_checks(graph_, values_);
-    for (const node& n : graph_.nodes) {
-      outcomes_.push_back(n.kind == node_kind::opaque ? call(n) : checked_vector<dense_values>{});
-      dense_values own(n.type, graph_.tuples[n.shape].size, values_.whole(n.shape));
-      index_t next = 0;
-      for_each_point(own.region, own.rank,
-                     [&](const index_t* point) { own.items[next++] = element_of(n, point); });
-      if (n.kind == node_kind::prefix) scan_in_order(n.how, own, own.region, n.axes);
-      if (n.kind == node_kind::scatter) add_terms(n, own);
-      computed_.push_back(std::move(own));
-    }
+    computed_ = checked_vector<dense_values>::filled(graph_.nodes.size());
+    outcomes_ = checked_vector<checked_vector<dense_values>>::filled(graph_.nodes.size());
+    run_scope(none, 0);
     checked_vector<dense_values> results;
     for (const id n : graph_.results) results.push_back(computed_[n]);
     return join_windows(graph_, values_, results);
   }
 
  private:
+  dense_values blank(const node& n) const {
+    return {n.type, graph_.tuples[n.shape].size, values_.whole(n.shape)};
+  }
+
+  void run_scope(id scope, index_t step) {
+    list<bool> finished(graph_.scans.size());
+    for (id k = 0; k < graph_.nodes.size(); ++k) {
+      const node& n = graph_.nodes[k];
+      if (larger(varies_[k].scope, none) != scope) continue;
+      if (ends_scan(n) && !std::exchange(finished[n.slot], true)) run_scan(n.slot);
+      if (n.kind == node_kind::last) computed_[k] = computed_[n.arguments[0]];
+      if (n.kind == node_kind::opaque) outcomes_[k] = call(k);
+      if (n.kind == node_kind::slice) {
+        const dense_values& whole = computed_[n.arguments[0]];
+        dense_values& part = computed_[k] = blank(n);
+        for_each_in_slice(part, whole, __builtin_ctz(n.axes), step,
+                          [&](index_t to, index_t from) { part.items[to] = whole.items[from]; });
+      }
+      if (n.is_of_scan() || !n.has_value()) continue;
+      dense_values own = blank(n);
+      index_t next = 0;
+      for_each_point(own.region, own.rank,
+                     [&](const index_t* point) { own.items[next++] = element_of(n, point); });
+      if (n.kind == node_kind::prefix) scan_in_order(n.how, own, own.region, n.axes);
+      if (n.kind == node_kind::scatter) add_terms(n, own);
+      computed_[k] = std::move(own);
+    }
+  }
+
+  void run_scan(id scan) {
+    const auto for_each = [&](node_kind kind, auto visit) {
+      for (id k = 0; k < graph_.nodes.size(); ++k) {
+        if (graph_.nodes[k].kind == kind && graph_.nodes[k].slot == scan)
+          visit(computed_[k], graph_.nodes[k]);
+      }
+    };
+    const auto take_argument = [&](dense_values& own, const node& n) { own = computed_[n.arguments[0]]; };
+    for_each(node_kind::carry, take_argument);
+    for_each(node_kind::stacked, [&](dense_values& own, const node& n) { own = blank(n); });
+    for (index_t step = 0; step < values_[graph_.scans[scan].count]; ++step) {
+      run_scope(scan, step);
+      for_each(node_kind::stacked, [&](dense_values& whole, const node& n) {
+        const dense_values& part = computed_[n.arguments[0]];
+        for_each_in_slice(part, whole, 0, step,
+                          [&](index_t from, index_t to) { whole.items[to] = part.items[from]; });
+      });
+      for_each(node_kind::feedback, take_argument);
+      for_each(node_kind::feedback,
+               [&](const dense_values& next, const node& n) { computed_[n.arguments[1]] = next; });
+    }
+  }
+
   any_scalar element_of(const node& n, const index_t* point) const {
     switch (n.kind) {
       case node_kind::input: return given_.inputs[n.slot].items[given_.inputs[n.slot].position(point)];
@@ -255,11 +246,9 @@ class graph_interpreter {
       case node_kind::reduce: return reduced(n, point);
       case node_kind::prefix: return operand(n, 0, point);
       case node_kind::scatter: return operand(n, scatter_start, point);
-      case node_kind::bundle:
-      case node_kind::opaque: return {};
       case node_kind::outcome:
         return outcomes_[n.arguments[0]][n.slot].broadcast_to(point, graph_.tuples[n.shape].size);
-      case node_kind::map: break;
+      default: break;
     }
     any_scalar operands[max_arguments];
     for (int k = 0; k < n.arity; ++k) operands[k] = operand(n, k, point);
@@ -271,9 +260,9 @@ class graph_interpreter {
     return computed_[n.arguments[k]].broadcast_to(point, graph_.tuples[n.shape].size);
   }
 
-  checked_vector<dense_values> call(const node& n) const {
-    const opaque_call& made = graph_.opaques[n.slot];
-    const list<id> operands = graph_.operands_of(static_cast<id>(computed_.size()));
+  checked_vector<dense_values> call(id n) const {
+    const opaque_call& made = graph_.opaques[graph_.nodes[n].slot];
+    const list<id> operands = graph_.operands_of(n);
     checked_vector<dense_values> tensors;
     checked_vector<any_scalar> scalars;
     for (id k = 0; k < operands.size(); ++k) {
@@ -329,6 +318,7 @@ class graph_interpreter {
   const dense_arguments& given_;
   checked_vector<index_t> uniform_;
   index_values values_;
+  list<variation> varies_ = variations(graph_);
   checked_vector<dense_values> computed_;
   checked_vector<checked_vector<dense_values>> outcomes_;  ///< for each node, if it is opaque
 };

@@ -189,6 +189,11 @@ constexpr const char* name_of(technique t) {
     case technique::contraction: return "contraction";
     case technique::online_softmax: return "online_softmax";
     case technique::layout: return "layout";
+    case technique::schedule_propagation: return "schedule_propagation";
+    case technique::subprograms: return "subprograms";
+    case technique::memory_planning: return "memory_planning";
+    case technique::hoisting: return "hoisting";
+    case technique::weight_folding: return "weight_folding";
     case technique::relaxed_arithmetic: return "relaxed_arithmetic";
   }
   return "";
@@ -230,6 +235,11 @@ inline std::string action_text(const graph& g, const node& n, index_printer& ind
     case node_kind::bundle: return "bundle";
     case node_kind::opaque: return g.opaques[n.slot].row->name;
     case node_kind::outcome: return text_of({"result<", n.slot, ">"});
+    case node_kind::carry: return text_of({"carry<scan ", n.slot, ">"});
+    case node_kind::slice: return text_of({"slice<scan ", n.slot, ", axis ", axes, ">"});
+    case node_kind::feedback: return text_of({"feedback<scan ", n.slot, ">"});
+    case node_kind::last: return text_of({"last<scan ", n.slot, ">"});
+    case node_kind::stacked: return text_of({"stacked<scan ", n.slot, ">"});
   }
   return "";
 }
@@ -242,6 +252,8 @@ inline std::string node_text(const graph& g, id position, index_printer& index) 
     append(text, {k == 0 ? "(%" : ", %", n.arguments[k], k + 1 == n.arity ? ")" : ""});
   if (n.has_value()) append(text, {" : ", index.type_and_shape(n.type, n.shape)});
   if (n.innermost != none) append(text, {" with axis ", n.innermost, " innermost"});
+  if (n.within >= 0) append(text, {" in scan ", n.within});
+  if (n.within == set_up && !n.uniform) text.append(" frozen");
   if (n.name != none) append(text, {" named ", g.names[n.name]});
   return text;
 }

@@ -48,6 +48,10 @@ constexpr complaint verify_tables(const tables& t) {
       return {"a check is malformed", k};
     }
   }
+  for (id k = 0; k < t.scans.size(); ++k) {
+    if (!is_expression(t, t.scans[k].count, 0) || !is_within(t.scans[k].parent + 1, k + 1))
+      return {"a scan is malformed", k};
+  }
   for (id k = 0; k < t.opaques.size(); ++k) {
     const dims& shapes = t.opaques[k].shapes;
     bool fits = shapes.size > 0 && shapes.size == t.opaques[k].row->result_count;
@@ -200,6 +204,28 @@ constexpr const char* verify_opaque(const graph& g, id position) {
   return operands.size() <= max_opaque_operands ? nullptr : "a node has the wrong number of arguments";
 }
 
+constexpr const char* verify_scan(const graph& g, const node& n) {
+  const int values = n.kind == node_kind::feedback ? 2 : 1;
+  if (!is_within(n.slot, g.scans.size())) return "there is no such scan";
+  if (n.arity != values && (n.arity != values + 1 || n.kind < node_kind::feedback))
+    return "a node has the wrong number of arguments";
+  const node &first = g.nodes[n.arguments[0]], &final = g.nodes[n.arguments[values - 1]],
+             &chain = g.nodes[n.arguments[n.arity - 1]];
+  if (n.arity > values && (chain.kind != node_kind::feedback || chain.slot != n.slot))
+    return "a feedback is not of its reader's scan";
+  const bool of_carry = n.kind == node_kind::feedback || n.kind == node_kind::last;
+  if (of_carry && (final.kind != node_kind::carry || final.slot != n.slot))
+    return "a carry is not of its scan";
+  const node& result = n.kind == node_kind::feedback ? final : n;
+  const int added = n.kind == node_kind::stacked ? 1 : n.kind == node_kind::slice ? -1 : 0;
+  if (n.kind == node_kind::slice &&
+      (__builtin_popcount(n.axes) != 1 || n.axes > all_axes(g.tuples[first.shape].size)))
+    return "a slice needs one axis";
+  return result.type == first.type && g.tuples[result.shape].size == g.tuples[first.shape].size + added
+             ? nullptr
+             : "a scan changes the type or the rank of a value";
+}
+
 constexpr const char* verify_node(const graph& g, id position) {
   const node& n = g.nodes[position];
   if (!is_tuple(g, n.shape, 0)) return "a shape is malformed";
@@ -211,6 +237,8 @@ constexpr const char* verify_node(const graph& g, id position) {
   for (int k = 0; k < n.arity; ++k) {
     if (!is_within(n.arguments[k], position)) return "a node is before its argument";
     const node_kind from = g.nodes[n.arguments[k]].kind;
+    if (from == node_kind::feedback && (n.kind < node_kind::feedback || k + 1 != n.arity))
+      return "an argument has no value";
     if (from == node_kind::bundle ? n.has_value() || k + 1 != n.arity
                                   : from == node_kind::opaque && n.kind != node_kind::outcome)
       return "an argument has no value";
@@ -219,6 +247,7 @@ constexpr const char* verify_node(const graph& g, id position) {
     return "a node is wrongly marked as uniform";
   if (n.innermost != none && !is_within(n.innermost, rank)) return "there is no such innermost axis";
   if (n.name != none && !is_within(n.name, g.names.size())) return "there is no such name";
+  if (n.within < set_up || n.within >= g.scans.size()) return "there is no such scope";
   switch (n.kind) {
     case node_kind::input: return nullptr;
     case node_kind::constant:
@@ -238,6 +267,11 @@ constexpr const char* verify_node(const graph& g, id position) {
     case node_kind::bundle:
     case node_kind::opaque:
     case node_kind::outcome: return verify_opaque(g, position);
+    case node_kind::carry:
+    case node_kind::slice:
+    case node_kind::feedback:
+    case node_kind::last:
+    case node_kind::stacked: return verify_scan(g, n);
   }
   return "there is no such kind of node";
 }

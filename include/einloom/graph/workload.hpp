@@ -24,19 +24,23 @@ constexpr axis_set long_axes(const dims& shape) {
 constexpr list<workload> workloads(const graph& g) {
   constexpr int load_cost = 1, most = 1000;
   list<workload> all(g.nodes.size());
+  // What comes from an outer scope has been stored there, unless it is as cheap as a load.
+  const auto seen_from = [&](const node& reader, id n) {
+    return g.nodes[n].within == reader.within ? all[n] : workload{smaller(all[n].cost, load_cost), 0};
+  };
   for (id i = 0; i < g.nodes.size(); ++i) {
     const node& n = g.nodes[i];
     workload& work = all[i];
     if (n.uniform) continue;
     if (n.kind == node_kind::reindex) {
-      const workload from = all[n.arguments[0]];
+      const workload from = seen_from(n, n.arguments[0]);
       const dims& index = g.tuples[n.index];
       for (int k = 0; k < index.size; ++k) work.heavy |= has(from.heavy, k) ? g.terms[index[k]].axes : 0;
       work.cost = from.cost;
     } else if (n.kind == node_kind::map) {
       work.cost = row_of(n.operation).cost;
       for (int k = 0; k < n.arity; ++k) {
-        const workload from = all[n.arguments[k]];
+        const workload from = seen_from(n, n.arguments[k]);
         const id shape = g.nodes[n.arguments[k]].shape;
         if (shape == n.shape || from.cost == 0) {
           work = {smaller(work.cost + from.cost, most), work.heavy | from.heavy};

@@ -31,6 +31,11 @@ struct default_fusion_traits {
   static constexpr bool contraction = true;
   static constexpr bool online_softmax = true;
   static constexpr bool layout = true;
+  static constexpr bool schedule_propagation = true;
+  static constexpr bool subprograms = true;
+  static constexpr bool memory_planning = true;
+  static constexpr bool hoisting = true;
+  static constexpr bool weight_folding = true;
   /// Allows rewrites that may change NaN, infinity, the sign of zero, or rounding by more than an FMA does.
   static constexpr bool relaxed_arithmetic = false;
 };
@@ -44,7 +49,8 @@ struct unfused {};
 
 template <>
 struct fusion_traits<unfused> : default_fusion_traits {
-  static constexpr bool form_fma = false, vertical_fusion = false, sibling_fusion = false;
+  static constexpr bool form_fma = false, vertical_fusion = false, sibling_fusion = false,
+                        subprograms = false;
 };
 
 /// Specialise this to give the functions with a tag a schedule on `Target`, with one of two members:
@@ -113,6 +119,11 @@ constexpr technique_set techniques_of() {
                            Traits::contraction,
                            Traits::online_softmax,
                            Traits::layout,
+                           Traits::schedule_propagation,
+                           Traits::subprograms,
+                           Traits::memory_planning,
+                           Traits::hoisting,
+                           Traits::weight_folding,
                            Traits::relaxed_arithmetic};
   technique_set set = 0, bit = 1;
   for (const bool allowed : in_order) {

@@ -5,51 +5,23 @@
 #include <cstddef>
 #include <type_traits>
 
+#include <einloom/graph/panels.hpp>
 #include <einloom/ops/assign.hpp>
 #include <einloom/ops/axes.hpp>
 
 namespace einloom {
 namespace detail {
 
-/// A panel is one cache line wide, whatever the instruction set.
-constexpr index_t panel_width(dtype type) { return 64 / size_of(type); }
-
 /// The axis that becomes a product's columns: a matrix's last, and the output channels of `conv2d`'s weights.
 constexpr int default_panel_axis(std::size_t rank) { return rank == 4 ? 0 : static_cast<int>(rank) - 1; }
-
-/// The shape is (panels, the other axes..., width). The last panel is filled by repeating its last element.
-constexpr id to_panels(builder& b, id x, int along) {
-  const dims from = b.shape_of(x);
-  const ix width = b.number(panel_width(b.nodes[x].type));
-  dims shape{1, {b.divide(b.add(from[along], b.subtract(width, one)), width)}}, index = from;
-  for (int k = 0; k < from.size; ++k) {
-    if (k == along) continue;
-    index[k] = b.axis(shape.size);
-    shape.push(from[k]);
-  }
-  index[along] =
-      b.minimum(b.add(b.multiply(b.axis(0), width), b.axis(shape.size)), b.subtract(from[along], one));
-  shape.push(width);
-  return b.reindex(x, shape, index);
-}
-
-constexpr id from_panels(builder& b, id panels, int along, ix extent) {
-  const dims from = b.shape_of(panels);
-  const ix width = b.number(panel_width(b.nodes[panels].type));
-  dims shape, index{1, {b.divide(b.axis(along), width)}};
-  for (int k = 0; k < from.size - 1; ++k) {
-    shape.push(k == along ? b.maximum(extent, zero) : from[index.size]);
-    if (k != along) index.push(b.axis(k));
-  }
-  index.push(b.modulo(b.axis(along), width));
-  return b.reindex(panels, shape, index);
-}
 
 template <int Axis>
 struct pack_function {
   template <class X>
   constexpr auto operator()(const X& x) const {
-    return traced_like<X, X::rank + 1>(x.owner, to_panels(*x.owner, x.node, Axis));
+    builder& b = *x.owner;
+    return traced_like<X, X::rank + 1>(&b,
+                                       to_panels(b, x.node, Axis, b.number(panel_width(type_for<X>.type))));
   }
 };
 
@@ -57,8 +29,10 @@ template <int Axis>
 struct unpack_function {
   template <class Panels, class Extent>
   constexpr auto operator()(const Panels& panels, const Extent& extent) const {
-    return traced_like<Panels, Panels::rank - 1>(panels.owner,
-                                                 from_panels(*panels.owner, panels.node, Axis, extent.value));
+    builder& b = *panels.owner;
+    const ix width = b.number(panel_width(type_for<Panels>.type));
+    return traced_like<Panels, Panels::rank - 1>(
+        &b, from_panels(b, panels.node, Axis, b.maximum(extent.value, zero), width));
   }
 };
 

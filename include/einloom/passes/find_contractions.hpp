@@ -158,8 +158,9 @@ class contraction_finder : public rewriter {
       while (uses_[f.node] == 1 && source.nodes[f.node].kind == node_kind::reindex &&
              source.nodes[f.node].guard == one)
         f = {source.nodes[f.node].arguments[0], substitute(tuples[source.nodes[f.node].index], f.index)};
-      const bool plain =
-          uses_[f.node] == 1 && source.nodes[f.node].kind == node_kind::input && is_separable(*this, f.index);
+      const node& from = source.nodes[f.node];
+      const bool plain = uses_[f.node] == 1 && (from.kind == node_kind::input || from.is_barrier()) &&
+                         is_separable(*this, f.index);
       if (!plain && (free & ~axes) == 0) return false;
     }
     return reuses;

@@ -7,13 +7,6 @@
 
 namespace einloom::detail {
 
-constexpr bool has_contraction(const graph& g) {
-  for (const node& n : g.nodes) {
-    if (n.contracts) return true;
-  }
-  return false;
-}
-
 class layout_chooser {
  public:
   constexpr explicit layout_chooser(const graph& g) : graph_(g), pool_(g) {}
@@ -25,9 +18,9 @@ class layout_chooser {
       const int axis = own.contracts ? convolve(own) : inherited(own);
       if (axis != none && graph_.tuples[own.shape][axis] != one) graph_.nodes[n].innermost = axis;
     }
-    // An opaque function reads and writes row-major memory.
+    // Opaque functions and scans read and write row-major memory.
     for (node& own : graph_.nodes) {
-      if (!own.is_opaque()) continue;
+      if (!own.is_barrier()) continue;
       own.innermost = none;
       for (int k = 0; k < own.arity; ++k) graph_.nodes[own.arguments[k]].innermost = none;
     }

@@ -1,14 +1,19 @@
 // The passes, in order. Each is an ordinary function from one graph to another.
 #pragma once
 
+#include <einloom/passes/batch_steps.hpp>
 #include <einloom/passes/combine.hpp>
+#include <einloom/passes/constant_carries.hpp>
 #include <einloom/passes/copy_results.hpp>
 #include <einloom/passes/dead_code.hpp>
 #include <einloom/passes/find_contractions.hpp>
+#include <einloom/passes/fold_weights.hpp>
 #include <einloom/passes/layout.hpp>
 #include <einloom/passes/online_softmax.hpp>
 #include <einloom/passes/own_results.hpp>
 #include <einloom/passes/own_starts.hpp>
+#include <einloom/passes/pack_invariants.hpp>
+#include <einloom/passes/place_in_scopes.hpp>
 #include <einloom/passes/simplify.hpp>
 #include <einloom/passes/sink.hpp>
 #include <einloom/passes/split_joins.hpp>
@@ -42,14 +47,18 @@ constexpr bool has_unused_nodes(const graph& g) {
 
 inline constexpr pass pipeline[] = {
     {"mark dead code", mark_dead_code, has_unused_nodes},
+    {"remove constant carries", remove_constant_carries, has_constant_carry},
     {"split joins", split_joins, may_return_join},
     {"simplify", simplify, always},
     {"remove dead code", remove_dead_code, has_unused_nodes},
     {"find contractions", find_contractions, has_sum_of_products},
+    {"batch steps", batch_steps, has_scan},
     {"unroll", unroll_short_reductions, has_short_reduction},
     {"sink", sink, moves_elements},
     {"simplify", simplify, moves_elements},
     {"remove dead code", remove_dead_code, has_unused_nodes},
+    {"fold weights", fold_weights, has_scoped_contraction},
+    {"pack invariants", pack_invariants, has_scoped_contraction},
     {"online softmax", take_softmax_online, may_take_softmax_online},
     {"combine", combine, always},
     {"remove dead code", remove_dead_code, has_unused_nodes},
@@ -58,6 +67,7 @@ inline constexpr pass pipeline[] = {
     {"unwrap", unwrap, wraps_computed_value},
     {"own starts", own_starts, has_scatter},
     {"choose layouts", choose_layouts, has_contraction},
+    {"place in scopes", place_in_scopes, has_scopes},
     {"own results", own_results, always},
 };
 inline constexpr int pass_count = sizeof(pipeline) / sizeof(pass);
@@ -76,19 +86,30 @@ struct pass_step {
   static constexpr graph make() { return optimise(frozen<Before>, First, Last); }
 };
 
-template <class Trace, int Count>
-struct one_pass_at_a_time {
-  using type = pass_step<typename one_pass_at_a_time<Trace, Count - 1>::type, Count - 1, Count>;
-};
-template <class Trace>
-struct one_pass_at_a_time<Trace, 0> {
-  using type = Trace;
-};
+/// A pass that does not apply is no step, which saves a frozen copy of the graph.
+template <class Before, int Next>
+constexpr auto one_pass_at_a_time() {
+  if constexpr (Next == pass_count) {
+    return std::type_identity<Before>{};
+  } else if constexpr (pipeline[Next].may_apply(frozen<Before>)) {
+    return one_pass_at_a_time<pass_step<Before, Next, Next + 1>, Next + 1>();
+  } else {
+    return one_pass_at_a_time<Before, Next + 1>();
+  }
+}
 
-/// The step that gives the optimised graph. All the passes on a small graph fit one constant evaluation.
+/// All the passes on a small graph fit one constant evaluation.
 template <class Trace>
-using optimised_step =
-    std::conditional_t<(frozen<Trace>.room() <= 256 && !has_short_reduction(frozen<Trace>)),
-                       pass_step<Trace, 0, pass_count>, typename one_pass_at_a_time<Trace, pass_count>::type>;
+constexpr auto all_passes() {
+  if constexpr (frozen<Trace>.room() <= 256 && !has_short_reduction(frozen<Trace>)) {
+    return std::type_identity<pass_step<Trace, 0, pass_count>>{};
+  } else {
+    return one_pass_at_a_time<Trace, 0>();
+  }
+}
+
+/// The step that gives the optimised graph.
+template <class Trace>
+using optimised_step = typename decltype(all_passes<Trace>())::type;
 
 }  // namespace einloom::detail

@@ -15,11 +15,12 @@ struct rewriter : builder {
     nodes.reserve(from.nodes.size() + 8);
   }
 
-  /// Node `old` of the source, with its arguments moved. Nodes made next take its techniques.
+  /// Node `old` of the source, with its arguments moved. Nodes made next take its techniques and scope.
   constexpr node carried(id old) {
     node n = source.nodes[old];
     for (int k = 0; k < n.arity; ++k) n.arguments[k] = moved[n.arguments[k]];
     allowed = n.allowed;
+    within = n.within;
     return n;
   }
 

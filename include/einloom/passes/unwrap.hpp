@@ -92,7 +92,7 @@ class unwrapper : public rewriter {
     for (id old = source.nodes.size(); old-- > 0;) {
       const node& n = source.nodes[old];
       const bool fuses =
-          n.kind == node_kind::reindex || (n.allows(technique::vertical_fusion) && !n.is_opaque());
+          n.kind == node_kind::reindex || (n.allows(technique::vertical_fusion) && !n.is_barrier());
       const bool looks_up = n.kind == node_kind::gather || n.kind == node_kind::scatter;
       whole[old] = whole[old] || n.arity == 0 || looks_up || n.kind == node_kind::prefix || !fuses ||
                    n.request != none || n.contracts || !n.allows(technique::unwrapping);

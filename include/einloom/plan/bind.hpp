@@ -2,7 +2,7 @@
 // strides, finds overlap, picks tiles and lays out the arena, and writes to no operand.
 #pragma once
 
-#include <einloom/plan/overlap.hpp>
+#include <einloom/plan/memory_plan.hpp>
 #include <einloom/plan/scratch.hpp>
 #include <einloom/plan/tiling.hpp>
 #include <einloom/plan/window.hpp>
@@ -13,11 +13,25 @@ EINLOOM_NOINLINE inline void bind_access(binding& b, id s, id a) {
   b.accesses[a].affine = find_form(b, a, b.domain_of(s), b.accesses[a].form);
 }
 
+/// A slice has the strides of its whole.
+inline void bind_slice(binding& b, id k) {
+  const plan_buffer& own = b.program->buffers[k];
+  const tensor_data& whole = b.buffers[own.whole].place;
+  bound_buffer& bound = b.buffers[k];
+  bound.place.data = nullptr;
+  for (int d = 0; d < b.rank_of(k); ++d) bound.place.strides[d] = whole.strides[d < own.along ? d : d + 1];
+  const bool empty = element_count(bound.place.shape, b.rank_of(k)) == 0;
+  bound.advance = empty ? 0 : whole.strides[own.along] * size_of(own.type);
+}
+
 inline void rebind_accesses_of(binding& b, id buffer) {
   const plan& p = *b.program;
+  for (id k = buffer + 1; k < p.buffers.size(); ++k) {
+    if (p.buffers[k].whole != none && p.root_of(k) == buffer) bind_slice(b, k);
+  }
   for (id s = p.buffers[buffer].stage; s < p.stages.size(); ++s) {
     for (id a = p.stages[s].accesses.first; a < p.stages[s].accesses.end(); ++a) {
-      if (p.accesses[a].buffer == buffer) bind_access(b, s, a);
+      if (p.accesses[a].buffer != none && p.root_of(p.accesses[a].buffer) == buffer) bind_access(b, s, a);
     }
   }
 }
@@ -63,6 +77,7 @@ inline void bind_buffer(binding& b, id k, const tensor_data* inputs, const desti
   bound.diverted = bound.in_place = bound.spilled = false;
   b.values.extents(own.shape, bound.place.shape);
   if (own.kind == buffer_kind::scratch) return;
+  if (own.kind == buffer_kind::slice) return bind_slice(b, k);
   const destination to = own.kind == buffer_kind::result ? window_of(b, k, destinations) : destination{};
   bound.diverted = own.kind == buffer_kind::result && !owns_destination(b, k, to, destinations);
   if (bound.diverted || own.kind == buffer_kind::temporary) return make_dense(b, k);
@@ -155,32 +170,6 @@ constexpr bool needs_tiles(const plan& p, const nest& n) {
   return n.stages.count > 1 || p.stages[n.stages.first].running != reducer::nothing;
 }
 
-/// First fit, by liveness: two buffers share bytes if no nest needs both.
-inline void lay_out_arena(binding& b) {
-  const plan& p = *b.program;
-  const auto in_arena = [&](id k) {
-    return b.buffers[k].diverted || b.buffers[k].spilled || p.buffers[k].kind == buffer_kind::temporary;
-  };
-  const auto first_nest = [&](id k) { return p.stages[p.buffers[k].stage].nest; };
-  const auto last_nest = [&](id k) {
-    return b.buffers[k].diverted ? p.nests.size() : p.buffers[k].last_nest;
-  };
-  b.shared_bytes = 0;
-  for (id k = 0; k < p.buffers.size(); ++k) {
-    if (!in_arena(k)) continue;
-    bound_buffer& own = b.buffers[k];
-    for (id other = 0; other < k; ++other) {
-      const bound_buffer& placed = b.buffers[other];
-      if (!in_arena(other) || last_nest(other) < first_nest(k) || last_nest(k) < first_nest(other)) continue;
-      if (placed.offset >= own.offset + own.bytes || own.offset >= placed.offset + placed.bytes) continue;
-      own.offset = placed.offset + placed.bytes;
-      other = -1;
-    }
-    b.shared_bytes = larger(b.shared_bytes, own.offset + own.bytes);
-    if (b.shared_bytes > index_max / 4) throw std::bad_alloc();
-  }
-}
-
 /// The start of binding, which leaves each nest one tile. `memory` has `binding::bytes_for(p)` to spare.
 /// The plan's checks have passed.
 [[gnu::cold]] inline binding bind_operands(const plan& p, const index_values& values,
@@ -222,10 +211,11 @@ inline void bind_result(binding& b, id r) {
   rebind_accesses_of(b, r);
 }
 
-/// `bind_tiles` is passed in, so that a program with no nest that `needs_tiles` does not compile it.
+/// Functions are passed in, so that a program that has no use for them does not compile them.
 struct bind_options {
   cache_budget budget;
-  void (*tiles)(binding&, id, const cache_budget&);
+  void (*tiles)(binding&, id, const cache_budget&);  ///< for each nest that `needs_tiles`
+  void (*memory)(binding&);
 };
 
 /// All of binding, with tiles for a cache.
@@ -240,7 +230,7 @@ struct bind_options {
       b.stages[s].pinned = all_axes(max_rank);
   }
   for (id r = 0; r < p.buffers.size(); ++r) bind_result(b, r);
-  lay_out_arena(b);
+  options.memory(b);
   return b;
 }
 

@@ -36,11 +36,12 @@ struct carver {
 
 struct bound_buffer {
   tensor_data place;  ///< for scratch, the shape is that of its largest tile
-  index_t offset;     ///< in the arena or, for scratch, in a thread's part of it
+  index_t offset;     ///< in the arena; for scratch, in a thread's part of it; for a slice, in its whole
   index_t bytes;
-  bool diverted;  ///< a result that is computed in the arena, and then copied to its destination
-  bool in_place;  ///< a result that overwrites an operand
-  bool spilled;   ///< scratch that is in the arena whole
+  index_t advance;  ///< the bytes from one slice to the next
+  bool diverted;    ///< a result that is computed in the arena, and then copied to its destination
+  bool in_place;    ///< a result that overwrites an operand
+  bool spilled;     ///< scratch that is in the arena whole
 };
 
 struct bound_access {
@@ -100,7 +101,9 @@ struct binding {
   bound_nest* nests;
   box* spare_boxes;  ///< one for each stage
   stage_window* spare_windows;
-  index_t shared_bytes;  ///< temporaries and diverted results
+  index_t shared_bytes;       ///< temporaries and diverted results
+  index_t kept_bytes = 0;     ///< the first of those, which the set-up leaves for every run
+  std::byte* kept = nullptr;  ///< where they are, if not in the arena
 
   static constexpr index_t bytes_for(const plan& p) {
     return carver::bytes_for<bound_buffer>(p.buffers.size()) +
@@ -113,6 +116,18 @@ struct binding {
     box all{};
     for (int k = 0; k < program->rank_of(program->stages[s]); ++k) all[k] = {0, stages[s].extents[k] - 1};
     return all;
+  }
+
+  bool is_in_arena(id k) const {
+    return program->buffers[k].kind == buffer_kind::temporary || buffers[k].diverted || buffers[k].spilled;
+  }
+
+  /// Where a buffer is in this step, unless it is a thread's scratch.
+  std::byte* address_of(id k, std::byte* arena) const {
+    if (const id whole = program->buffers[k].whole; whole != none)
+      return address_of(whole, arena) + buffers[k].offset;
+    if (!is_in_arena(k)) return buffers[k].place.data;
+    return (kept != nullptr && program->is_kept(k) ? kept : arena) + buffers[k].offset;
   }
 
   int rank_of(id buffer) const { return program->tuples[program->buffers[buffer].shape].size; }

@@ -27,9 +27,26 @@ struct pin_step {
   }
 };
 
-/// A graph with no scheduled call has one plan for all processors.
+/// A GPU's products and libraries take their factors as they are, so nothing is packed for them.
+template <class Trace>
+struct unpacked_step {
+  static constexpr id room = frozen<Trace>.room(), inputs = Trace::inputs;
+  static constexpr graph make() {
+    graph own = frozen<Trace>;
+    own.nodes.reserve(own.nodes.size());
+    for (node& n : own.nodes) n.allowed &= ~only(technique::layout);
+    return own;
+  }
+};
+
 template <class Trace, class Processor>
-using directed_step = std::conditional_t<frozen<Trace>.calls.empty(), Trace, pin_step<Trace, Processor>>;
+using laid_out_step =
+    std::conditional_t<Processor::value.on_gpu() && has_scopes(frozen<Trace>), unpacked_step<Trace>, Trace>;
+
+/// A graph with no scheduled call and no scopes has one plan for all processors.
+template <class Trace, class Processor>
+using directed_step = std::conditional_t<frozen<Trace>.calls.empty(), laid_out_step<Trace, Processor>,
+                                         pin_step<laid_out_step<Trace, Processor>, Processor>>;
 
 /// A back end's `Habits` are a type like this.
 struct usual_habits {
@@ -62,8 +79,8 @@ constexpr auto judge_schedule() {
     return std::true_type{};
   } else if constexpr (!frozen<request_step<Trace, Processor>>.refusals.empty()) {
     return first_refusal<request_step<Trace, Processor>>{};
-  } else if constexpr (!frozen<schedule_step<pin_step<Trace, Processor>, Habits>>.refusals.empty()) {
-    return first_refusal<schedule_step<pin_step<Trace, Processor>, Habits>>{};
+  } else if constexpr (!frozen<schedule_step<directed_step<Trace, Processor>, Habits>>.refusals.empty()) {
+    return first_refusal<schedule_step<directed_step<Trace, Processor>, Habits>>{};
   } else {
     return std::true_type{};
   }
@@ -82,6 +99,7 @@ struct plan_step {
 /// tensors turn out to have one shape, every check of shapes holds and every access is to the same place.
 constexpr bool is_pointwise(const graph& g) {
   const int rank = g.rank_of(g.results[0]);
+  if (has_scopes(g)) return false;
   for (const node& n : g.nodes) {
     if (n.kind > node_kind::map || n.kind == node_kind::iota) return false;
     if (!n.uniform && g.tuples[n.shape].size != rank) return false;

@@ -2,6 +2,7 @@
 // tile at a time in their nest, or stored whole: as its request says, or else by the default heuristics.
 #pragma once
 
+#include <einloom/graph/scopes.hpp>
 #include <einloom/plan/lone_products.hpp>
 
 namespace einloom::detail {
@@ -36,8 +37,12 @@ class scheduler : lone_products {
     const node& value = graph_.nodes[n];
     demand asked = demands_[n];
     if (value.kind == node_kind::input || (value.uniform && !asked.indexes && value.request == none)) return;
+    if (value.within != scope_) fence_ = nests_.size();
+    scope_ = value.within;
     if (value.kind == node_kind::opaque) place_call(n);
-    if (value.is_opaque()) return;
+    if (value.is_of_scan() && value.kind != node_kind::last)
+      ask(value.arguments[0], {true, true, enters_scan(value), reason::scanned});
+    if (value.is_barrier()) return;
     const bool is_view = value.kind == node_kind::reindex || value.kind == node_kind::iota;
     const bool fusable = is_view || value.allows(technique::vertical_fusion);
     if (!fusable) asked = {true, true, true, asked.whole ? asked.why : reason::unfused, asked.indexes};
@@ -46,13 +51,18 @@ class scheduler : lone_products {
     if (value.kind == node_kind::scatter) return place_scatter(n, asked);
 
     const need needed = summarise(n);
+    const bool apart = needed.count != 0 && (needed.nest < fence_ || !takes_tiling(value, needed.nest));
+    if (value.packs || (!is_view && !asked.load && is_worth_hoisting(n, needed)))
+      asked = {true, true, asked.apart, value.packs ? reason::packed : reason::hoisted, asked.indexes};
     const factor_role role = asked.load ? factor_role::other : role_of(n);
     const bool unpackable = role != factor_role::fetched && cannot_be_packed(n);
     if (unpackable || role == factor_role::finished)
       asked = {true, asked.whole, asked.apart, asked.load ? asked.why : reason::factor, asked.indexes};
+    if (apart && value.request != none) asked.apart = needed.nest < fence_ || asked.apart;
     if (value.request == none || !obey(n, needed, asked)) {
       if (is_view ? value.uniform || asked.whole || unpackable
                   : role != factor_role::fetched && should_store(n, needed, asked)) {
+        asked.apart = asked.apart || apart;
         store_around_products(n, needed, asked);
       } else {
         for (id u = table_.first[n]; u != none; u = table_.uses[u].next) table_.expand(u);
@@ -67,6 +77,22 @@ class scheduler : lone_products {
         ask(value.arguments[k], {true, k == 0, k == 0, reason::indexed, true});
       if (!fusable) ask(work.arguments[k], {true, false, true, reason::unfused});
     }
+  }
+
+  /// Whether a value may be computed under the loops of a nest, if either has a contraction.
+  constexpr bool takes_tiling(const node& value, id nest) const {
+    return (!value.contracts && !nests_[nest].contracts) || value.allows(technique::schedule_propagation);
+  }
+
+  /// Whether something in an inner scope reads `n`, and would do more than widen it.
+  constexpr bool is_worth_hoisting(id n, const need& needed) const {
+    const node& value = graph_.nodes[n];
+    if (value.uniform || must_inline(n) || needed.count == 0) return false;
+    if (needed.factor ? is_widened(graph_, n) : work_[n].cost <= habits_.recompute.broadcast) return false;
+    for (id u = table_.first[n]; u != none; u = table_.uses[u].next) {
+      if (graph_.nodes[stages_[table_.uses[u].stage].lead].within > value.within) return true;
+    }
+    return false;
   }
 
   static constexpr bool is_irregular(const node& n) {
@@ -162,6 +188,7 @@ class scheduler : lone_products {
 
   habits habits_;
   list<demand> demands_;
+  id scope_ = none;
 };
 
 /// `g` must have been through the passes.

@@ -43,6 +43,7 @@ struct open_nest {
   axis_set required = 0;
   bool ordered = false, contracts = false;
   id mask = none;
+  id fence = 0;  ///< the first nest since the scope last changed
 };
 
 /// Stages and nests are made last to first, so here a higher number runs earlier.
@@ -56,6 +57,8 @@ class draft {
         table_(g, pool_),
         work_(workloads(g)),
         nodes_(g.nodes.size()) {}
+
+  constexpr const node& lead_of(id nest) const { return graph_.nodes[stages_[nests_[nest].lead].lead]; }
 
   constexpr need summarise(id n) const {
     need needed;
@@ -167,7 +170,8 @@ class draft {
     const node& value = graph_.nodes[n];
     const dims domain = pool_.tuples[domain_of(graph_, n)];
     const axis_set loops = axes & long_axes(domain) & ~(reduces(value) ? value.axes : 0);
-    return open(n, nests_.push({stages_.size(), loops}), alignment::of_lead(domain.size, loops));
+    return open(n, nests_.push({.lead = stages_.size(), .loops = loops, .fence = fence_}),
+                alignment::of_lead(domain.size, loops));
   }
 
   constexpr bool keeps_to_itself(const node& value) const {
@@ -205,6 +209,7 @@ class draft {
     for (id k = last_nest; k >= 0; --k) {
       result.nests.push({last_stage - nests_[k].lead, nests_[k].loops});
       result.nests[last_nest - k].mask = nests_[k].mask;
+      result.nests[last_nest - k].joined = k != last_nest && may_share_subprogram(k + 1, k);
       if (nests_[k].request != none) shape_loops(nests_[k], result.nests[last_nest - k]);
     }
     for (id s = last_stage; s >= 0; --s) {
@@ -244,8 +249,15 @@ class draft {
   list<placement> nodes_;
   list<open_stage> stages_;
   list<open_nest> nests_;
+  id fence_ = 0;  ///< nests before this one are across the border of a scope, and take in nothing more
 
  private:
+  constexpr bool may_share_subprogram(id first, id second) const {
+    const node &a = lead_of(first), &b = lead_of(second);
+    return !a.is_barrier() && !b.is_barrier() && (a.within == set_up) == (b.within == set_up) &&
+           a.allows(technique::subprograms) && b.allows(technique::subprograms);
+  }
+
   constexpr list<sweep_choice> default_unrollings() const {
     list<sweep_choice> choices(stages_.size());
     list<id> firsts(stages_.size(), none), nexts(table_.uses.size());

@@ -26,6 +26,9 @@ constexpr const char* reason_text(reason why) {
     case reason::factor: return "a contraction cannot pack it as it goes";
     case reason::scattered: return "a scatter needs it in memory";
     case reason::opaque: return "an opaque function needs it in memory";
+    case reason::scanned: return "a scan needs it in memory";
+    case reason::hoisted: return "it changes less often than its readers";
+    case reason::packed: return "a contraction reads these panels in every step or run";
     case reason::unfused: return "fusion_traits forbid fusion";
     case reason::unused: return "fusion_traits keep dead code";
     case reason::scheduled: return "the schedule says so";
@@ -308,8 +311,8 @@ inline void bind_scheduled_tiles(binding& b, id n, const cache_budget&) {
   list<std::max_align_t> storage(
       static_cast<id>(binding::bytes_for(p) / index_t{sizeof(std::max_align_t)} + 1));
   carver memory{reinterpret_cast<std::byte*>(storage.begin())};
-  const bind_options tiles =
-      caches == nullptr ? bind_options{{}, &bind_scheduled_tiles} : bind_options{*caches, &bind_tiles<true>};
+  const bind_options tiles = caches == nullptr ? bind_options{{}, &bind_scheduled_tiles, &plan_memory<false>}
+                                               : bind_options{*caches, &bind_tiles<true>, &plan_memory<true>};
   const binding b = bind(p, values, given.inputs, nowhere.begin(), tiles, memory);
   return explanation(optimised, b, given.params, caches == nullptr).text();
 }

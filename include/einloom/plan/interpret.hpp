@@ -5,7 +5,7 @@
 #include <cmath>
 
 #include <einloom/graph/interpret.hpp>
-#include <einloom/plan/plan.hpp>
+#include <einloom/plan/repeat.hpp>
 
 namespace einloom::detail {
 
@@ -55,7 +55,7 @@ class plan_interpreter {
       if (own.kind == buffer_kind::result || own.kind == buffer_kind::temporary)
         allocate(k, values_.whole(own.shape));
     }
-    for (nest_ = 0; nest_ < p_.nests.size(); ++nest_) run_nest(p_.nests[nest_]);
+    run_nests({0, p_.nests.size()}, none);
     checked_vector<dense_values> results;
     for (id k = 0; k < p_.buffers.size(); ++k) {
       if (p_.buffers[k].kind != buffer_kind::result) continue;
@@ -104,6 +104,47 @@ class plan_interpreter {
       }
     }
     return true;
+  }
+
+  void run_nests(list_range nests, id within) {
+    for (id n = nests.first; n < nests.end();) {
+      const id r = repeat_at(p_, n, within);
+      if (r == none) run_nest(p_.nests[nest_ = n]);
+      for (index_t step = 0; r != none && step < values_[p_.repeats[r].count]; ++step) run_step(r, step);
+      n = r == none ? n + 1 : p_.repeats[r].nests.end();
+    }
+  }
+
+  /// Here a slice is a copy, which goes back to its whole if the step has written it.
+  void run_step(id r, index_t step) {
+    const list_range nests = p_.repeats[r].nests;
+    const auto transfer = [&](id k, bool back) {
+      stored &part = memory_[k], &whole = memory_[p_.buffers[k].whole];
+      for_each_in_slice(part.values, whole.values, p_.buffers[k].along, step,
+                        [&](index_t here, index_t there) {
+                          if (back) whole.written_by[there] = part.written_by[here];
+                          back ? whole.values.items[there] = part.values.items[here]
+                               : part.values.items[here] = whole.values.items[there];
+                          if (!back)
+                            part.written_by[here] = whole.written_by.empty() ? 0 : whole.written_by[there];
+                        });
+    };
+    for (id k = 0; k < p_.buffers.size(); ++k) {
+      const plan_buffer& own = p_.buffers[k];
+      const bool slices = own.kind == buffer_kind::slice && own.repeat == r;
+      const bool filled = own.kind == buffer_kind::temporary && p_.accesses[own.write].buffer != k;
+      const id writer =
+          own.kind != buffer_kind::temporary ? none : p_.nests[p_.stages[own.stage].nest].within;
+      if (slices || (writer != none && (filled ? p_.repeats[writer].parent : writer) == r))
+        allocate(k, values_.whole(own.shape));
+      if (slices && own.stage == none) transfer(k, false);
+    }
+    run_nests(nests, r);
+    for (id k = 0; k < p_.buffers.size(); ++k) {
+      const plan_buffer& own = p_.buffers[k];
+      if (own.repeat == r && own.twin > k) std::swap(memory_[k], memory_[own.twin]);
+      if (own.repeat == r && own.whole != none && own.stage != none) transfer(k, true);
+    }
   }
 
   void run_nest(const nest& n) {
@@ -369,7 +410,8 @@ class plan_interpreter {
     const stored& from = memory_[read.buffer];
     const index_t position = from.values.position(at);
     if (source.kind != buffer_kind::input) {
-      const bool settled = source.kind == buffer_kind::scratch || p_.stages[source.stage].nest != nest_;
+      const bool settled = source.kind == buffer_kind::scratch || source.stage == none ||
+                           p_.stages[source.stage].nest != nest_;
       require(from.written_by[position] != none, "a read is of something unwritten");
       require(settled || from.written_by[position] == tile_, "a read is of another tile's work");
     }

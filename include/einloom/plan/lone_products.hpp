@@ -4,7 +4,6 @@
 
 #include <cstdint>
 
-#include <einloom/passes/layout.hpp>
 #include <einloom/plan/chunking.hpp>
 
 namespace einloom::detail {

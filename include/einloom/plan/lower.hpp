@@ -2,7 +2,8 @@
 #pragma once
 
 #include <einloom/graph/index_facts.hpp>
-#include <einloom/plan/plan.hpp>
+#include <einloom/plan/homes.hpp>
+#include <einloom/plan/lifetimes.hpp>
 #include <einloom/plan/unrolling.hpp>
 #include <einloom/plan/uses.hpp>
 
@@ -13,19 +14,11 @@ class lowering {
   constexpr lowering(const graph& g, const resolved_schedule& s, id input_count)
       : graph_(g),
         schedule_(s),
-        plan_{static_cast<const tables&>(g), {}, {}, {}, {}, {}, {}, {}},
+        plan_{static_cast<const tables&>(g), {}, {}, {}, {}, {}, {}, {}, {}},
         table_(g, plan_),
-        homes_(g.nodes.size(), none),
+        homes_(assign_homes(g, s, input_count, plan_.buffers)),
         scalars_(g.nodes.size(), none),
         heads_(s.stages.size(), none) {
-    plan_.buffers = list<plan_buffer>(input_count + g.results.size());
-    for (id k = 0; k < input_count; ++k) plan_.buffers[k].slot = k;
-    for (id k = 0; k < g.results.size(); ++k) {
-      homes_[g.results[k]] = input_count + k;
-      plan_.buffers[input_count + k] = {.kind = buffer_kind::result, .slot = k};
-      if (const node& result = g.nodes[g.results[k]]; result.kind == node_kind::scatter)
-        homes_[result.arguments[scatter_start]] = input_count + k;
-    }
     plan_.code.reserve(g.nodes.size() + 8);
   }
 
@@ -35,6 +28,7 @@ class lowering {
     values_ = list<id>(table_.uses.size(), none);
     reads_ = list<id>(table_.uses.size(), none);
     for (id k = 0; k < schedule_.nests.size(); ++k) add_nest(k);
+    find_lifetimes(plan_);
     return static_cast<plan&&>(plan_);
   }
 
@@ -47,20 +41,9 @@ class lowering {
 
   constexpr id swept_by(id s) const { return domain_of(graph_, schedule_.stages[s].lead); }
 
-  /// Gives a node its buffer, or its place in the prelude.
+  /// Gives a uniform node its place in the prelude.
   constexpr void declare(id n) {
     const node& value = graph_.nodes[n];
-    const placement& placed = schedule_.nodes[n];
-    if (value.kind == node_kind::input) homes_[n] = value.slot;
-    if (value.kind == node_kind::scatter) homes_[n] = homes_[value.arguments[scatter_start]];
-    if (placed.stage != none && homes_[n] == none) {
-      homes_[n] = plan_.buffers.push({.kind = placed.whole ? buffer_kind::temporary : buffer_kind::scratch});
-    }
-    if (homes_[n] != none) {
-      plan_buffer& home = plan_.buffers[homes_[n]];
-      home = {home.kind, value.type, value.shape, home.slot, none,
-              none,      placed.why, value.name,  0,         placed.row_major ? none : value.innermost};
-    }
     if (!value.uniform) return;
     instruction code{code_kind::apply, value.type,       value.slot,
                      value.operation,  reducer::nothing, value.arity};
@@ -73,7 +56,7 @@ class lowering {
 
   constexpr void find_uses(id n) {
     const id s = schedule_.nodes[n].stage;
-    if (graph_.nodes[n].is_opaque()) return;
+    if (graph_.nodes[n].is_barrier()) return;
     if (s != none) {
       const id u = table_.add(n, s, table_.member_index(domain_of(graph_, n), swept_by(s)));
       if (!graph_.nodes[n].uniform) table_.expand(u);
@@ -97,6 +80,8 @@ class lowering {
               none,
               choice.chunk};
     made.bound_to_blocks = choice.bound_to_blocks;
+    made.within = graph_.nodes[schedule_.stages[choice.lead].lead].within;
+    made.joined = choice.joined;
     dims loop_of{extents.size};
     for (int at = 0; at < (made.ordered ? choice.order.size : extents.size); ++at) {
       const int axis = made.ordered ? choice.order[at] : at;
@@ -144,7 +129,7 @@ class lowering {
     stage_.code.first = plan_.code.size();
     stage_.accesses.first = plan_.accesses.size();
     stage_.uniforms.first = plan_.stages.empty() ? 0 : plan_.uniform_count();
-    if (graph_.nodes[schedule_.stages[s].lead].is_opaque()) return add_call(schedule_.stages[s].lead);
+    if (graph_.nodes[schedule_.stages[s].lead].is_barrier()) return add_call(schedule_.stages[s].lead);
     for (id k = heads_[s]; k != none; k = links_[k].next) compute(links_[k].use, links_[k].member);
     stage_.read_count = stage_.accesses.count;
     if (stage_.sweep.vectors != 0 || stage_.sweep.jam > 1) link_neighbours();
@@ -206,7 +191,6 @@ class lowering {
 
   constexpr id add_access(const access& a) {
     plan_.accesses.push(a);
-    if (a.buffer != none) plan_.buffers[a.buffer].last_nest = stage_.nest;
     return stage_.accesses.count++;
   }
 

@@ -103,10 +103,15 @@ inline bool can_write_directly(binding& b, id r) {
   for (id s = 0; s < p.stages.size(); ++s) {
     for (id a = p.stages[s].accesses.first; a < p.stages[s].accesses.first + p.stages[s].read_count; ++a) {
       const id source = p.accesses[a].buffer;
-      if (source == none || p.buffers[source].kind != buffer_kind::input) continue;
-      if (!written.meets(
-              addresses_of(b.buffers[source].place, b.rank_of(source), size_of(p.accesses[a].type))))
+      const id root = source == none ? none : p.root_of(source);
+      if (root == none || p.buffers[root].kind != buffer_kind::input) continue;
+      if (!written.meets(addresses_of(b.buffers[root].place, b.rank_of(root), size_of(p.accesses[a].type))))
         continue;
+      // A scan must be over before what it reads is written, and be the last to read what it writes.
+      if (p.nests[p.stages[s].nest].within >= 0 || p.nests[p.stages[result.stage].nest].within >= 0) {
+        if (p.span_of(p.stages[s].nest).end() > result.first_nest) return false;
+        continue;
+      }
       if (!written.meets(addresses_read(b, s, a))) continue;
       if (!reads_in_time(b, s, a, result)) return false;
       b.buffers[r].in_place = true;

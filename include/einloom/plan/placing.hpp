@@ -56,7 +56,7 @@ class placing : public sharing {
       const node& value = graph_.nodes[n];
       if (value.request != none) node_of_[value.request] = n;
       inlined_[n] = value.request != none ? requests_[value.request].where == site::inlined
-                                          : value.name == none && !reduces(value) && !value.is_opaque() &&
+                                          : value.name == none && !reduces(value) && !value.is_barrier() &&
                                                 inlined_uses[n] == uses[n];
       // What is read at several places is a stage of the pipeline, and not a part of one.
       for (int k = 0; inlined_[n] && k < value.arity; ++k) {
@@ -85,7 +85,8 @@ class placing : public sharing {
     for (int at = 0; at < asked.ranking.size; ++at) axes |= only(asked.ranking[at]);
     const id s = open_own_nest(n, axes);
     open_nest& nest = nests_[stages_[s].nest];
-    nest = {nest.lead, nest.loops, wanted, asked.required & nest.loops, asked.ordered, nest.contracts};
+    nest = {nest.lead,     nest.loops,     wanted, asked.required & nest.loops,
+            asked.ordered, nest.contracts, none,   fence_};
     join(n, s, true, why);
     return true;
   }

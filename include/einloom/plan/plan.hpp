@@ -59,7 +59,8 @@ struct loop {
   bool fused = false;        ///< it acts as one with its parent: no stage is between them
 };
 
-enum class buffer_kind : std::uint8_t { input, result, temporary, scratch };
+/// A slice is one step's part of another buffer, and has no memory of its own.
+enum class buffer_kind : std::uint8_t { input, result, temporary, scratch, slice };
 
 struct plan_buffer {
   buffer_kind kind = buffer_kind::input;
@@ -70,8 +71,14 @@ struct plan_buffer {
   id write = none;  ///< and its access
   reason why = reason::result;
   id name = none;
-  id last_nest = 0;      ///< the last that reads or writes it
+  id last_nest = 0;      ///< the last that needs its memory; past the end if it is kept from the set-up
   int innermost = none;  ///< the axis that should be contiguous, unless the user lays it out
+  id first_nest = 0;
+  id repeat = none;      ///< with whose steps its address changes
+  id whole = none;       ///< a slice's buffer, which comes before it
+  int along = 0;         ///< and the axis of that which it lacks
+  id twin = none;        ///< a carry and its next value trade places after each step
+  bool reusable = true;  ///< its memory may serve another buffer
 };
 
 /// The elements `index`, in the stage's axes, of a buffer. With no buffer it is the value `index[0]` itself.
@@ -141,6 +148,15 @@ struct nest {
   id masked_stage = none;
   axis_range unmasked{};
   bool bound_to_blocks = false;  ///< on a GPU it is one kernel, in which a block takes each tile
+  id within = none;              ///< its scope: a repeat, `set_up` or `none`
+  /// A *subprogram* is one parallel region or one launch. This nest may be in that of the one before it, if
+  /// the back end has the resources.
+  bool joined = false;
+};
+
+/// Nests that run once for each step of a scan. A scan that nothing needs has none.
+struct repeat : scan_loop {
+  list_range nests;
 };
 
 struct plan : tables {
@@ -150,16 +166,45 @@ struct plan : tables {
   list<plan_buffer> buffers;  ///< inputs, then results, then the rest
   list<access> accesses;
   list<stage> stages;
-  list<nest> nests;
+  list<nest> nests;  ///< those of the set-up come first
+  list<repeat> repeats;
 
-  using lists = members<&plan::terms, &plan::tuples, &plan::constants, &plan::customs, &plan::opaques,
-                        &plan::checks, &plan::names, &plan::windows, &plan::prelude, &plan::code,
-                        &plan::loops, &plan::buffers, &plan::accesses, &plan::stages, &plan::nests>;
+  using lists =
+      members<&plan::terms, &plan::tuples, &plan::constants, &plan::customs, &plan::opaques, &plan::checks,
+              &plan::names, &plan::windows, &plan::prelude, &plan::code, &plan::loops, &plan::buffers,
+              &plan::accesses, &plan::stages, &plan::nests, &plan::repeats>;
 
   constexpr id uniform_count() const { return stages[stages.size() - 1].uniforms.end(); }
   constexpr int rank_of(const stage& s) const { return tuples[s.domain].size; }
   constexpr bool is_scratch(const access& a) const {
     return a.buffer != none && buffers[a.buffer].kind == buffer_kind::scratch;
+  }
+
+  /// The buffer whose memory `buffer` is in.
+  constexpr id root_of(id buffer) const {
+    while (buffers[buffer].whole != none) buffer = buffers[buffer].whole;
+    return buffer;
+  }
+  constexpr bool is_kept(id buffer) const { return buffers[buffer].last_nest == nests.size(); }
+
+  constexpr list_range set_up_nests() const {
+    id count = 0;
+    while (nests[count].within == set_up) ++count;
+    return {0, count};
+  }
+  /// The others.
+  constexpr list_range running_nests() const {
+    const id first = set_up_nests().count;
+    return {first, nests.size() - first};
+  }
+
+  /// Nest `n`, or all that repeat with it but not with nest `beside`.
+  constexpr list_range span_of(id n, id beside = none) const {
+    list_range span{n, 1};
+    for (id r = nests[n].within; r >= 0; r = repeats[r].parent) {
+      if (beside < repeats[r].nests.first || beside >= repeats[r].nests.end()) span = repeats[r].nests;
+    }
+    return span;
   }
 
   constexpr id count_of(buffer_kind kind) const {
@@ -176,11 +221,12 @@ struct plan : tables {
     return buffers[count_of(buffer_kind::input) + destination].shape;
   }
 
-  /// Temporaries of a fixed size do not grow with any operand, and are not counted.
+  /// Temporaries of a fixed size do not grow with any operand, and are not counted. Nor is packing.
   constexpr id temporary_count() const {
     id count = 0;
     for (const plan_buffer& b : buffers)
-      count += b.kind == buffer_kind::temporary && !is_static(tuples[b.shape]) ? 1 : 0;
+      count +=
+          b.kind == buffer_kind::temporary && b.why != reason::packed && !is_static(tuples[b.shape]) ? 1 : 0;
     return count;
   }
 

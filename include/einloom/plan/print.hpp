@@ -38,6 +38,11 @@ inline std::string buffer_name(const plan& p, id buffer) {
       earlier += p.buffers[k].name != none && name.compare(p.names[p.buffers[k].name]) == 0 ? 1 : 0;
     return earlier == 0 ? name : text_of({name, "#", earlier + 1});
   }
+  if (own.kind == buffer_kind::slice) {
+    std::string text = text_of({buffer_name(p, own.whole), "<"});
+    for (int d = 0; d < own.along; ++d) text.append(":, ");
+    return text_of({text, "step ", own.repeat, ">"});
+  }
   if (own.kind == buffer_kind::input) return text_of({"x", own.slot});
   if (own.kind == buffer_kind::result) return result_name(p, own.slot);
   return text_of({"t", buffer - p.count_of(buffer_kind::input) - p.count_of(buffer_kind::result)});

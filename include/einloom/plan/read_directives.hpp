@@ -223,7 +223,7 @@ class directive_reader {
         for (int k = 0; reached[n] && k < graph_.nodes[n].arity; ++k) {
           const id argument = graph_.nodes[n].arguments[k];
           reached[argument] = !is_source[argument] && !has_own_nest(graph_.nodes[argument].name) &&
-                              !graph_.nodes[argument].is_opaque();
+                              !graph_.nodes[argument].is_barrier();
           if (!is_source[argument]) continue;
           if (copies[argument] == none) copies[argument] = found_.requests.push({d.value, site::inside, at});
           redirect({n, argument, copies[argument], source_name});
@@ -243,7 +243,7 @@ class directive_reader {
 
   constexpr bool is_outcome(id n) const {
     while (is_copy(graph_, graph_.nodes[n])) n = graph_.nodes[n].arguments[0];
-    return graph_.nodes[n].kind == node_kind::outcome;
+    return graph_.nodes[n].is_barrier();
   }
 
   /// A result of an opaque function is a root anyway, and so needs no request.

@@ -18,6 +18,9 @@ enum class reason : std::uint8_t {
   factor,     ///< a contraction reads it in overlapping windows, or it has guards or lookups
   scattered,  ///< it is what a scatter adds to, its index, or terms that come from reductions
   opaque,     ///< an opaque function reads or writes it
+  scanned,    ///< a scan carries it, slices it or stacks it
+  hoisted,    ///< it changes less often than its readers
+  packed,     ///< the same, and it is in panels
   unfused,    ///< its traits, or its consumer's, forbid fusion
   unused,     ///< its traits keep dead code
   scheduled,  ///< a directive says so
@@ -113,6 +116,7 @@ struct nest_choice {
   index_t chunk = 0;             ///< the length of a chunk, or 0 to let `bind` choose
   id mask = none;                ///< a `where` on indices; chunks are skipped where its condition fails
   bool bound_to_blocks = false;  ///< on a GPU it is one kernel, in which a block takes each tile
+  bool joined = false;           ///< it may be in one subprogram with the nest before it
 };
 
 /// Nests, and the stages of each, run in the order of their lists.

@@ -206,7 +206,7 @@ class sharing : public draft {
     const open_stage& stage = stages_[s];
     open_nest& nest = nests_[stage.nest];
     if (!graph_.nodes[stage.lead].allows(technique::sibling_fusion) || stage.nest <= needed.nest ||
-        stage.level != innermost || (nest.loops & ~stage.aligned.exact) != 0)
+        stage.nest < fence_ || stage.level != innermost || (nest.loops & ~stage.aligned.exact) != 0)
       return false;
     // Neither side may lose the loop that its own reductions would have been fused under.
     const axis_set heavy = work_[reduces(value) ? value.arguments[0] : n].heavy;

@@ -80,8 +80,14 @@ constexpr const char* verify_read(const plan& p, id s, id slot) {
   if (read.beside.base != none && (!is_within(read.beside.base, slot + 1) ||
                                    p.accesses[own.accesses.first + read.beside.base].buffer != read.buffer))
     return "a read's neighbour is not an earlier read of its buffer";
-  if (read.buffer == none || p.buffers[read.buffer].kind == buffer_kind::input) return nullptr;
-  const plan_buffer& source = p.buffers[read.buffer];
+  if (read.buffer == none) return nullptr;
+  if (const plan_buffer& part = p.buffers[read.buffer];
+      part.kind == buffer_kind::slice && !is_within(own.nest, p.repeats[part.repeat].nests))
+    return "a slice is read outside its repeat";
+  const plan_buffer& source = p.buffers[p.root_of(read.buffer)];
+  if (source.kind == buffer_kind::input) return nullptr;
+  if (own.nest < source.first_nest || own.nest > source.last_nest)
+    return "a buffer is read outside its lifetime";
   if (source.stage >= s) return "a buffer is read before it is written";
   const stage& writer = p.stages[source.stage];
   if (writer.nest != own.nest) return p.is_scratch(read) ? "scratch is read outside its nest" : nullptr;
@@ -266,6 +272,35 @@ constexpr const char* verify_stage(const plan& p, id s) {
   return own.kind == body::contract ? verify_contraction(p, own) : nullptr;
 }
 
+constexpr const char* verify_scope(const plan& p, id n) {
+  const nest& own = p.nests[n];
+  if (own.within < set_up || own.within >= p.repeats.size()) return "there is no such scope";
+  if (own.within == set_up && (n + 1 == p.nests.size() || (n != 0 && p.nests[n - 1].within != set_up)))
+    return "the set-up does not come first";
+  for (id r = own.within; r >= 0; r = p.repeats[r].parent) {
+    if (!is_within(n, p.repeats[r].nests)) return "the nests of a repeat are not together";
+  }
+  const auto calls = [&](id k) { return p.stages[p.nests[k].stages.first].kind == body::opaque; };
+  return own.joined && (n == 0 || calls(n) || calls(n - 1)) ? "a subprogram holds an opaque function"
+                                                            : nullptr;
+}
+
+constexpr const char* verify_steps(const plan& p, id k) {
+  const plan_buffer& own = p.buffers[k];
+  if (own.kind != buffer_kind::slice && own.twin == none) return nullptr;
+  if (!is_within(own.repeat, p.repeats.size())) return "there is no such repeat";
+  const bool slices = own.kind == buffer_kind::slice;
+  if (!is_within(slices ? own.whole : own.twin, slices ? k : p.buffers.size()))
+    return "there is no such buffer";
+  const plan_buffer& other = p.buffers[slices ? own.whole : own.twin];
+  const int rank = p.tuples[own.shape].size + (slices ? 1 : 0);
+  const bool fits = slices ? other.kind != buffer_kind::scratch && is_within(own.along, rank)
+                           : own.kind == buffer_kind::temporary && other.twin == k && own.innermost == none;
+  return fits && other.type == own.type && p.tuples[other.shape].size == rank
+             ? nullptr
+             : "a slice or a carry does not match its other buffer";
+}
+
 constexpr complaint verify(const plan& p) {
   if (const complaint found = verify_tables(p)) return found;
   if (p.stages.empty()) return {"a plan has no stage"};
@@ -295,12 +330,15 @@ constexpr complaint verify(const plan& p) {
         s != none && (!is_within(s, p.nests[n].stages) || p.stages[s].chunked == none))
       return {"a mask is not of a chunked stage", n};
     if (const char* const text = verify_threads(p, p.nests[n])) return {text, n};
+    if (const char* const text = verify_scope(p, n)) return {text, n};
   }
   for (id k = 0; k < p.buffers.size(); ++k) {
     const plan_buffer& own = p.buffers[k];
     if (!is_tuple(p, own.shape, 0)) return {"a shape is malformed", k};
     if (own.innermost != none && !is_within(own.innermost, p.tuples[own.shape].size))
       return {"there is no such innermost axis", k};
+    if (const char* const text = verify_steps(p, k)) return {text, k};
+    if (own.kind == buffer_kind::slice && own.stage == none) continue;
     if (own.kind == buffer_kind::input ? own.stage != none : !is_within(own.stage, p.stages.size()))
       return {"an input is written, or another buffer is not", k};
   }

@@ -1,0 +1,107 @@
+// A factor that changes less often than its contraction is copied into panels where it does change: before
+// the scan, or when the program is prepared. Slices of frozen weights are packed for all steps at once.
+#pragma once
+
+#include <einloom/graph/contraction_facts.hpp>
+#include <einloom/graph/panels.hpp>
+#include <einloom/passes/dead_code.hpp>
+#include <einloom/passes/lifter.hpp>
+
+namespace einloom::detail {
+
+class invariant_packer : public lifter {
+ public:
+  constexpr explicit invariant_packer(const graph& from) : lifter(from), reader_(from.nodes.size(), none) {
+    for (id n = 0; n < from.nodes.size(); ++n) {
+      const node& sum = from.nodes[n];
+      if (sum.contracts && sum.allows(technique::hoisting) && sum.allows(technique::layout) &&
+          sum.request == none)
+        reader_[sum.arguments[0]] = n;
+    }
+  }
+
+  constexpr graph run() {
+    for (id old = 0; old < source.nodes.size(); ++old) {
+      node n = carried(old);
+      for (int side = 0; side < 2 && reader_[old] != none; ++side) {
+        const node& sum = source.nodes[reader_[old]];
+        allowed = sum.allowed;
+        if (!is_worth_packing(n.arguments[side], n.arguments[1 - side], sum.axes)) continue;
+        n.arguments[side] =
+            credit(technique::layout, packed(n.arguments[side], n.arguments[1 - side], sum.axes));
+        break;
+      }
+      replace(old, nodes.push(n));
+    }
+    return remove_dead_code(finish());
+  }
+
+ private:
+  constexpr bool is_worth_packing(id factor, id other, axis_set summed) {
+    const variation own = variation_of(factor), theirs = variation_of(other);
+    const axis_set axes = long_axes(shape_of(factor));
+    const bool rarer = own.scope < theirs.scope || (own.steady && own.stepwise && !theirs.steady);
+    // A view that is not affine is most likely of panels already.
+    const bool is_packed =
+        nodes[factor].kind == node_kind::reindex && !is_affine(tuples[nodes[factor].index]);
+    return rarer && !is_packed && (axes & ~summed) != 0 && __builtin_popcount(axes) + 2 <= max_rank &&
+           is_compact(factor, summed);
+  }
+
+  constexpr bool is_affine(const dims& index) const {
+    for (int d = 0; d < index.size; ++d) {
+      if (!terms[index[d]].affine) return false;
+    }
+    return true;
+  }
+
+  /// Whether no window or broadcast makes a factor larger than what it reads.
+  constexpr bool is_compact(id n, axis_set summed) const {
+    const node& own = nodes[n];
+    if (own.kind == node_kind::map)
+      return own.uniform ||
+             (is_compact(own.arguments[0], summed) && is_compact(own.arguments[own.arity - 1], summed));
+    if (own.kind != node_kind::reindex) return true;
+    const dims& index = tuples[own.index];
+    for (int d = 0; d < index.size; ++d) {
+      if (terms[index[d]].kind == ix_kind::stretch) return false;
+    }
+    return window_components(*this, index, summed) == 0 &&
+           (long_axes(tuples[own.shape]) & ~axes_of(index)) == 0;
+  }
+
+  constexpr id packed(id factor, id other, axis_set summed) {
+    const dims shape = shape_of(factor);
+    const axis_set axes = long_axes(shape), kept_axes = axes & ~summed,
+                   own_axes = kept_axes & ~long_axes(shape_of(other)), units = all_axes(shape.size) & ~axes;
+    const int columns = 31 - __builtin_clz(own_axes != 0 ? own_axes : kept_axes);
+    const int along = __builtin_popcount(axes & all_axes(columns));
+    const id narrow = without_widening(factor), dense = remove_axes(*this, narrow, units);
+    const ix width = minimum(maximum(shape[columns], one), number(panel_width(nodes[dense].type)));
+    const id panels = copy_of(to_panels(*this, dense, along, width));
+    nodes[panels].packs = true;
+    const id read = from_panels(*this, outermost(panels), along, shape[columns], width);
+    return insert_axes(*this, cast(read, nodes[factor].type), shape.size, units);
+  }
+
+  /// Weights of 16 bits are packed as they are.
+  constexpr id without_widening(id factor) {
+    node view = nodes[factor];
+    if (is_widened(*this, factor)) return view.arguments[0];
+    if (view.kind != node_kind::reindex || !is_widened(*this, view.arguments[0])) return factor;
+    view.arguments[0] = nodes[view.arguments[0]].arguments[0];
+    view.type = nodes[view.arguments[0]].type;
+    return nodes.push(view);
+  }
+
+  constexpr id outermost(id n) {
+    const variation own = variation_of(n);
+    return own.steady && own.stepwise ? slice_node(*this, outermost(lifted(n)), 0, own.scope) : n;
+  }
+
+  list<id> reader_;  ///< for a product, its contraction
+};
+
+constexpr graph pack_invariants(const graph& g) { return invariant_packer(g).run(); }
+
+}  // namespace einloom::detail
