@@ -1,6 +1,6 @@
 # The settings that all tests share, and the list of their kinds. docs/development.md describes each.
 set(EINLOOM_TEST_FILTER "." CACHE STRING "Build and run only the tests whose names match this regular expression")
-option(EINLOOM_TEST_PACKAGE "Also test each way of consuming the package; may download xsimd" OFF)
+option(EINLOOM_TEST_PACKAGE "Also test each way of consuming the package; may download dependencies" OFF)
 option(EINLOOM_TEST_NVCC_ALL_HEADERS "Give nvcc every header alone, not only the public ones" OFF)
 option(EINLOOM_TEST_CUDA_IN_FULL "Run all the CPU's cases on the CUDA back end, not only a sample" OFF)
 option(EINLOOM_TEST_FUZZ "Also build the libFuzzer targets; needs clang" OFF)

@@ -1,29 +1,45 @@
-# The .npy tests that need more than a compiler: a comparison with NumPy, and a fuzzer.
-if("io/npy_numpy_check" MATCHES "${EINLOOM_TEST_FILTER}" AND NOT CMAKE_CROSSCOMPILING)
-  function(einloom_accept_python_with_numpy accepted python)
-    execute_process(COMMAND "${python}" -c "import numpy" RESULT_VARIABLE failed OUTPUT_QUIET ERROR_QUIET)
-    if(failed)
-      set(${accepted} FALSE PARENT_SCOPE)
-    endif()
-  endfunction()
+# The tests of file formats that need more than a compiler: comparisons with Python packages, and fuzzers.
+function(einloom_accept_python_with_numpy accepted python)
+  execute_process(COMMAND "${python}" -c "import numpy" RESULT_VARIABLE failed OUTPUT_QUIET ERROR_QUIET)
+  if(failed)
+    set(${accepted} FALSE PARENT_SCOPE)
+  endif()
+endfunction()
 
+# The test io/`script` gives files to the program `format`_copy. It needs the Python `modules`.
+function(einloom_add_format_check format script modules)
+  if(NOT "io/${script}" MATCHES "${EINLOOM_TEST_FILTER}" OR CMAKE_CROSSCOMPILING)
+    return()
+  endif()
   find_program(EINLOOM_PYTHON NAMES python3 python VALIDATOR einloom_accept_python_with_numpy
                DOC "A Python that has NumPy")
-  if(EINLOOM_PYTHON)
-    einloom_add_test_program(npy_copy io/npy_copy.cpp)
-    einloom_add_test(io/npy_numpy_check
-      "${EINLOOM_PYTHON}" "${CMAKE_CURRENT_SOURCE_DIR}/io/npy_numpy_check.py" $<TARGET_FILE:npy_copy>)
-  else()
-    message(STATUS "einloom: no Python with NumPy, so io/npy_numpy_check is left out")
+  execute_process(COMMAND "${EINLOOM_PYTHON}" -c "import ${modules}" RESULT_VARIABLE failed OUTPUT_QUIET ERROR_QUIET)
+  if(failed)
+    message(STATUS "einloom: no Python with ${modules}, so io/${script} is left out")
+    return()
   endif()
-endif()
+  einloom_add_test_program(${format}_copy io/${format}_copy.cpp)
+  einloom_add_test(io/${script}
+    "${EINLOOM_PYTHON}" "${CMAKE_CURRENT_SOURCE_DIR}/io/${script}.py" $<TARGET_FILE:${format}_copy>)
+endfunction()
+
+einloom_add_format_check(npy npy_numpy_check numpy)
+einloom_add_format_check(safetensors safetensors_package_check "numpy, ml_dtypes, safetensors")
+# Optimising these two would take longer than running them.
+set_source_files_properties(io/safetensors_copy.cpp io/safetensors_test.cpp PROPERTIES COMPILE_OPTIONS -O0)
 
 if(EINLOOM_TEST_FUZZ)
-  set(EINLOOM_FUZZ_SECONDS 30 CACHE STRING "How long each fuzzer runs")
-  einloom_add_test_program(npy_fuzz io/npy_fuzz.cpp)
-  target_compile_options(npy_fuzz PRIVATE -fsanitize=fuzzer)
-  target_link_options(npy_fuzz PRIVATE -fsanitize=fuzzer)
-  # The corpus is the test's own folder. An input is at most 4 KiB, so a large allocation is a fault.
-  einloom_add_test(fuzz/npy npy_fuzz -max_total_time=${EINLOOM_FUZZ_SECONDS} -max_len=4096 -malloc_limit_mb=64
-                   -timeout=10 -print_final_stats=1 .)
+  set(EINLOOM_FUZZ_SECONDS 30 CACHE STRING "How long the fuzzers run, in all")
+  set(formats npy safetensors)
+  list(LENGTH formats count)
+  # Rounded up, since to libFuzzer 0 means for ever.
+  math(EXPR seconds "(${EINLOOM_FUZZ_SECONDS} + ${count} - 1) / ${count}")
+  foreach(format IN LISTS formats)
+    einloom_add_test_program(${format}_fuzz io/${format}_fuzz.cpp)
+    target_compile_options(${format}_fuzz PRIVATE -fsanitize=fuzzer)
+    target_link_options(${format}_fuzz PRIVATE -fsanitize=fuzzer)
+    # The corpus is the test's own folder. An input is at most 4 KiB, so a large allocation is a fault.
+    einloom_add_test(fuzz/${format} ${format}_fuzz -max_total_time=${seconds} -max_len=4096 -malloc_limit_mb=64
+                     -timeout=10 -print_final_stats=1 .)
+  endforeach()
 endif()

@@ -9,7 +9,6 @@
 #include <cstdint>
 #include <filesystem>
 #include <fstream>
-#include <iterator>
 #include <locale>
 #include <random>
 #include <string>
@@ -22,31 +21,19 @@
 
 #include "../core/elements.hpp"
 #include "npy_probe.hpp"
+#include "scratch_folder.hpp"
 
 namespace el = einloom;
 namespace fs = std::filesystem;
 using namespace std::string_literals;
 using Catch::Matchers::ContainsSubstring;
+using el::testing::contents;
 using el::testing::elements;
 using el::testing::numbers;
+using el::testing::scratch_folder;
 using ints = std::vector<int>;
 
 namespace {
-
-struct scratch_folder {
-  fs::path path = fs::temp_directory_path() / ("einloom-npy-" + std::to_string(::getpid()));
-  fs::path file = path / "a.npy";
-
-  scratch_folder() { fs::create_directory(path); }
-  ~scratch_folder() { fs::remove_all(path); }
-  auto entries() const { return std::distance(fs::directory_iterator(path), {}); }
-};
-
-std::string contents(const fs::path& path) {
-  std::string bytes(fs::file_size(path), ' ');
-  std::ifstream(path, std::ios::binary).read(bytes.data(), static_cast<std::streamsize>(bytes.size()));
-  return bytes;
-}
 
 std::string framed(const std::string& header, const std::string& data = "", char version = 1) {
   std::string file = "\x93NUMPY"s + version + '\0';

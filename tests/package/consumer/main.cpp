@@ -1,4 +1,4 @@
-// Uses each public header once, as a project outside this one would.
+// Uses each header of einloom::einloom once, as a project outside this one would.
 #include <cmath>
 #include <exception>
 #include <iostream>
