@@ -3,6 +3,7 @@
 
 #include <string>
 
+#include <einloom/graph/analysis.hpp>
 #include <einloom/graph/print.hpp>
 
 namespace einloom::detail {
@@ -24,6 +25,7 @@ inline std::string dot_escaped(const std::string& text) {
 /// `kernels` has, for each node, the kernel that stores it or `none`. Stored nodes are filled.
 inline std::string graph_dot(const graph& g, const index_t* values, const list<id>& kernels) {
   index_printer index(g, values);
+  const analyser found(g, values);
   std::string text = "digraph einloom {\n  node [shape=box, fontname=\"Helvetica\"];\n";
   for (id k = 0; k < g.nodes.size(); ++k) {
     const node& n = g.nodes[k];
@@ -31,6 +33,11 @@ inline std::string graph_dot(const graph& g, const index_t* values, const list<i
     label.append(action_text(g, n, index));
     if (n.has_value()) append(label, {"\n", index.type_and_shape(n.type, n.shape)});
     const char* style = n.kind == node_kind::input ? ", shape=ellipse" : n.uniform ? ", shape=plaintext" : "";
+    if (found[k].is_operation)
+      append(label, {"\n%", k, ": ", found[k].dependence(), ", ", found[k].character()});
+    if (found[k].reuse() != nullptr) append(label, {"\n", found[k].reuse()});
+    if (n.within >= 0) append(label, {"\nin scan ", n.within});
+    if (n.within == set_up && !n.uniform) label.append("\nfrozen");
     if (kernels[k] != none) {
       append(label, {"\nstored by kernel ", kernels[k]});
       style = ", style=filled, fillcolor=lightblue";

@@ -47,12 +47,22 @@ constexpr const plan& plan_for() {
 
 /// Checks the shapes of `source` as evaluation does, and returns `show(values, arguments)`.
 template <class Backend, class Source, class Show>
-std::string inspected(Source&& source, Show show) {
+auto inspected(Source&& source, Show show) {
   constexpr const plan& p = checked_program<Source, Backend>::value;
   const expression_for<Source>& e = as_expression(static_cast<Source&&>(source));
   const erased<expression_for<Source>> operands(e);
   index_t storage[p.terms.size()];
   return show(checked_values(p, operands.all(), storage), operands.all());
+}
+
+/// What `explain` says of a whole plan on the CPU, as numbers, for tests and benchmarks.
+template <stored_or_lazy Source, class Build = native>
+plan_figures measure(Source&& source) {
+  using own = backend<host, Build>;
+  return inspected<own>(static_cast<Source&&>(source), [](const auto& values, const auto& given) {
+    const cache_budget caches = cpu_caches();
+    return show_binding(checked_program<Source, own>::value, values, given, &caches, figures_of);
+  });
 }
 
 }  // namespace detail

@@ -3,7 +3,7 @@
 #pragma once
 
 #include <einloom/graph/scopes.hpp>
-#include <einloom/plan/lone_products.hpp>
+#include <einloom/plan/merging.hpp>
 
 namespace einloom::detail {
 
@@ -15,10 +15,10 @@ struct checked_schedule : resolved_schedule {
                         &checked_schedule::refusals>;
 };
 
-class scheduler : lone_products {
+class scheduler : merging {
  public:
   constexpr scheduler(const graph& g, const list<request>& requests, const habits& usual)
-      : lone_products(g, requests, usual.lone_products), habits_(usual), demands_(g.nodes.size()) {
+      : merging(g, requests, usual.lone_products), habits_(usual), demands_(g.nodes.size()) {
     for (const id n : g.kept) demands_[n] = {true, true, false, reason::unused};
     for (const id n : g.results) demands_[n] = {true, true, false, reason::result};
   }
@@ -27,6 +27,7 @@ class scheduler : lone_products {
     for (id n = graph_.nodes.size(); n-- > 0 && refusals_.empty();) visit(n);
     if (!refusals_.empty()) return refusals_;
     choose_chunks();
+    if (!habits_.lone_products) merge_nests();
     for (placement& placed : nodes_) placed.row_major = habits_.lone_products;
     finish(result);
     return refusals_;

@@ -6,7 +6,7 @@
 
 #include <einloom/plan/bind.hpp>
 #include <einloom/plan/explain_loops.hpp>
-#include <einloom/plan/print.hpp>
+#include <einloom/plan/explain_program.hpp>
 
 namespace einloom::detail {
 
@@ -36,99 +36,6 @@ constexpr const char* reason_text(reason why) {
   return "";
 }
 
-/// "4096 B" or "12.3 kB"
-inline std::string amount_text(index_t amount, const char* unit) {
-  if (amount < 10000) return text_of({amount, " ", unit});
-  const char* prefix = "kMGTPE";
-  for (; amount >= 999950; amount /= 1000) ++prefix;
-  const index_t tenths = (amount + 50) / 100;
-  return text_of({tenths / 10, ".", tenths % 10, " ", std::string(1, *prefix), unit});
-}
-
-/// A kernel moves each element that is not scratch once, and repeats no work between tiles.
-struct kernel_cost {
-  index_t read = 0, written = 0, flops = 0;
-
-  static void add(index_t& total, index_t count, index_t each) {
-    total = index_arithmetic(ix_kind::add, total, saturating_multiply(count, each));
-  }
-  std::string text() const {
-    return text_of({"reads ", amount_text(read, "B"), ", writes ", amount_text(written, "B"), ", ",
-                    amount_text(flops, "flop")});
-  }
-};
-
-/// An FMA counts 2, a cast or a choice 0, and any other operation or step of a reduction 1.
-constexpr int flops_of(const instruction& i) {
-  if (i.kind != code_kind::apply) return i.kind == code_kind::fold ? 1 : 0;
-  return i.operation == op::fma ? 2 : i.operation == op::cast || i.operation == op::where ? 0 : 1;
-}
-
-/// The points of stage `s` that differ along `axes`.
-inline index_t points_along(const binding& b, id s, axis_set axes) {
-  index_t count = 1;
-  for (int k = 0; k < b.program->rank_of(b.program->stages[s]); ++k) {
-    const index_t extent = b.stages[s].extents[k];
-    count = saturating_multiply(count, has(axes, k) ? extent : smaller<index_t>(extent, 1));
-  }
-  return count;
-}
-
-/// At most how many elements an access of stage `s` touches.
-inline index_t elements_touched(const binding& b, id s, const access& a) {
-  if (b.program->stages[s].kind == body::opaque) return index_max;
-  return points_along(b, s, a.looked_up != 0 ? ~0U : b.program->axes_of(b.program->tuples[a.index]));
-}
-
-/// A contraction does the work of each factor once for each element of that.
-inline index_t flops_of(const binding& b, id s) {
-  const plan& p = *b.program;
-  const stage& own = p.stages[s];
-  const index_t points = element_count(b.stages[s].extents, p.rank_of(own));
-  index_t flops = own.running == reducer::nothing && !own.scatters ? 0 : points;
-  list<axis_set> axes(own.code.count);
-  for (id k = 0; k < own.code.count; ++k) {
-    const instruction& i = p.code[own.code.first + k];
-    if (i.kind == code_kind::load)
-      axes[k] = p.axes_of(p.tuples[p.accesses[own.accesses.first + i.slot].index]);
-    for (int a = 0; a < i.arity; ++a) axes[k] |= axes[i.arguments[a]];
-    const bool of_factor = own.kind == body::contract && k < own.code.count - 2;
-    kernel_cost::add(flops, of_factor ? points_along(b, s, axes[k]) : points, flops_of(i));
-  }
-  return flops;
-}
-
-inline kernel_cost cost_of_kernel(const binding& b, id n) {
-  const plan& p = *b.program;
-  kernel_cost cost;
-  list<index_t> touched(p.buffers.size());
-  for (id s = p.nests[n].stages.first; s < p.nests[n].stages.end(); ++s) {
-    const stage& own = p.stages[s];
-    kernel_cost::add(cost.flops, flops_of(b, s), 1);
-    if (const access& last = p.accesses[own.accesses.end() - 1]; own.scatters) {
-      const index_t places = element_count(b.buffers[last.buffer].place.shape, b.rank_of(last.buffer));
-      touched[last.buffer] = smaller(places, elements_touched(b, s, last));
-      kernel_cost::add(cost.written, touched[last.buffer], size_of(last.type));
-    }
-    for (id a = own.accesses.first; a < own.accesses.first + own.read_count; ++a) {
-      if (p.accesses[a].buffer != none)
-        kernel_cost::add(touched[p.accesses[a].buffer], elements_touched(b, s, p.accesses[a]), 1);
-    }
-  }
-  for (id k = 0; k < p.buffers.size(); ++k) {
-    const plan_buffer& own = p.buffers[k];
-    if (own.kind == buffer_kind::scratch) continue;
-    const tensor_data& place = b.buffers[k].place;
-    index_t count = 1;
-    for (int d = 0; d < b.rank_of(k); ++d)
-      count = saturating_multiply(count, smaller(place.shape[d], place.strides[d] == 0 ? 1 : index_max));
-    const bool writes = own.stage != none && p.stages[own.stage].nest == n;
-    kernel_cost::add(writes ? cost.written : cost.read, writes ? count : smaller(count, touched[k]),
-                     size_of(own.type));
-  }
-  return cost;
-}
-
 class explanation {
  public:
   /// `optimised` is the graph that the bound plan was made from.
@@ -147,14 +54,10 @@ class explanation {
     append(body, {"rewrites: ", fired.empty() ? "none" : fired.c_str(), "\n"});
     if (!inlined.empty()) append(body, {"named, and never stored: ", inlined, "\n"});
     if (!once.empty()) append(body, {"\nonce, before the kernels:\n", once});
-    kernel_cost total;
-    for (id n = 0; n < plan_.nests.size(); ++n) {
-      const kernel_cost cost = cost_of_kernel(bound_, n);
-      kernel_cost::add(total.read, cost.read, 1);
-      kernel_cost::add(total.written, cost.written, 1);
-      kernel_cost::add(total.flops, cost.flops, 1);
-      append(body, {"\nkernel ", n, ": ", cost.text(), "\n", nest_text(n)});
-    }
+    for (id n = 0; n < plan_.nests.size(); ++n)
+      append(body, {"\nkernel ", n, ": ", cost_of_kernel(bound_, n).text(), "\n", nest_text(n)});
+    append(body, {"\n", analysis_text(graph_, bound_.values.uniform), partition_text(bound_, on_gpu_)});
+    const kernel_cost total = figures_of(bound_).cost;
     const id kernels = plan_.nests.size(), temporaries = plan_.temporary_count();
     return text_of({kernels, kernels == 1 ? " kernel, " : " kernels, ", temporaries,
                     temporaries == 1 ? " temporary: " : " temporaries: ", total.text(), "\n", body});
@@ -256,7 +159,7 @@ class explanation {
                         buffer_name(plan_, plan_.accesses[own.accesses.first + shift].buffer), " grows"});
         text.append("\n");
       }
-      if (stored.kind == buffer_kind::result || own.scatters) continue;
+      if (stored.kind == buffer_kind::result || stored.kind == buffer_kind::slice || own.scatters) continue;
       const tensor_data& place = bound_.buffers[k].place;
       std::string extents;
       for (int d = 0; d < bound_.rank_of(k); ++d) append_item(extents, {place.shape[d]});
@@ -271,9 +174,14 @@ class explanation {
           const int around = bound_.nests[own.nest].order[depth_of(own) - 1];
           append(text, {", sliding along ", axis_letter(letter_of_loop(plan_, own.nest, around))});
         }
+      } else if (plan_.is_kept(k)) {
+        text.append(", kept for every run");
       } else {
         append(text, {", kept whole until kernel ", stored.last_nest});
       }
+      if (stored.twin != none)
+        append(text, {", trading places with ", buffer_name(plan_, stored.twin), " after each step"});
+      if (bound_.buffers[k].in_place) text.append(", in place");
       if (const int axis = innermost_axis(bound_, k); axis != none)
         append(text, {", axis ", axis, " innermost"});
       append(text, {": ", reason_text(stored.why), "\n"});
@@ -301,20 +209,32 @@ inline void bind_scheduled_tiles(binding& b, id n, const cache_budget&) {
   }
 }
 
-/// Explains `p` as it would run into new tensors: on a CPU with those caches, or without on a GPU. Its checks
-/// have passed.
-[[gnu::cold]] inline std::string explain_plan(const graph& optimised, const plan& p,
-                                              const index_values& values, const arguments& given,
-                                              const cache_budget* caches) {
+/// Returns `show(binding)` for `p` as it would run into new tensors: on a CPU with those caches, or without
+/// on a GPU. Its checks have passed.
+template <class Show>
+auto show_binding(const plan& p, const index_values& values, const arguments& given,
+                  const cache_budget* caches, Show show) {
   // No result has this rank, so `bind` lays each one out itself, in row-major order.
   const list<destination> nowhere(p.count_of(buffer_kind::result), destination{{}, none});
   list<std::max_align_t> storage(
       static_cast<id>(binding::bytes_for(p) / index_t{sizeof(std::max_align_t)} + 1));
   carver memory{reinterpret_cast<std::byte*>(storage.begin())};
-  const bind_options tiles = caches == nullptr ? bind_options{{}, &bind_scheduled_tiles, &plan_memory<false>}
-                                               : bind_options{*caches, &bind_tiles<true>, &plan_memory<true>};
-  const binding b = bind(p, values, given.inputs, nowhere.begin(), tiles, memory);
-  return explanation(optimised, b, given.params, caches == nullptr).text();
+  const auto undivert = [](binding& b) {
+    for (id k = 0; k < b.program->buffers.size(); ++k) b.buffers[k].diverted = false;
+  };
+  const bind_options tiles = caches == nullptr ? bind_options{{}, &bind_scheduled_tiles, undivert}
+                                               : bind_options{*caches, &bind_tiles<true>, undivert};
+  binding b = bind(p, values, given.inputs, nowhere.begin(), tiles, memory);
+  caches == nullptr ? plan_memory<false>(b) : plan_memory<true>(b);
+  return show(b);
+}
+
+[[gnu::cold]] inline std::string explain_plan(const graph& optimised, const plan& p,
+                                              const index_values& values, const arguments& given,
+                                              const cache_budget* caches) {
+  return show_binding(p, values, given, caches, [&](const binding& b) {
+    return explanation(optimised, b, given.params, caches == nullptr).text();
+  });
 }
 
 /// For each node, the kernel that stores it or `none`.
