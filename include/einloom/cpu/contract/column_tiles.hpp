@@ -62,14 +62,44 @@ struct column_tiles {
 
   template <int Rows, int Width>
   EINLOOM_NOINLINE static void by_columns(const tile_block& work) {
-    const bool turned = work.columns_outside;
-    const index_t outer_end = work.counts[turned ? columns : rows],
-                  inner_end = work.counts[turned ? rows : columns];
     for (index_t item = 0; item < work.counts[items]; ++item) {
       if (work.fetches_items) fetch_later_item(work, item, sizeof(T));
-      for (index_t outer = 0; outer < outer_end; outer += turned ? Width : Rows) {
-        for (index_t inner = 0; inner < inner_end; inner += turned ? Rows : Width)
-          outer_tile<Rows, Width>(work, item, turned ? inner : outer, turned ? outer : inner);
+      for (index_t row = 0; row < work.counts[rows]; row += Rows) {
+        for (index_t column = 0; column < work.counts[columns]; column += Width)
+          outer_tile<Rows, Width>(work, item, row, column);
+      }
+    }
+  }
+
+  /// For one row, and terms that are evenly spaced: takes a vector at a time, in several chains of sums. A
+  /// right in panels is then read as one stream, which the second-level cache delivers nearly twice as fast
+  /// as several.
+  static void by_chains(const tile_block& work) {
+    constexpr int chains = 8;
+    const tabled &left_side = work.sides[left], &right_side = work.sides[right],
+                 &result_side = work.sides[result];
+    const index_t count = work.counts[terms], second = count > 1 ? 1 : 0,
+                  a_step = left_side.along[terms][second], b_step = right_side.along[terms][second];
+    for (index_t item = 0; item < work.counts[items]; ++item) {
+      const T* const a = start<T>(work, left, item) + left_side.along[rows][0];
+      T* const to = start<T>(work, result, item) + result_side.along[rows][0];
+      for (index_t column = 0; column < work.counts[columns]; ++column) {
+        const T* const b = start<T>(work, right, item) + right_side.along[columns][column];
+        Value sums[chains]{};
+        index_t k = 0;
+        const auto step = [&](int chain) EINLOOM_LAMBDA_INLINE {
+          sums[chain] = multiply_add(splat<Value>(a[(k + chain) * a_step]),
+                                     load<Value>(b + (k + chain) * b_step), sums[chain]);
+        };
+        for (; k + chains <= count; k += chains) repeat<chains>(step);
+        for (; k < count; ++k) step(0);
+        repeat<chains - 1>([&](int at) EINLOOM_LAMBDA_INLINE { sums[0] = plus(sums[0], sums[at + 1]); });
+        T* const place = to + result_side.along[columns][column];
+        if (work.adds) {
+          add_to(place, sums[0], fresh_lanes<Value>(work.repeated[column]));
+        } else {
+          store(place, sums[0]);
+        }
       }
     }
   }

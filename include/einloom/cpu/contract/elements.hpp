@@ -42,6 +42,13 @@ constexpr auto panel_kernel() {
 }
 
 template <class Value>
+constexpr auto chain_kernel() -> void (*)(const tile_block&) {
+  if constexpr (sizeof(Value) == cache_line && !complex_float<typename Value::value_type>)
+    return &column_tiles<Value>::by_chains;
+  return nullptr;
+}
+
+template <class Value>
 void add_buffers(std::byte* to, const std::byte* from, index_t count) {
   using T = typename Value::value_type;
   for (index_t k = 0; k < count; k += Value::lanes) {
@@ -57,6 +64,7 @@ inline constexpr element_kernels element_kernels_of{
     tile_kernels_of<Value, items, 1, 2, 3>,
     {panel_kernel<Value, 4>(), panel_kernel<Value, 5>(), panel_kernel<Value, 6>()},
     &column_tiles<Value>::by_sweeps,
+    chain_kernel<Value>(),
     &add_buffers<Value>,
     sizeof(typename Value::value_type),
     Value::lanes};

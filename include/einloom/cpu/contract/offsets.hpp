@@ -42,8 +42,18 @@ struct offset_table {
   index_t base = 0, step = 0;
   stretch listed{0, 0};
   bool linear = false;
+  panel_form panels{};  ///< if it has a width, the table is not written out at all
 
-  index_t operator[](index_t k) const { return linear ? k * step : at[k]; }
+  index_t operator[](index_t k) const { return linear ? k * step : panels.width != 0 ? panels[k] : at[k]; }
+
+  /// Where the contiguous run that has entry `first` ends, or else `end`.
+  index_t end_of_run(index_t first, index_t end) const {
+    if (linear) return step == 1 ? end : first + 1;
+    if (panels.width != 0) return smaller((first | (panels.width - 1)) + 1, end);
+    while (++first < end && at[first] == at[first - 1] + 1) {
+    }
+    return first;
+  }
 
   void make_linear(index_t new_step) {
     if (!linear || step != new_step) listed = {0, 0};
@@ -115,8 +125,16 @@ class operand {
   EINLOOM_NOINLINE offset_table& list(int group, stretch part) {
     offset_table& table = tables[group];
     table.base = table.linear ? part.first * table.step : 0;
-    if (!table.linear && table.listed != part)
+    if (table.linear) return table;
+    const panel_form& panels = how_->panels;
+    const bool in_panels = group == columns && absent_ == rows && panels.width != 0 &&
+                           ((corner_[how_->groups[columns].axes[0]] | part.first) & (panels.width - 1)) == 0;
+    table.panels = in_panels ? panels : panel_form{};
+    if (in_panels) {
+      table.base = panels[part.first];
+    } else if (table.listed != part) {
       list_entries(how_->groups[group], table.listed = part, table.at);
+    }
     return table;
   }
 
@@ -221,11 +239,7 @@ struct vector_list {
     count = 0;
     for (index_t first = 0, end = length; first < length; first = end, end = length) {
       for (int side = 0; side < 3; ++side) {
-        const offset_table* const table = tables[side];
-        if (table == nullptr || (table->linear && table->step == 1)) continue;
-        index_t k = first + 1;
-        while (k < end && !table->linear && table->at[k] == table->at[k - 1] + 1) ++k;
-        end = k;
+        if (tables[side] != nullptr) end = tables[side]->end_of_run(first, end);
       }
       if (end - first < lanes || (regular && end != length && (end & (lanes - 1)) != 0)) return false;
       for (index_t at = first; at < end; at += lanes, ++count) {

@@ -121,6 +121,17 @@ class factor {
     return terms_->linear || count < 3 || is_evenly_spaced(terms_->at, count, terms_->at[1] - terms_->at[0]);
   }
 
+  /// If, in the last view, the `count` terms are contiguous in runs of one length: that length. Otherwise 0.
+  index_t run_of_terms(index_t count) const {
+    if (terms_->linear) return terms_->step == 1 ? count : 0;
+    index_t run = 1;
+    while (run < count && terms_->at[run] == terms_->at[run - 1] + 1) ++run;
+    for (index_t first = run; first < count; first += run) {
+      if (first + run > count || !is_evenly_spaced(terms_->at + first, run, 1)) return 0;
+    }
+    return run;
+  }
+
   /// Where the kernels find a block.
   EINLOOM_NOINLINE tabled view(const stretch* block, const vector_list& vectors) {
     tabled found{};

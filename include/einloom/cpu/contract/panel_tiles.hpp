@@ -34,40 +34,56 @@ struct panel_tiles {
     return {{simd::every_second_lane<0>(low, high)}, {simd::every_second_lane<1>(low, high)}};
   }
 
-  /// Memory that a tile fetches for later ones: a little at `at` and at `at + gap`, for each four terms.
+  /// Memory that a tile fetches for later ones: a little at each of a few places `gap` apart, for each four
+  /// terms.
   struct upcoming {
     std::uintptr_t at, gap, step;
   };
 
-  /// A tile whose terms are contiguous in the left and evenly spaced in the right, and whose vectors lie side
-  /// by side.
+  /// The cache lines that a term of a panel takes, and the places of `upcoming`.
+  static constexpr int lines = larger(packs_in_registers<Value> / 8 * int{sizeof(Value)} / 64, 1),
+                       places = lines > 2 ? 4 : 2;
+
+  /// The right's terms are `b_step` apart and its vectors `across`. The left's are in `count / run` runs, at
+  /// `starts`.
+  struct layout {
+    index_t b_step, across, count, run;
+    const index_t* starts;
+  };
+
   template <int Rows, int Width>
-  static EINLOOM_INLINE void panel_tile(const T* const (&a)[Rows], const T* b, index_t b_step,
-                                        T* const (&to)[Rows], index_t place, index_t count, bool adds,
-                                        upcoming ahead) {
+  static EINLOOM_INLINE void panel_tile(const T* const (&a)[Rows], const T* b, const layout& shape,
+                                        T* const (&to)[Rows], index_t place, bool adds, upcoming ahead) {
     Value sums[Rows][Width];
     repeat<Rows>([&](int r) EINLOOM_LAMBDA_INLINE {
-      __builtin_prefetch(to[r] + place);
+      repeat<lines>([&](int line) EINLOOM_LAMBDA_INLINE {
+        __builtin_prefetch(to[r] + place + line * (Width * lanes / lines));
+      });
       __builtin_prefetch(to[r] + place + (Width * lanes - 1));
       repeat<Width>([&](int c) EINLOOM_LAMBDA_INLINE { sums[r][c] = Value{}; });
     });
     // It wraps, as the last step may leave the operand.
     auto at_b = reinterpret_cast<std::uintptr_t>(b);
+    const index_t across = sizeof(Value) >= 64 ? shape.across : lanes;
     const auto step = [&](index_t k) EINLOOM_LAMBDA_INLINE {
       add_term<Rows, Width>(
           sums, [&](int r) EINLOOM_LAMBDA_INLINE { return a[r] + k; },
           [&](int c)
-              EINLOOM_LAMBDA_INLINE { return load_shuffled(reinterpret_cast<const T*>(at_b) + c * lanes); });
-      at_b += static_cast<std::uintptr_t>(b_step) * sizeof(T);
+              EINLOOM_LAMBDA_INLINE { return load_shuffled(reinterpret_cast<const T*>(at_b) + c * across); });
+      at_b += static_cast<std::uintptr_t>(shape.b_step) * sizeof(T);
       asm("" : "+r"(at_b));  // or each of the four terms gets a register of its own
     };
-    index_t k = 0;
-    for (; k + 4 <= count; k += 4, ahead.at += ahead.step) {
-      fetch(ahead.at);
-      fetch(ahead.at + ahead.gap);
-      repeat<4>([&](int more) EINLOOM_LAMBDA_INLINE { step(k + more); });
+    for (index_t done = 0; done < shape.count; done += shape.run) {
+      index_t k = shape.starts[done] - shape.starts[0];
+      const index_t end = k + shape.run;
+      for (; k + 4 <= end; k += 4, ahead.at += ahead.step) {
+        repeat<places>([&](int more) EINLOOM_LAMBDA_INLINE {
+          fetch(ahead.at + static_cast<std::uintptr_t>(more) * ahead.gap);
+        });
+        repeat<4>([&](int more) EINLOOM_LAMBDA_INLINE { step(k + more); });
+      }
+      for (; k < end; ++k) step(k);
     }
-    for (; k < count; ++k) step(k);
     if constexpr (complex_float<T>) {
       repeat<Rows>([&](int r) EINLOOM_LAMBDA_INLINE {
         repeat<Width>([&](int c) EINLOOM_LAMBDA_INLINE { sums[r][c] = in_order(sums[r][c]); });
@@ -85,21 +101,20 @@ struct panel_tiles {
     });
   }
 
-  /// Takes a row of tiles at a time. Meanwhile it fetches the left's next rows or, if it has only a few, the
-  /// right's next terms.
+  /// Takes a row of tiles at a time. Meanwhile it fetches the right's later panel or, if there is none, the
+  /// left's next rows.
   template <int Rows, int Width>
   EINLOOM_NOINLINE static void by_panels(const tile_block& work) {
     constexpr index_t size = sizeof(T), pitch = most_copied_terms + 64 / size;
     alignas(64) std::byte copies[Rows * pitch * size];
     const tabled &left_side = work.sides[left], &right_side = work.sides[right],
                  &result_side = work.sides[result];
-    const index_t count = work.counts[terms], panels = work.counts[columns] / Width,
-                  b_step = count > 1 ? right_side.along[terms][1] - right_side.along[terms][0] : 0,
-                  panel_step =
-                      panels > 1 ? right_side.along[columns][Width] - right_side.along[columns][0] : 0,
-                  together = work.columns_outside ? 1 : panels;
+    const index_t count = work.counts[terms], panels = work.counts[columns] / Width;
+    const layout shape{right_side.along[terms][1] - right_side.along[terms][0],
+                       right_side.along[columns][1] - right_side.along[columns][0], count, work.run,
+                       left_side.along[terms]};
     const bool adds = work.adds,
-               copies_left = together >= 4 &&
+               copies_left = panels >= 4 && work.run == count &&
                              (left_side.along[rows][1] - left_side.along[rows][0]) * size % 2048 == 0 &&
                              count >= 64 && count <= most_copied_terms;
     for (index_t item = 0; item < work.counts[items]; ++item) {
@@ -107,36 +122,28 @@ struct panel_tiles {
       const T* const a_start = start<T>(work, left, item) + left_side.along[terms][0];
       const T* const b_start = start<T>(work, right, item) + right_side.along[terms][0];
       T* const to_start = start<T>(work, result, item);
-      for (index_t first = 0; first < panels; first += together) {
-        for (index_t row = 0; row < work.counts[rows]; row += Rows) {
-          const T* a[Rows];
-          T* to[Rows];
-          std::uintptr_t next[Rows + 1];
-          const index_t next_row = smaller(row + Rows, work.counts[rows] - Rows);
-          repeat<Rows>([&](int r) EINLOOM_LAMBDA_INLINE {
-            a[r] = a_start + left_side.along[rows][row + r];
-            to[r] = to_start + result_side.along[rows][row + r];
-            next[r] = reinterpret_cast<std::uintptr_t>(a_start + left_side.along[rows][next_row + r]);
-          });
-          next[Rows] = next[0];
-          if (copies_left)
-            repeat<Rows>([&](int r) EINLOOM_LAMBDA_INLINE {
-              a[r] = copy_row(copies + r * pitch * size, a[r], count);
-            });
-          for (index_t panel = first, r = 0; panel < first + together;
-               ++panel, r = r + 2 < Rows ? r + 2 : r) {
-            const T* const b = b_start + right_side.along[columns][panel * Width];
-            upcoming ahead{next[r], next[r + 1] - next[r], 4 * size};
-            if (work.columns_outside) {
-              const auto step = static_cast<std::uintptr_t>(b_step * size);
-              const index_t distance = b_step * count <= panel_step ? panel_step : b_step * count;
-              ahead = {reinterpret_cast<std::uintptr_t>(b) + static_cast<std::uintptr_t>(distance * size) +
-                           (row == 0 ? 0 : static_cast<std::uintptr_t>(count / 2) * step),
-                       step, 2 * step};
-            }
-            panel_tile<Rows, Width>(a, b, b_step, to, result_side.along[columns][panel * Width], count, adds,
-                                    ahead);
+      for (index_t row = 0; row < work.counts[rows]; row += Rows) {
+        const T* a[Rows];
+        T* to[Rows];
+        std::uintptr_t next[Rows + 1];
+        const index_t next_row = smaller(row + Rows, work.counts[rows] - Rows);
+        repeat<Rows>([&](int r) EINLOOM_LAMBDA_INLINE {
+          a[r] = a_start + left_side.along[rows][row + r];
+          to[r] = to_start + result_side.along[rows][row + r];
+          next[r] = reinterpret_cast<std::uintptr_t>(a_start + left_side.along[rows][next_row + r]);
+        });
+        next[Rows] = next[0];
+        if (copies_left)
+          repeat<Rows>(
+              [&](int r) EINLOOM_LAMBDA_INLINE { a[r] = copy_row(copies + r * pitch * size, a[r], count); });
+        for (index_t panel = 0, r = 0; panel < panels; ++panel, r = r + 2 < Rows ? r + 2 : r) {
+          const T* const b = b_start + right_side.along[columns][panel * Width];
+          upcoming ahead{next[r], next[r + 1] - next[r], 4 * size};
+          if (work.later.at != 0) {
+            const auto step = static_cast<std::uintptr_t>(smaller<index_t>(work.later.step, 16 * places));
+            ahead = {work.later.start_for<lines>(row / Rows, count), 4 / places * step, 4 * step};
           }
+          panel_tile<Rows, Width>(a, b, shape, to, result_side.along[columns][panel * Width], adds, ahead);
         }
       }
     }

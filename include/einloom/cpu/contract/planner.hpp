@@ -125,30 +125,45 @@ class planner : survey {
     const index_t size = element_.size, step = step_bytes(how, right, terms);
     index_t* const block = how.block;
     // With few rows and a large right, reading the right is what takes the time.
-    how.columns_outside =
-        counts_[rows] <= 48 && how.in_place[right] && counts_[terms] * counts_[columns] > cache_;
-    how.sweeps = (how.columns_outside && step > 4 * cache_line && counts_[rows] <= few_rows) ||
+    const bool streams =
+        counts_[rows] <= few_rows && how.in_place[right] && counts_[terms] * counts_[columns] > cache_;
+    how.sweeps = (streams && step > 4 * cache_line) ||
                  (how.in_place[right] && counts_[rows] == 1 && counts_[terms] == most_swept_terms);
-    how.ahead = how.columns_outside && counts_[rows] > 1 ? 1024 : 0;
+    how.chains = element_.in_chains != nullptr && counts_[rows] == 1 && how.in_place[right] &&
+                 step == cache_line && counts_[terms] >= 64 && how.groups[terms].count == 1 &&
+                 !has(walks_[left].bent | walks_[right].bent, how.groups[terms].axes[0]);
+    how.ahead = streams && counts_[rows] > 1 ? 1024 : 0;
+    // A right that is in panels already is read once, from wherever it lies, and each panel hides the wait
+    // for the next.
+    how.columns_outside = counts_[rows] > few_rows && how.in_place[right] && step <= 2 * cache_line &&
+                          counts_[terms] * counts_[columns] * size > 32 << 10;
     // Where packing counts, shallow blocks let it read longer rows.
     const bool shallow = counts_[rows] <= 256 && !how.in_place[right] && step > 1024;
-    const bool whole = how.columns_outside && counts_[terms] <= 1024;
     block[terms] = block_of(terms,
-                            how.sweeps ? 256
-                            : whole    ? 1024
-                                       : (shallow     ? 1024
-                                          : size == 4 ? 1536
-                                                      : 2048) /
-                                          size,
+                            how.sweeps            ? 256
+                            : how.columns_outside ? smaller<index_t>(cache_ / 2 / element_.panel(), 1024)
+                            : streams && counts_[terms] <= 1024 ? 1024
+                                                                : (shallow     ? 1024
+                                                                   : size == 4 ? 1536
+                                                                               : 2048) /
+                                                                      size,
                             2);
-    block[columns] = block_of(
-        columns,
-        how.sweeps ? (counts_[terms] > most_swept_terms ? 4096 : 16384)
-                   : smaller<index_t>(cache_ * 3 / 4 / block[terms], counts_[rows] == 1 ? 4096 : 1024),
-        element_.panel());
+    block[columns] = block_of(columns,
+                              how.sweeps            ? (counts_[terms] > most_swept_terms ? 4096 : 16384)
+                              : how.columns_outside ? 4096
+                                                    : smaller<index_t>(cache_ * 3 / 4 / block[terms],
+                                                                       counts_[rows] == 1 ? 4096 : 1024),
+                              element_.panel());
 
     const index_t run = dense_run(how, left, terms), period = period_of(how, right);
-    if (how.in_place[left] && run >= 96 && run < counts_[terms]) how.term_run = run;
+    if (how.in_place[left] && run >= 4 && run < counts_[terms]) {
+      if (3 * run > 2 * block[terms]) {
+        how.term_run = run;
+      } else if (counts_[terms] > block[terms]) {
+        how.term_unit = run;
+        block[terms] = (block[terms] + run / 2) / run * run;
+      }
+    }
     if (period != 0 && !how.in_place[right] && 8 * period <= block[terms]) {
       how.term_unit = 8 * period;
       if (counts_[terms] > block[terms]) block[terms] -= block[terms] % how.term_unit;
@@ -156,15 +171,19 @@ class planner : survey {
     // A packed left is used at once, if that costs no packing of the right.
     const bool right_stays = counts_[columns] <= block[columns] &&
                              (how.in_place[right] || elements_of(right) * size <= most_stored / 2);
-    block[rows] =
-        block_of(rows, right_stays && !how.in_place[left] ? cache_ / 4 / block[terms] : 1536, most_tile_rows);
+    block[rows] = block_of(rows,
+                           how.columns_outside ? smaller<index_t>(cache_ / block[terms], 1536)
+                           : right_stays && !how.in_place[left] ? cache_ / 4 / block[terms]
+                                                                : 1536,
+                           most_tile_rows);
   }
 
   void choose_blocks(strategy& how) const {
     const index_t first_level = (24 << 10) / element_.size;
     index_t* const block = how.block;
-    how.columns_outside = how.sweeps = false;
+    how.columns_outside = how.sweeps = how.chains = false;
     how.term_run = how.ahead = 0;
+    how.panels = how.lane_group == columns && how.in_place[right] ? panels_of(how) : panel_form{};
     how.term_unit = 16;
     if (how.lane_group == columns) {
       choose_column_blocks(how);

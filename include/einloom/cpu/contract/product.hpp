@@ -147,6 +147,11 @@ class product {
     const index_t first = own.along[group].end();
     index_t rest = all.along[group].end() - first;
     if (group == terms && how_.term_run != 0) rest = smaller(rest, how_.term_run - first % how_.term_run);
+    // A last panel that does not fill a vector has to be packed, and the others are spared that.
+    if (group == columns && how_.panels.width != 0 && counts[columns] % element_.lanes != 0) {
+      const index_t whole = (counts[columns] - element_.lanes) & -element_.panel();
+      if (first < whole) rest = smaller(rest, whole - first);
+    }
     index_t count = rest;
     if (rest > most) {
       const index_t unit = group == rows    ? most_tile_rows
@@ -182,7 +187,7 @@ class product {
       for (own.along[terms] = {all.along[terms].first, 0}; advance(own, all, terms, how_.block[terms]);) {
         for (own.along[columns] = {all.along[columns].first, 0}; advance(own, all, columns, most(columns));) {
           for (own.along[items] = {all.along[items].first, 0}; advance(own, all, items, most(items));)
-            multiply(own.along, buffer, own.along[terms].first != all.along[terms].first);
+            multiply(own.along, all, buffer);
         }
       }
     }
@@ -205,14 +210,13 @@ class product {
     vectors_.cut(tables, part.count, element_.lanes, lanes == terms);
   }
 
-  EINLOOM_NOINLINE void multiply(const stretch* block, std::byte* buffer, bool adds) {
+  EINLOOM_NOINLINE void multiply(const stretch* block, const piece& all, std::byte* buffer) {
     const int lanes = how_.lane_group;
     cut_vectors(block[lanes], buffer != nullptr);
     tile_block work{{sides_[left].view(block, vectors_), sides_[right].view(block, vectors_), {}},
                     {},
                     vectors_.repeated,
-                    adds,
-                    how_.columns_outside,
+                    block[terms].first != all.along[terms].first,
                     how_.ahead};
     for (int g = 0; g < group_count; ++g) work.counts[g] = g == lanes ? vectors_.count : block[g].count;
     work.fetches_items = how_.fetches_items && block[items].count > 1;
@@ -225,55 +229,92 @@ class product {
     }
 
     if (how_.sweeps) return element_.in_sweeps(work);
+    if (how_.chains) return element_.in_chains(work);
     // Rows make tiles of two heights that differ by one, so that none is left with very few.
     const tile_kernels& shapes = element_.along(lanes);
     const index_t count = block[rows].count;
     index_t tile_count = divide_up(count, shapes.rows);
-    // A single shape passes over the right only once, and fetches it meanwhile.
-    if (how_.columns_outside && count % tile_count != 0 && count % 4 == 0 && count <= 32)
-      tile_count = count / 4;
-    const index_t low = count / tile_count, tall_rows = (count - low * tile_count) * (low + 1);
+    const bool by_panels = how_.columns_outside && count >= least_panel_rows;
+    // Each line of the next panel needs a tile to fetch it.
+    if (by_panels && count % least_panel_rows == 0 && tile_count < panel_lines())
+      tile_count = count / least_panel_rows;
+    const index_t low = count / tile_count, tall_count = count - low * tile_count,
+                  tall_rows = tall_count * (low + 1);
     const index_t regular = lanes == columns && count >= least_panel_rows ? regular_vectors(work) : 0;
-    if (tall_rows != 0) run_rows(work, low + 1, {0, tall_rows}, regular);
-    work.fetches_items = work.fetches_items && tall_rows == 0;
-    run_rows(work, low, {tall_rows, count - tall_rows}, regular);
+    const index_t vectors = work.counts[columns],
+                  width = by_panels ? element_.panel() / element_.lanes : vectors;
+    for (index_t first = 0; first < vectors; first += width) {
+      const stretch taken{first, smaller(width, vectors - first)};
+      const bool wraps =
+          block[columns].end() == all.along[columns].end() && block[terms].end() != all.along[terms].end();
+      if (by_panels) work.later = panel_after(work, taken, tile_count, wraps);
+      if (tall_rows != 0) run_rows(work, low + 1, {0, tall_rows}, taken, regular);
+      work.fetches_items = work.fetches_items && tall_rows == 0;
+      work.later.first_tile = tall_count;
+      run_rows(work, low, {tall_rows, count - tall_rows}, taken, regular);
+    }
   }
 
-  /// How many of the first vectors are in whole panels that the quicker kernels can take.
-  index_t regular_vectors(const tile_block& work) const {
-    const index_t *const left_terms = work.sides[left].along[terms],
-                         *const from = work.sides[right].along[columns],
-                         *const to = work.sides[result].along[columns];
+  index_t panel_lines() const { return larger<index_t>(element_.panel() * element_.size / cache_line, 1); }
+
+  /// The panel that is read after the vectors `taken`. After a block's last, that is the first again with the
+  /// next terms if it `wraps`, and is otherwise guessed to follow on.
+  later_panel panel_after(const tile_block& work, stretch taken, index_t tile_count, bool wraps) const {
+    const tabled& side = work.sides[right];
+    const index_t* const offsets = side.along[columns];
+    const index_t count = work.counts[terms], vectors = work.counts[columns], size = element_.size;
+    const index_t in_line = larger<index_t>(cache_line / size / element_.lanes, 1);
+    const index_t step = count > 1 ? side.along[terms][1] - side.along[terms][0] : 0,
+                  gap = vectors > in_line ? offsets[in_line] - offsets[0] : 0;
+    const index_t next = taken.end() < vectors ? offsets[taken.end()]
+                         : wraps               ? offsets[0] + count * step
+                                               : offsets[taken.first] + panel_lines() * gap;
+    return {reinterpret_cast<std::uintptr_t>(side.data) +
+                static_cast<std::uintptr_t>((side.along[items][0] + side.along[terms][0] + next) * size),
+            gap * size, divide_up(magnitude(step) * size, larger<index_t>(tile_count / panel_lines(), 1))};
+  }
+
+  /// How many of the first vectors are in whole panels that the quicker kernels can take. It sets the `run`.
+  index_t regular_vectors(tile_block& work) const {
+    const index_t *const from = work.sides[right].along[columns], *const to =
+                                                                      work.sides[result].along[columns];
     const index_t count = work.counts[terms], lanes = element_.lanes, width = element_.panel() / lanes;
-    if (count < 4 || left_terms[1] != left_terms[0] + 1 || !sides_[left].has_even_terms(count) ||
-        !sides_[right].has_even_terms(count))
-      return 0;
+    if (work.counts[columns] < width) return 0;
+    work.run = sides_[left].run_of_terms(count);
+    if (work.run < 4 || !sides_[right].has_even_terms(count)) return 0;
+    const index_t across = lanes * element_.size >= cache_line ? from[1] - from[0] : lanes;
     index_t k = 0;
     while (k < work.counts[columns] && work.repeated[k] == 0 &&
-           ((k & (width - 1)) == 0 || (to[k] == to[k - 1] + lanes && from[k] == from[k - 1] + lanes)))
+           ((k & (width - 1)) == 0 || (to[k] == to[k - 1] + lanes && from[k] == from[k - 1] + across)))
       ++k;
     return k & -width;
   }
 
-  EINLOOM_NOINLINE void run_rows(tile_block work, index_t height, stretch part, index_t regular) const {
+  EINLOOM_NOINLINE void run_rows(tile_block work, index_t height, stretch part, stretch vectors,
+                                 index_t regular) const {
     const tile_kernels& shapes = element_.along(how_.lane_group);
     work.sides[left].along[rows] += part.first;
     work.sides[result].along[rows] += part.first;
     work.counts[rows] = part.count;
     int width = shapes.widest(height);
     if (how_.lane_group != columns) return shapes.at[height - 1][width](work);
-    index_t rest = work.counts[columns];
+    index_t rest = vectors.end();
+    const auto skip = [&](index_t count) {
+      work.sides[right].along[columns] += count;
+      work.sides[result].along[columns] += count;
+      work.repeated += count;
+      rest -= count;
+    };
+    skip(vectors.first);
     const auto run = [&](void (*kernel)(const tile_block&), index_t taken) {
-      if (taken == 0) return;
+      if (taken <= 0) return;
       work.counts[columns] = taken;
       kernel(work);
       work.fetches_items = false;
-      work.sides[right].along[columns] += taken;
-      work.sides[result].along[columns] += taken;
-      work.repeated += taken;
-      rest -= taken;
+      skip(taken);
     };
-    if (height >= least_panel_rows) run(element_.in_panels[height - least_panel_rows], regular);
+    if (height >= least_panel_rows)
+      run(element_.in_panels[height - least_panel_rows], smaller(regular - vectors.first, rest));
     for (; width >= 0; --width) {
       if (shapes.at[height - 1][width] != nullptr) run(shapes.at[height - 1][width], rest >> width << width);
     }

@@ -31,6 +31,22 @@ inline bool is_evenly_spaced(const index_t* offsets, index_t count, index_t step
   return k == count;
 }
 
+/// Memory that a column of tiles fetches for the next, a little with each term. It is one run for each cache
+/// line of a panel's width, and the tiles take a part of each run in turn.
+struct later_panel {
+  std::uintptr_t at = 0;  ///< or 0 if there is none
+  index_t gap = 0;        ///< between the runs, in bytes
+  index_t step = 0;       ///< for each term
+  index_t first_tile = 0;
+
+  template <int Runs>
+  std::uintptr_t start_for(index_t tile, index_t term_count) const {
+    const auto number = static_cast<std::uintptr_t>(first_tile + tile);
+    return at + number % Runs * static_cast<std::uintptr_t>(gap) +
+           number / Runs * static_cast<std::uintptr_t>(term_count * step);
+  }
+};
+
 /// Work for a kernel of one shape, which divides `counts`. Along the group that the lanes take, tables and
 /// counts are of whole vectors.
 struct tile_block {
@@ -40,9 +56,10 @@ struct tile_block {
   /// its last lanes are padding.
   const std::int8_t* repeated;
   bool adds;                   ///< to what the result holds
-  bool columns_outside;        ///< the loop over columns is outside that over rows
   index_t ahead = 0;           ///< if not 0, a low tile fetches the right from so many bytes on
   bool fetches_items = false;  ///< the items are many and small, and lie end to end
+  index_t run = 0;  ///< for the kernels `in_panels`: the left's terms are contiguous in runs of so many
+  later_panel later{};
 };
 
 /// A sweep of one row holds this many of the left in registers.
@@ -80,10 +97,11 @@ struct table_copy {
 struct element_kernels {
   tile_kernels along_columns, along_terms, along_items;
   /// Quicker ones along the columns, for tiles a panel wide and from `least_panel_rows` rows up. The terms
-  /// must be contiguous in the left and evenly spaced in the right, and a panel's vectors must lie side by
-  /// side.
+  /// must come in equal runs in the left, and be evenly spaced in the right. A panel's vectors must lie side
+  /// by side, except that those of a whole cache line need only be evenly spaced in the right.
   void (*in_panels[most_tile_rows - least_panel_rows + 1])(const tile_block&);
   void (*in_sweeps)(const tile_block&);  ///< along the columns too, for any counts
+  void (*in_chains)(const tile_block&);  ///< likewise, for one row; null unless a vector is a cache line
   void (*add)(std::byte* to, const std::byte* from, index_t count);  ///< whole vectors
   int size, lanes;
 

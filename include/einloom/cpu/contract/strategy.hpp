@@ -11,6 +11,15 @@ struct axis_group {
   std::int8_t axes[max_rank];
 };
 
+/// Positions that are contiguous in runs of `width`, a power of two, which lie `pitch` elements apart.
+struct panel_form {
+  index_t width = 0, pitch = 0;
+
+  index_t operator[](index_t k) const {
+    return (k >> __builtin_ctzll(static_cast<unsigned long long>(width))) * pitch + (k & (width - 1));
+  }
+};
+
 struct strategy {
   int lane_group;  ///< `none` if the stage runs as an ordinary fold
   int factors[2];  ///< which is the left, and which the right
@@ -25,8 +34,11 @@ struct strategy {
   bool in_place[2];            ///< a side is read where it lies, unless its vectors turn out to be broken
   bool keeps[2];               ///< a side's packed blocks are used again
   bool items_inside;           ///< the loop over items is the innermost, and so reuses the other tables
-  bool columns_outside;
-  bool sweeps;  ///< it uses the kernel `in_sweeps`
+  bool columns_outside;        ///< a block is taken panel by panel, and each fetches the next
+  bool sweeps;                 ///< it uses the kernel `in_sweeps`
+  bool chains;                 ///< or `in_chains`
+
+  panel_form panels;  ///< of the right's columns, if they are in place and have that form
 
   bool fetches_items;
   index_t ahead;  ///< as in `tile_block`

@@ -12,7 +12,8 @@ namespace einloom::detail::contracting {
 class survey {
  protected:
   survey(const binding& b, id s, const product_kernels& kernels)
-      : stage_(b.program->stages[s]),
+      : binding_(b),
+        stage_(b.program->stages[s]),
         bound_(b.stages[s]),
         kernels_(kernels),
         element_(*kernels.element),
@@ -128,6 +129,25 @@ class survey {
     return period <= longest_period && period * lanes_ <= counts_[terms] ? period : 0;
   }
 
+  /// The form of the right's columns, or one of no width.
+  panel_form panels_of(const strategy& how) const {
+    const int axis = how.groups[columns].axes[0];
+    const index_t width = walk_of(how, right).runs[axis], extent = bound_.extents[axis];
+    if (how.groups[columns].count != 1 || width >= extent || (width & (width - 1)) != 0) return {};
+    const access& read =
+        binding_.program->accesses[stage_.accesses.first + kernels_.factors[how.factors[right]].reads[0]];
+    index_t point[max_rank]{}, start = 0, pitch = 0;
+    for (index_t k = 0; (point[axis] = k * width) < extent; ++k) {
+      const index_t wanted = smaller(width, extent - k * width);
+      index_t length = wanted;
+      const slope found = follow_position(binding_, read, point, axis, length);
+      if (k == 0) start = found.value;
+      if (k == 1) pitch = found.value - start;
+      if (length < wanted || (wanted > 1 && found.step != 1) || found.value != start + k * pitch) return {};
+    }
+    return {width, pitch};
+  }
+
   index_t step_bytes(const strategy& how, int side, int g) const {
     return how.groups[g].count == 0
                ? 0
@@ -156,6 +176,7 @@ class survey {
            (side == result ? counts_[rows] : counts_[terms]);
   }
 
+  const binding& binding_;
   const stage& stage_;
   const bound_stage& bound_;
   const product_kernels& kernels_;
