@@ -67,6 +67,19 @@ target_compile_definitions(bench_stencils_einloom PRIVATE "BENCH_ROWS=\"${EINLOO
 set(EINLOOM_BENCH_CONTRACTIONS "" CACHE STRING "The same for the contraction rows")
 target_compile_definitions(bench_contractions_einloom PRIVATE "BENCH_ROWS=\"${EINLOOM_BENCH_CONTRACTIONS}\"")
 
+option(EINLOOM_BENCH_ABLATION "Build the models at every level of the ablation, which takes several times longer" ON)
+foreach(model bert resnet lstm mmoe resnext efficientnet swin)
+  add_library(bench_model_${model} SHARED EXCLUDE_FROM_ALL kernels/models.cpp)
+  target_link_libraries(bench_model_${model} PRIVATE bench_settings einloom::io einloom::openmp)
+  target_include_directories(bench_model_${model} PRIVATE "${PROJECT_SOURCE_DIR}")
+  target_compile_definitions(bench_model_${model} PRIVATE
+    "BENCH_ROWS=\"${model}\"" "BENCH_ABLATION=$<BOOL:${EINLOOM_BENCH_ABLATION}>")
+  set_target_properties(bench_model_${model} PROPERTIES
+    CXX_VISIBILITY_PRESET hidden VISIBILITY_INLINES_HIDDEN ON EXPORT_COMPILE_COMMANDS OFF)
+endforeach()
+# clang-tidy reads the file once.
+set_target_properties(bench_model_mmoe PROPERTIES EXPORT_COMPILE_COMMANDS "${CMAKE_EXPORT_COMPILE_COMMANDS}")
+
 add_executable(attention_memory attention_memory.cpp)
 target_link_libraries(attention_memory PRIVATE bench_settings einloom::einloom)
 

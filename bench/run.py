@@ -4,6 +4,8 @@
 import argparse
 import re
 import sys
+from collections.abc import Callable
+from functools import partial
 from pathlib import Path
 
 from driver import (
@@ -14,6 +16,7 @@ from driver import (
     ladder,
     loops,
     memory_bound,
+    models,
     passes,
     report,
     small,
@@ -23,7 +26,7 @@ from driver import (
 from driver.build import CHECKOUT, Build
 from driver.settings import PEER_NAMES, Settings
 
-SECTIONS = {
+SECTIONS: dict[str, Callable[[Build, Settings], report.Section]] = {
     "memory_bound": memory_bound.run,
     "passes": passes.run,
     "stencils": stencils.run,
@@ -32,10 +35,17 @@ SECTIONS = {
     "contractions": contractions.run,
     "attention_memory": attention_memory.run,
     "ladder": ladder.run,
+    "models": partial(models.run, "comparison"),
+    "ablation": partial(models.run, "ablation"),
     "small": small.run,
     "compile_time": compile_time.run,
 }
-CHARTS = {"memory_bound": "benchmarks.svg", "stencils": "stencils.svg", "contractions": "contractions.svg"}
+CHARTS = {
+    "memory_bound": "benchmarks.svg",
+    "stencils": "stencils.svg",
+    "contractions": "contractions.svg",
+    "models": "models.svg",
+}
 
 
 def parse_arguments() -> argparse.Namespace:

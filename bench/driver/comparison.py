@@ -8,7 +8,7 @@ from statistics import geometric_mean
 from driver import peers, report
 from driver.build import Build
 from driver.chart import thread_count
-from driver.native import Harness, Row, keep_freed_memory
+from driver.native import Harness, Row, Titled, keep_freed_memory
 from driver.settings import EVERY_ROW, NATIVE_PEERS, PEER_NAMES, Settings
 from driver.timing import COPY, PEAK, Times, measure
 
@@ -45,7 +45,7 @@ def ratios(results: Results, groups: Sequence[str]) -> dict[str, float]:
     }
 
 
-def cells(row: Row, times: Times, names: Sequence[str], share: bool) -> list[str]:
+def cells(row: Titled, times: Times, names: Sequence[str], share: bool) -> list[str]:
     fastest = fastest_peer(times)
 
     def time_of(name: str) -> str:

@@ -9,7 +9,7 @@ from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import partial
-from typing import Any
+from typing import Any, Protocol
 
 import numpy as np
 from numpy.typing import NDArray
@@ -19,6 +19,17 @@ from driver.build import Build
 Array = NDArray[Any]
 # Writes a row's results into its buffers and returns None, or returns them as a tuple.
 Kernel = Callable[[], Any]
+
+
+class Titled(Protocol):
+    """What the timing and the tables need of a row."""
+
+    @property
+    def name(self) -> str: ...
+    @property
+    def title(self) -> str: ...
+    @property
+    def size(self) -> str: ...
 
 
 @dataclass(frozen=True)
@@ -105,6 +116,7 @@ class Harness:
         for function in (
             self.library.bench_run,
             self.library.bench_copy,
+            self.library.bench_copy_bytes,
             self.library.bench_multiply_and_add,
         ):
             function.restype = None

@@ -7,13 +7,16 @@ from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Protocol
 
 from driver import report
-from driver.native import Kernel, Problem
+from driver.native import Kernel, Titled
 
 # A turn is several calls, since the first finds the caches and threads as another peer left them.
 TURN_SECONDS = 0.02
 TURN_CALLS = 2
+# That is lost in a call as long as this.
+SINGLE_CALL_SECONDS = 0.2
 # After these rounds a kernel is dropped if its contender has one twice as fast, or if a call takes very long.
 TRIAL_ROUNDS = 3
 LONG_SECONDS = 0.5
@@ -21,6 +24,16 @@ COPY = "copy"
 PEAK = "peak"
 # The longest wait for idle threads to stop spinning.
 SPIN_SECONDS = 0.25
+
+
+class Problem(Protocol):
+    """See `native.Problem`."""
+
+    @property
+    def row(self) -> Titled: ...
+    def copies(self, threads: int) -> list[Kernel]: ...
+    def burst(self, threads: int) -> tuple[Kernel, float]: ...
+    def error(self, kernel: Kernel) -> float: ...
 
 
 @dataclass(frozen=True)
@@ -62,6 +75,8 @@ def least_time_in_turn(kernel: Kernel) -> float:
         start = time.perf_counter()
         kernel()
         times.append(time.perf_counter() - start)
+        if times[-1] > SINGLE_CALL_SECONDS:
+            break
     return min(times)
 
 

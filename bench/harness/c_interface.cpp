@@ -1,7 +1,9 @@
 // The rows, kernels and problems as C functions, which driver/native.py calls.
 #include <cstdio>
 #include <exception>
+#include <optional>
 #include <string>
+#include <utility>
 
 #include "harness/describe.hpp"
 #include "harness/peak.hpp"
@@ -23,6 +25,13 @@ void bench_reset(bench::problem* problem) { problem->reset(); }
 double bench_error(bench::problem* problem) { return problem->error(); }
 void bench_copy(bench::problem* problem, int threads, bool streaming) {
   problem->limit().run(threads, streaming);
+}
+/// For a row that only the driver knows. The buffers are kept while `traffic` stays the same.
+void bench_copy_bytes(bench::index traffic, int threads, bool streaming) {
+  static std::optional<bench::copy_limit> limit;
+  static bench::index last = -1;
+  if (std::exchange(last, traffic) != traffic || !limit) limit.emplace(traffic);
+  limit->run(threads, streaming);
 }
 double bench_flops_in_burst() { return bench::flops_in_burst(); }
 void bench_multiply_and_add(int threads) { bench::multiply_and_add(threads); }

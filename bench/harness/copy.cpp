@@ -29,8 +29,8 @@ void copy_lines(char* target, const char* source, index lines, [[maybe_unused]] 
 
 }  // namespace
 
-copy_limit::copy_limit(const row& definition)
-    : bytes_(definition.traffic() / 2), source_(allocate(bytes_)), target_(allocate(bytes_)) {}
+copy_limit::copy_limit(index traffic)
+    : bytes_(traffic / 2), source_(allocate(bytes_)), target_(allocate(bytes_)) {}
 
 void copy_limit::run(int threads, bool streaming) const {
   split(bytes_ / line, threads, [&](index first, index count) {

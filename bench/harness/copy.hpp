@@ -7,7 +7,8 @@ namespace bench {
 
 class copy_limit {
  public:
-  explicit copy_limit(const row& definition);
+  /// It reads half of `traffic` bytes, and writes the other half.
+  explicit copy_limit(index traffic);
 
   /// Streaming stores bypass the cache, which is faster for large copies and slower for small ones.
   void run(int threads, bool streaming) const;

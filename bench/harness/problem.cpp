@@ -6,7 +6,7 @@
 
 namespace bench {
 
-problem::problem(const row& definition) : sample_(definition), limit_(definition) {
+problem::problem(const row& definition) : sample_(definition), limit_(definition.traffic()) {
   for (const operand& next : definition.operands)
     pointers_.push_back(buffers_.emplace_back(allocate(next.bytes())).get());
   reset();

@@ -64,7 +64,7 @@ ALTERNATIVES = {
     "residual_layer_norm": f"s = Add(in0, in1) out4 = LayerNormalization{NORM_EPSILON}(s, in2, in3)",
     "dot": "p = Mul(in0, in1) out2 = ReduceSum<keepdims = 0>(p)",
 }
-ELEMENT_NAMES = {"float32": "float", "float64": "double", "int64": "int64"}
+ELEMENT_NAMES = {"float32": "float", "float64": "double", "int64": "int64", "bool": "bool"}
 
 
 def declare(operands: dict[str, Array]) -> str:
@@ -87,12 +87,18 @@ def bound_session(
         f"row ({declare(inputs)}) => ({declare(outputs)}) {{ {body} }}"
     )
     model.graph.initializer.extend(onnx.numpy_helper.from_array(arrays[k], f"in{k}") for k in ahead)
+    return bound_model(model.SerializeToString(), inputs, outputs, threads)
 
+
+def bound_model(
+    model: bytes | str, inputs: dict[str, Array], outputs: dict[str, Array], threads: int
+) -> Kernel:
+    """`model` is serialised, or a path."""
     options = onnxruntime.SessionOptions()
     options.intra_op_num_threads = threads
     # Its threads still spin within a run, but not on into the next peer's turn.
     options.add_session_config_entry("session.force_spinning_stop", "1")
-    session = onnxruntime.InferenceSession(model.SerializeToString(), options, ["CPUExecutionProvider"])
+    session = onnxruntime.InferenceSession(model, options, ["CPUExecutionProvider"])
 
     binding = session.io_binding()
     for bind, operands in ((binding.bind_input, inputs), (binding.bind_output, outputs)):
