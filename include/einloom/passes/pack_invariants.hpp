@@ -63,16 +63,29 @@ class invariant_packer : public lifter {
              (is_compact(own.arguments[0], summed) && is_compact(own.arguments[own.arity - 1], summed));
     if (own.kind != node_kind::reindex) return true;
     const dims& index = tuples[own.index];
-    for (int d = 0; d < index.size; ++d) {
-      if (terms[index[d]].kind == ix_kind::stretch) return false;
-    }
     return window_components(*this, index, summed) == 0 &&
            (long_axes(tuples[own.shape]) & ~axes_of(index)) == 0;
   }
 
-  constexpr id packed(id factor, id other, axis_set summed) {
+  /// A view with the extents of its argument wherever it might stretch that.
+  constexpr id unstretched(id n) {
+    const node view = nodes[n];
+    if (view.kind != node_kind::reindex || view.guard != one) return n;
+    dims shape = tuples[view.shape], index = tuples[view.index];
+    for (int d = 0; d < index.size; ++d) {
+      const id k = plain_axis(index[d]);
+      if (k == none || terms[index[d]].kind != ix_kind::stretch || has(axes_of(without_axis(index, d)), k))
+        continue;
+      shape[k] = shape_of(view.arguments[0])[d];
+      index[d] = axis(k);
+    }
+    return shape == tuples[view.shape] ? n : reindex(view.arguments[0], shape, index);
+  }
+
+  constexpr id packed(id stretched, id other, axis_set summed) {
+    const id factor = unstretched(stretched);
     const dims shape = shape_of(factor);
-    const axis_set axes = long_axes(shape), kept_axes = axes & ~summed,
+    const axis_set axes = long_axes(shape_of(stretched)), kept_axes = axes & ~summed,
                    own_axes = kept_axes & ~long_axes(shape_of(other)), units = all_axes(shape.size) & ~axes;
     const int columns = 31 - __builtin_clz(own_axes != 0 ? own_axes : kept_axes);
     const int along = __builtin_popcount(axes & all_axes(columns));
@@ -81,7 +94,7 @@ class invariant_packer : public lifter {
     const id panels = copy_of(to_panels(*this, dense, along, width));
     nodes[panels].packs = true;
     const id read = from_panels(*this, outermost(panels), along, shape[columns], width);
-    return insert_axes(*this, cast(read, nodes[factor].type), shape.size, units);
+    return expand(insert_axes(*this, cast(read, nodes[factor].type), shape.size, units), shape_of(stretched));
   }
 
   /// Weights of 16 bits are packed as they are.

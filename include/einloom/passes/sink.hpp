@@ -30,13 +30,15 @@ class sinker : public rewriter {
   /// How far a slice is followed here. Lowering takes it the rest of the way.
   static constexpr int max_depth = 16;
 
-  /// Whether `n` reads some of its argument, and nothing twice.
+  /// Whether `n` reads some of its argument, and nothing twice. What also turns it is better left to its
+  /// reader.
   constexpr bool is_slice(const node& n) {
     const dims index = tuples[n.index];
     axis_set seen = 0;
     for (int k = 0; k < index.size; ++k) {
       const ix_node term = terms[index[k]];
-      if (!term.affine || (term.axes & (term.axes - 1)) != 0) return false;
+      if (!term.affine || (term.axes & (term.axes - 1)) != 0 || (term.axes != 0 && term.axes < seen))
+        return false;
       seen |= term.axes;
     }
     return n.guard == one && seen == axes_of(identity(tuples[n.shape])) && !is_rearrangement(*this, n);

@@ -55,6 +55,9 @@ class scheduler : merging {
     const bool apart = needed.count != 0 && (needed.nest < fence_ || !takes_tiling(value, needed.nest));
     if (value.packs || (!is_view && !asked.load && is_worth_hoisting(n, needed)))
       asked = {true, true, asked.apart, value.packs ? reason::packed : reason::hoisted, asked.indexes};
+    if (!habits_.lone_products && value.request == none && !must_inline(n) && !is_confined(n) &&
+        merges_heads(n, needed))
+      asked = {true, true, true, asked.load ? asked.why : reason::heads, asked.indexes};
     const factor_role role = asked.load ? factor_role::other : role_of(n);
     const bool unpackable = role != factor_role::fetched && cannot_be_packed(n);
     if (unpackable || role == factor_role::finished)

@@ -22,7 +22,37 @@ class sharing : public draft {
     join(n, s != none ? s : open_own_nest(n), whole, asked.why);
   }
 
+  /// The axes of the domain along which both factors vary, if `n` is the contraction of an online softmax.
+  constexpr axis_set heads_of(id n) const {
+    const node& sum = graph_.nodes[n];
+    if (!sum.contracts || !is_shifted(sum)) return 0;
+    return long_axes(graph_.shape_of(sum.arguments[0])) & ~sides_of(sum) & ~sum.axes;
+  }
+
+  /// Whether `n` finishes such a contraction for another, whose nest has no loop over some of the heads.
+  constexpr bool merges_heads(id n, const need& needed) const {
+    if (!needed.factor) return false;
+    const id sum = attention_behind(n, 3);
+    if (sum == none) return false;
+    const alignment aligned = align(n, needed.nest, innermost);
+    for (int k = 0; k < max_rank; ++k) {
+      if (!has(heads_of(sum), k)) continue;
+      if (aligned.loop_of[n == sum ? k : after_reduction(graph_.nodes[sum], k)] == none) return true;
+    }
+    return false;
+  }
+
  private:
+  constexpr id attention_behind(id n, int depth) const {
+    const node& value = graph_.nodes[n];
+    if (heads_of(n) != 0) return n;
+    for (int k = 0; k < value.arity && depth != 0 && value.kind == node_kind::map; ++k) {
+      if (graph_.nodes[value.arguments[k]].shape != value.shape) continue;
+      if (const id sum = attention_behind(value.arguments[k], depth - 1); sum != none) return sum;
+    }
+    return none;
+  }
+
   /// How far back a stage to share is looked for, which keeps scheduling linear.
   static constexpr id search_window = 16;
 
@@ -90,11 +120,15 @@ class sharing : public draft {
     return true;
   }
 
-  /// Whether a contraction of a nest would be left with no loop over its rows or its columns.
+  /// Whether a contraction of a nest would be left with no loop over its rows or its columns, or that of an
+  /// online softmax would lose one over its heads, whose scores would then be in the cache together.
   constexpr bool starves_contraction(id nest, axis_set loops) const {
     for (id s = nests_[nest].lead; s < stages_.size(); ++s) {
       const axis_set cutting = stages_[s].aligned.loops_moving(stages_[s].sides) & nests_[nest].loops;
-      if (stages_[s].nest == nest && cutting != 0 && (cutting & loops) == 0) return true;
+      if (stages_[s].nest != nest) continue;
+      if (cutting != 0 && (cutting & loops) == 0) return true;
+      if ((stages_[s].aligned.loops_moving(heads_of(stages_[s].lead)) & nests_[nest].loops & ~loops) != 0)
+        return true;
     }
     return false;
   }
