@@ -131,6 +131,7 @@ inline void run_nest(execution& run, id n) {
     }
   }
   if (run.nests[n].far) run.table->fence();
+  run.nests[n].backward = !run.nests[n].backward;
 }
 
 /// `memory` has `run.scratch_bytes()`, at a multiple of 64. A result is whole once the last nest has run.

@@ -39,6 +39,7 @@ struct job {
   id ignored;         ///< a read that the next body does not use, or `none`
   bool areas_in_use;  ///< they hold what the driver left there for its next box
   bool fetched_for;   ///< the nest sets the lookahead, and not the sweep
+  bool backward;  ///< the last run of this stage went forward, and left its end in the cache
 };
 
 /// A block of a read that has no strides to copy by, or that leaves the interior. If it must be staged, its

@@ -11,6 +11,7 @@ namespace einloom::detail {
 struct nest_schedule {
   int threads;
   bool far;
+  bool backward = false;  ///< it changes with every run
 };
 
 /// The memory is the shared buffers, and then for each thread a `worker`'s arrays, the nest's scratch and
@@ -88,6 +89,7 @@ class worker {
                 false, {}};
 
       j.fetched_for = j.areas_in_use = false;
+      j.backward = run.nests[n].backward;
       forget_staging(s);
       if (!run.bound.nests[n].ragged) areas += run.sweeps[s].bytes;
     }

@@ -57,6 +57,24 @@ inline piece share_of(const product& p, const strategy& how, int thread, int thr
   return own;
 }
 
+/// Weights that a few rows read in every step, and that just outgrow the cache, would all be gone before their
+/// turn came again. So every other step takes them from the end, a slab at a time.
+inline void compute_in_turn(const job& j, product& p, const piece& all) {
+  const strategy& how = *j.walk->product;
+  const index_t cache = cpu_caches().far, column = p.counts[terms] * j.kernels->product->element->size,
+                bytes = column * all.along[columns].count;
+  if (!j.backward || !how.in_place[right] || p.counts[items] * p.counts[rows] > 16 || bytes <= cache ||
+      bytes > 16 * cache)
+    return p.compute(all);
+  const index_t slab = larger<index_t>(cache / 8 / column, 64), first = all.along[columns].first;
+  piece own = all;
+  for (index_t end = all.along[columns].end(); end > first; end = own.along[columns].first) {
+    const index_t cut = end - first < 2 * slab ? first : p.cut_near(columns, end - slab);
+    own.along[columns] = cut > first && cut < end ? stretch{cut, end - cut} : stretch{first, end - first};
+    p.compute(own);
+  }
+}
+
 /// Threads take whole runs if there are enough, and otherwise a share of each.
 inline void compute_share(job& j, int thread, int threads) {
   product& p = product::of(j);
@@ -70,7 +88,7 @@ inline void compute_share(job& j, int thread, int threads) {
         (own < share_start(runs, thread, threads) || own >= share_start(runs, thread + 1, threads)))
       return;
     p.aim(j, region);
-    p.compute(share_of(p, *j.walk->product, whole ? 0 : thread, whole ? 1 : threads));
+    compute_in_turn(j, p, share_of(p, *j.walk->product, whole ? 0 : thread, whole ? 1 : threads));
   };
   each_run(j, j.region, 0, compute);
 }
