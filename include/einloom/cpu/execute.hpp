@@ -138,6 +138,7 @@ inline void run_nest(execution& run, id n) {
 [[gnu::cold]] inline void execute(execution& run, std::byte* memory, list_range nests) {
   const plan& p = *run.bound.program;
   run.memory = memory;
+  worker::forget_nests(run);
   if (run.table->run_subprograms == nullptr) {
     run_nest(run, 0);
   } else {

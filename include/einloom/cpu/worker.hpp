@@ -2,6 +2,8 @@
 #pragma once
 
 #include <cstddef>
+#include <new>
+#include <utility>
 
 #include <einloom/cpu/contract/strategy.hpp>
 #include <einloom/cpu/job.hpp>
@@ -51,7 +53,7 @@ struct execution {
 class worker {
  public:
   static index_t header_bytes(const plan& p) {
-    return round_up(carver::bytes_for<job>(p.stages.size()) + carver::bytes_for<box>(p.stages.size()) +
+    return round_up(memory_bytes(p) + carver::bytes_for<job>(p.stages.size()) + carver::bytes_for<box>(p.stages.size()) +
                         carver::bytes_for<stage_window>(p.stages.size()) +
                         carver::bytes_for<buffer_base>(p.buffers.size()) +
                         carver::bytes_for<operand_cursor>(p.accesses.size()) +
@@ -59,8 +61,17 @@ class worker {
                     cache_line);
   }
 
+  /// A thread's memory starts with the nest that it ran last, and a flag for each stage. Those outlive a worker.
+  static index_t memory_bytes(const plan& p) { return carver::bytes_for<bool>(index_t{sizeof(id)} + p.stages.size()); }
+  static void forget_nests(const execution& run) {
+    for (int thread = 0; thread < run.threads; ++thread) new (run.memory_of(thread)) id(none);
+  }
+
   [[gnu::cold]] worker(execution& run, id n, int thread) : run_(run), p_(*run.bound.program) {
-    carver memory{run.memory_of(thread)};
+    carver memory{run.memory_of(thread), memory_bytes(p_)};
+    id& last_nest = *std::launder(reinterpret_cast<id*>(memory.memory));
+    auto* const has_tables = reinterpret_cast<bool*>(memory.memory + sizeof(id));
+    const bool again = std::exchange(last_nest, n) == n;
     jobs = memory.take<job>(p_.stages.size());
     boxes = memory.take<box>(p_.stages.size());
     windows = memory.take<stage_window>(p_.stages.size());
@@ -68,14 +79,19 @@ class worker {
     auto* const cursors = memory.take<operand_cursor>(p_.accesses.size());
     auto* const operands = memory.take<lane_operand>(3 * p_.accesses.size());
     std::byte* const scratch = memory.memory + header_bytes(p_);
-    for (id k = 0; k < p_.buffers.size(); ++k) {
-      const bool in_nest = p_.buffers[k].kind == buffer_kind::scratch && p_.buffers[k].last_nest == n;
-      bases[k] = {in_nest ? scratch + run.bound.buffers[k].offset : run.bound.address_of(k, run.memory), 0};
-    }
     std::byte* areas = scratch + run.bound.nests[n].scratch_bytes;
     for (id s = p_.nests[n].stages.first; s < p_.nests[n].stages.end(); ++s) {
       const stage& own = p_.stages[s];
+      for (id a = own.accesses.first; a < own.accesses.end(); ++a) {
+        const id k = p_.accesses[a].buffer;
+        if (k == none) continue;
+        bases[k] = {p_.is_scratch(p_.accesses[a]) ? scratch + run.bound.buffers[k].offset
+                                                  : run.bound.address_of(k, run.memory),
+                    0};
+      }
+      if (!again) has_tables[s] = false;
       job& j = jobs[s];
+      j.has_tables = has_tables + s;
       j.bound = &run.bound;
       j.table = run.table;
       j.own = &own;

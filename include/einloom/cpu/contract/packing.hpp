@@ -114,6 +114,8 @@ class factor {
     return stale;
   }
 
+  void forget_blocks() { store_.clear(); }
+
   bool has_lanes() const { return inner_ == how_->lane_group; }
 
   /// Whether, in the last view, the `count` terms are evenly spaced.

@@ -31,8 +31,11 @@ class product {
   static product& of(job& j) {
     const strategy& how = *j.walk->product;
     std::byte* const place = j.areas + how.offset + how.buffers * how.buffer_bytes;
-    if (!std::exchange(j.areas_in_use, true)) return *new (place) product(j, how, place);
-    return *std::launder(reinterpret_cast<product*>(place));
+    const bool fresh = !std::exchange(j.areas_in_use, true);
+    if (!std::exchange(*j.has_tables, true)) return *new (place) product(j, how, place);
+    product& own = *std::launder(reinterpret_cast<product*>(place));
+    for (int side = 0; fresh && side < 2; ++side) own.sides_[side].forget_blocks();
+    return own;
   }
 
   EINLOOM_NOINLINE void aim(const job& j, const box& region) {
