@@ -36,11 +36,12 @@ struct job {
   index_t extents[max_dimensions];
   index_t counts[max_dimensions];  ///< blocks along each dimension
   index_t kept_blocks, reduced_blocks;
-  id ignored;         ///< a read that the next body does not use, or `none`
-  bool* has_tables;  ///< the areas hold a product from an earlier run of the nest, and only its data are stale
+  id ignored;  ///< a read that the next body does not use, or `none`
+  bool*
+      has_tables;  ///< the areas hold a product from an earlier run of the nest, and only its data are stale
   bool areas_in_use;  ///< they hold what the driver left there for its next box
   bool fetched_for;   ///< the nest sets the lookahead, and not the sweep
-  bool backward;  ///< the last run of this stage went forward, and left its end in the cache
+  bool backward;      ///< the last run of this stage went forward, and left its end in the cache
 };
 
 /// A block of a read that has no strides to copy by, or that leaves the interior. If it must be staged, its

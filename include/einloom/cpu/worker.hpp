@@ -53,7 +53,8 @@ struct execution {
 class worker {
  public:
   static index_t header_bytes(const plan& p) {
-    return round_up(memory_bytes(p) + carver::bytes_for<job>(p.stages.size()) + carver::bytes_for<box>(p.stages.size()) +
+    return round_up(memory_bytes(p) + carver::bytes_for<job>(p.stages.size()) +
+                        carver::bytes_for<box>(p.stages.size()) +
                         carver::bytes_for<stage_window>(p.stages.size()) +
                         carver::bytes_for<buffer_base>(p.buffers.size()) +
                         carver::bytes_for<operand_cursor>(p.accesses.size()) +
@@ -61,8 +62,11 @@ class worker {
                     cache_line);
   }
 
-  /// A thread's memory starts with the nest that it ran last, and a flag for each stage. Those outlive a worker.
-  static index_t memory_bytes(const plan& p) { return carver::bytes_for<bool>(index_t{sizeof(id)} + p.stages.size()); }
+  /// A thread's memory starts with the nest that it ran last, and a flag for each stage. Those outlive a
+  /// worker.
+  static index_t memory_bytes(const plan& p) {
+    return carver::bytes_for<bool>(index_t{sizeof(id)} + p.stages.size());
+  }
   static void forget_nests(const execution& run) {
     for (int thread = 0; thread < run.threads; ++thread) new (run.memory_of(thread)) id(none);
   }

@@ -173,6 +173,13 @@ class scheduler : merging {
     return false;
   }
 
+  /// Whether `n` finishes a reduction, and a nest of contractions would take it in another order. Inlined,
+  /// each of its operands would need that index worked out.
+  constexpr bool is_scrambled(id n, const need& needed) const {
+    return work_[n].heavy != 0 && needed.count != 0 && nests_[needed.nest].contracts &&
+           align(n, needed.nest, innermost).tangled != 0;
+  }
+
   /// If it is stored by choice, this sets the reason in `asked`.
   constexpr bool should_store(id n, const need& needed, demand& asked) const {
     const node& value = graph_.nodes[n];
@@ -181,6 +188,10 @@ class scheduler : merging {
                 : needed.repeated      ? reason::repeated
                                        : reason::shared;
     if (asked.why == reason::scheduled) return true;
+    if (is_scrambled(n, needed) && !must_inline(n)) {
+      asked.why = reason::scrambled;
+      return true;
+    }
     if (is_padded_for_windows(n) && !must_inline(n)) {
       asked.why = reason::repeated;
       return true;

@@ -17,6 +17,7 @@ enum class reason : std::uint8_t {
   shift,      ///< an online softmax rescales by it
   factor,     ///< a contraction reads it in overlapping windows, or it has guards or lookups
   heads,      ///< it comes from an online softmax, whose heads its reader has no loop over
+  scrambled,  ///< it is read through a reshape or a roll that its readers' loops cannot follow
   scattered,  ///< it is what a scatter adds to, its index, or terms that come from reductions
   opaque,     ///< an opaque function reads or writes it
   scanned,    ///< a scan carries it, slices it or stacks it

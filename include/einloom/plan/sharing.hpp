@@ -87,6 +87,8 @@ class sharing : public draft {
       nest.ordered = true;
     }
     const axis_set loops = nest.loops & ~lost;
+    // A batch is often of one, so a contraction does not give up all its other loops for a reshape or a roll.
+    if (nest.contracts && !confined && (lost & aligned.tangled) != 0 && loops == only(0)) return none;
     if (lost != 0 && !confined && (loops == 0 || (light && whole) || starves_contraction(needed.nest, loops)))
       return none;
 
