@@ -39,13 +39,15 @@ inline constexpr auto swin_block = el::fuse([](auto x, auto w) {
   const auto roll = [](auto y, auto by) { return el::roll(el::roll(y, by, el::axis<1>), by, el::axis<2>); };
 
   auto rolled = roll(el::nn::layer_norm(x, w.norm.weight, w.norm.bias), -(side / 2));
-  auto windows = el::swapaxes(el::reshape(rolled, batch, down, side, across, side, channels), el::axes<2, 3>);
+  auto tiles = el::swapaxes(el::reshape(rolled, batch, down, side, across, side, channels), el::axes<2, 3>);
+  auto windows = el::reshape(tiles, batch, down * across, side * side, channels);
   auto qkv =
       el::reshape(linear(windows, w.qkv), batch, down * across, side * side, 3, heads, channels / heads);
   const auto part = [&](int k) { return el::swapaxes(qkv.slice(el::_, el::_, el::_, k), el::axes<2, 3>); };
   auto mixed = el::nn::attention(part(0), part(1), part(2), window_bias(w.table, down, across, side));
   auto joined = linear(el::reshape(el::swapaxes(mixed, el::axes<2, 3>), windows.shape()), w.output);
-  auto y = x + roll(el::reshape(el::swapaxes(joined, el::axes<2, 3>), x.shape()), side / 2);
+  auto image = el::reshape(el::swapaxes(el::reshape(joined, tiles.shape()), el::axes<2, 3>), x.shape());
+  auto y = x + roll(image, side / 2);
 
   auto normed = el::nn::layer_norm(y, w.second_norm.weight, w.second_norm.bias);
   return y + linear(el::nn::gelu(linear(normed, w.up)), w.down);

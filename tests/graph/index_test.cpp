@@ -7,6 +7,7 @@
 #include <einloom/core/slice.hpp>
 #include <einloom/graph/interpret.hpp>
 #include <einloom/graph/movement.hpp>
+#include <einloom/plan/patch.hpp>
 #include <einloom/plan/tile_walk.hpp>
 
 #include "support/random.hpp"
@@ -155,6 +156,25 @@ TEST_CASE("a slope holds for the length that it claims") {
         if (s.at(point) != line.value + k * line.step) return false;
       }
       return length >= 1;
+    }));
+  });
+  CHECK(cut_short > 100);
+}
+
+TEST_CASE("an incline holds throughout the patch that it claims") {
+  int cut_short = 0;
+  for_each_seed(10000, [&](std::uint64_t seed) {
+    CAPTURE(seed);
+    const sample s(seed);
+    CHECK(s.throughout(s.domain, [&](const index_t* start) {
+      patch piece(s.values(), start, 1, 0, s.extents[1] - start[1], s.extents[0] - start[0]);
+      const incline found = piece.follow(s.root);
+      cut_short += piece.length > 1 && piece.lines > 1 && piece.lines < s.extents[0] - start[0] ? 1 : 0;
+      const box claimed{{{0, piece.lines - 1}, {0, piece.length - 1}, {0, 0}}};
+      return !claimed.empty(rank) && s.throughout(claimed, [&](const index_t* by) {
+        const index_t point[rank] = {start[0] + by[0], start[1] + by[1], start[2]};
+        return s.at(point) == found.value + by[0] * found.line_step + by[1] * found.step;
+      });
     }));
   });
   CHECK(cut_short > 100);

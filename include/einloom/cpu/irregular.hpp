@@ -1,5 +1,5 @@
 // Stages the reads that strides cannot describe: guarded ones, gathers, true divisions of an index, and
-// index values themselves. It follows the index expressions, and moves a whole affine run at a time.
+// index values themselves. It follows the index expressions, and moves an affine run or patch at a time.
 #pragma once
 
 #include <cstddef>
@@ -7,6 +7,7 @@
 #include <cstring>
 
 #include <einloom/cpu/job.hpp>
+#include <einloom/plan/patch.hpp>
 
 namespace einloom::detail {
 
@@ -34,6 +35,8 @@ class irregular_reader {
     const index_t lines = down_ ? request_.columns : request_.rows,
                   length = down_ ? request_.rows : request_.columns;
     to_step_ = down_ ? row_bytes : size_;
+    if (!bound_.affine && access_.guard == one && access_.buffer != none && access_.looked_up == 0)
+      return read_patches(corner, other, length, lines);
     for (line_ = 0; line_ < lines; ++line_) {
       std::memcpy(point_, corner, sizeof corner);
       point_[other] += line_;
@@ -47,6 +50,36 @@ class irregular_reader {
   }
 
  private:
+  /// Reads a band of lines at a time. A later patch may cut the band short, and then some is read twice.
+  void read_patches(const index_t* corner, int other, index_t length, index_t lines) {
+    const buffer_base& base = job_.bases[access_.buffer];
+    const dims& index = p_.tuples[access_.index];
+    const index_t to_line = down_ ? size_ : request_.row_bytes;
+    std::memcpy(point_, corner, sizeof point_);
+    for (index_t line = 0, band = lines; line < lines; line += band) {
+      band = smaller(8 * band, lines - line);
+      for (index_t done = 0; done < length;) {
+        point_[other] = corner[other] + line;
+        point_[axis_] = corner[axis_] + done;
+        patch piece(b_.values, point_, axis_, other, length - done, band);
+        incline place{0, 0, 0};
+        for (int d = 0; d < index.size; ++d) {
+          const incline part = piece.follow(index[d]);
+          const index_t stride = b_.buffers[access_.buffer].place.strides[d];
+          place = {wrapping_add(place.value, wrapping_multiply(part.value, stride)),
+                   wrapping_add(place.step, wrapping_multiply(part.step, stride)),
+                   wrapping_add(place.line_step, wrapping_multiply(part.line_step, stride))};
+        }
+        band = piece.lines;
+        move_.copy({request_.to + line * to_line + done * to_step_, to_line, to_step_,
+                    base.data + (place.value - base.origin) * size_,
+                    wrapping_multiply(place.line_step, size_), wrapping_multiply(place.step, size_), band,
+                    piece.length});
+        done += piece.length;
+      }
+    }
+  }
+
   /// Reads as much of `length` as is affine, and returns how much that was.
   index_t read_run(std::byte* to, index_t length) {
     static constexpr std::byte nothing[sizeof(any_scalar)]{};

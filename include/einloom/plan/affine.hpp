@@ -145,15 +145,9 @@ struct slope {
   index_t value, step;
 };
 
-/// `e` from `point` onwards along `axis`. Cuts `length` down to the steps for which that holds.
-EINLOOM_NOINLINE inline slope follow(const index_values& values, ix e, const index_t* point, int axis,
-                                     index_t& length) {
-  const ix_node& term = values.pool->terms[e];
-  if (term.axes == 0) return {values[e], 0};
-  if (term.kind == ix_kind::axis) return {point[term.a], term.a == axis ? 1 : 0};
-  const slope a = follow(values, term.a, point, axis, length),
-              b = follow(values, term.b, point, axis, length);
-  const index_t value = index_arithmetic(term.kind, a.value, b.value);
+/// A binary expression of `a` and `b`. Cuts `length` down to the steps for which that holds.
+EINLOOM_INLINE slope slope_of(ix_kind kind, slope a, slope b, index_t& length) {
+  const index_t value = index_arithmetic(kind, a.value, b.value);
   if (a.step == 0 && b.step == 0) return {value, 0};
   constexpr index_t tame = index_t{1} << 61;
   const auto is_tame = [](slope s) {
@@ -165,10 +159,10 @@ EINLOOM_NOINLINE inline slope follow(const index_values& values, ix e, const ind
   }
   // Holds while a distance of `room` is not used up, at `speed` a step.
   const auto until = [&](index_t room, index_t speed) {
-    if (speed > 0) length = smaller(length, room / speed + 1);
+    if (speed > 0) length = smaller(length, (speed == 1 ? room : room / speed) + 1);
   };
   const slope gap{a.value - b.value, a.step - b.step};
-  switch (term.kind) {
+  switch (kind) {
     case ix_kind::add: return {value, a.step + b.step};
     case ix_kind::subtract: return {value, gap.step};
     case ix_kind::stretch: return {value, b.value == 1 ? 0 : a.step};
@@ -179,10 +173,11 @@ EINLOOM_NOINLINE inline slope follow(const index_values& values, ix e, const ind
     case ix_kind::divide:
     case ix_kind::modulo: {
       if (b.step != 0 || b.value <= 0) break;
-      if (a.step % b.value == 0) return {value, term.kind == ix_kind::divide ? a.step / b.value : 0};
-      const index_t rest = index_arithmetic(ix_kind::modulo, a.value, b.value);
+      if ((a.step <= 0 || a.step >= b.value) && a.step % b.value == 0)
+        return {value, kind == ix_kind::divide ? a.step / b.value : 0};
+      const index_t rest = kind == ix_kind::divide ? a.value - value * b.value : value;
       until(a.step > 0 ? b.value - 1 - rest : rest, a.step > 0 ? a.step : -a.step);
-      return {value, term.kind == ix_kind::divide ? 0 : a.step};
+      return {value, kind == ix_kind::divide ? 0 : a.step};
     }
     case ix_kind::mirror: {
       if (b.step != 0 || b.value <= 0) break;
@@ -193,14 +188,25 @@ EINLOOM_NOINLINE inline slope follow(const index_values& values, ix e, const ind
       return {value, step};
     }
     default:
-      if (term.kind == ix_kind::equal && gap.value == 0 && gap.step != 0) break;
+      if (kind == ix_kind::equal && gap.value == 0 && gap.step != 0) break;
       if (gap.value < 0) until(-gap.value - 1, gap.step);
-      if (gap.value >= 0) until(gap.value - (term.kind == ix_kind::equal ? 1 : 0), -gap.step);
-      if (term.kind == ix_kind::less || term.kind == ix_kind::equal) return {value, 0};
-      return {value, (gap.value < 0) == (term.kind == ix_kind::minimum) ? a.step : b.step};
+      if (gap.value >= 0) until(gap.value - (kind == ix_kind::equal ? 1 : 0), -gap.step);
+      if (kind == ix_kind::less || kind == ix_kind::equal) return {value, 0};
+      return {value, (gap.value < 0) == (kind == ix_kind::minimum) ? a.step : b.step};
   }
   length = 1;
   return {value, 0};
+}
+
+/// `e` from `point` onwards along `axis`. Cuts `length` down to the steps for which that holds.
+EINLOOM_NOINLINE inline slope follow(const index_values& values, ix e, const index_t* point, int axis,
+                                     index_t& length) {
+  const ix_node& term = values.pool->terms[e];
+  if (term.axes == 0) return {values[e], 0};
+  if (term.kind == ix_kind::axis) return {point[term.a], term.a == axis ? 1 : 0};
+  const slope a = follow(values, term.a, point, axis, length),
+              b = follow(values, term.b, point, axis, length);
+  return slope_of(term.kind, a, b, length);
 }
 
 }  // namespace einloom::detail
