@@ -148,13 +148,15 @@ TEST_CASE("packed weights are read in their panels, along columns or along terms
   });
 }
 
-TEST_CASE("convolutions take their groups in runs, tile after tile") {
-  for_each_seed(200, [](std::uint64_t seed) {
+TEST_CASE("convolutions take their groups in runs, tile after tile, with weights packed or not") {
+  for_each_seed(300, [](std::uint64_t seed) {
     random_source random(seed);
-    const auto groups = random.pick<index_t>({1, 1, 2, 5, 19}), inputs = random.pick<index_t>({1, 1, 3, 17}),
-               outputs = random.pick<index_t>({1, 1, 2, 7, 20}), batch = random.between<index_t>(1, 2),
-               side = random.between<index_t>(1, 3), stride = random.between<index_t>(1, 2),
-               height = random.between<index_t>(3, 30), width = random.between<index_t>(3, 60);
+    const auto groups = random.pick<index_t>({1, 1, 2, 5, 19}),
+               inputs = random.pick<index_t>({1, 1, 3, 17, groups == 1 ? 130 : 1}),
+               outputs = random.pick<index_t>({1, 1, 2, 7, 20, groups == 1 ? 150 : 1}),
+               batch = random.between<index_t>(1, 2), side = random.between<index_t>(1, 3),
+               stride = random.between<index_t>(1, 2), height = random.between<index_t>(3, 30),
+               width = random.between<index_t>(3, 60);
     CAPTURE(seed, groups, inputs, outputs, batch, side, stride, height, width);
     strided<float, 4> x(random, {batch, groups * inputs, height, width}),
         w(random, {groups * outputs, inputs, side, side}),
@@ -162,9 +164,13 @@ TEST_CASE("convolutions take their groups in runs, tile after tile") {
               {batch, groups * outputs, (height + 2 - side) / stride + 1, (width + 2 - side) / stride + 1},
               false),
         expected = found;
-    el::assign(found.span(),
-               el::nn::conv2d(x.span(), w.span(), {.stride = stride, .padding = 1, .groups = groups}),
-               el::cpu{.threads = random.between(1, 3)});
+    const el::nn::conv_options options{.stride = stride, .padding = 1, .groups = groups};
+    const el::cpu where{.threads = random.between(1, 3)};
+    if (seed % 2 == 0) {
+      el::assign(found.span(), el::nn::conv2d(x.span(), w.span(), options), where);
+    } else {
+      el::assign(found.span(), el::nn::conv2d(x.span(), el::pack(w.span()), options), where);
+    }
     for (index_t image = 0; image < batch * groups * outputs; ++image) {
       for (index_t pixel = 0; pixel < found.shape[2] * found.shape[3]; ++pixel) {
         const index_t n = image % batch, o = image / batch, y = pixel / found.shape[3],

@@ -117,12 +117,14 @@ struct column_tiles {
     repeat<Rows>([&](int r) EINLOOM_LAMBDA_INLINE {
       to[r] = start<T>(work, result, item) + work.sides[result].along[rows][row + r];
       const T* const a = start<T>(work, left, item) + left_side.along[rows][row + r];
-      repeat<Terms>(
-          [&](int k) EINLOOM_LAMBDA_INLINE { x[r][k] = splat<Value>(a[left_side.along[terms][term + k]]); });
+      repeat<Terms>([&](int k) EINLOOM_LAMBDA_INLINE {
+        const T* const at = a + left_side.along[terms][term + k];
+        x[r][k] = Terms == most_swept_terms && work.lanes_in_left ? load<Value>(at) : splat<Value>(*at);
+      });
     });
     const index_t *const from = right_side.along[columns], *const places = work.sides[result].along[columns];
     const std::int8_t* const repeated = work.repeated;
-    const int plain = work.adds || term != 0 ? 0 : INT8_MIN;
+    const bool adds = work.adds || term != 0;
     for (index_t c = 0, count = work.counts[columns]; c < count; ++c) {
       const index_t at = from[c], place = places[c];
       // Many terms of one row make three chains, as one would wait for itself.
@@ -136,16 +138,16 @@ struct column_tiles {
         });
       });
       if constexpr (chains == 3) sums[0] = plus(plus(sums[0], sums[1]), sums[2]);
-      if (__builtin_expect(repeated[c] == plain, 1)) {
+      if (!adds) {
+        repeat<Rows>([&](int r) EINLOOM_LAMBDA_INLINE { store(to[r] + place, sums[r]); });
+      } else if (__builtin_expect(repeated[c] == 0, 1)) {
         repeat<Rows>([&](int r) EINLOOM_LAMBDA_INLINE {
           store(to[r] + place, plus(load<Value>(to[r] + place), sums[r]));
         });
-      } else if (plain == 0) {
+      } else {
         repeat<Rows>([&](int r) EINLOOM_LAMBDA_INLINE {
           add_to(to[r] + place, sums[r], fresh_lanes<Value>(repeated[c]));
         });
-      } else {
-        repeat<Rows>([&](int r) EINLOOM_LAMBDA_INLINE { store(to[r] + place, sums[r]); });
       }
     }
   }

@@ -139,8 +139,9 @@ struct panel_tiles {
         for (index_t panel = 0, r = 0; panel < panels; ++panel, r = r + 2 < Rows ? r + 2 : r) {
           const T* const b = b_start + right_side.along[columns][panel * Width];
           upcoming ahead{next[r], next[r + 1] - next[r], 4 * size};
-          if (work.later.at != 0) {
-            const auto step = static_cast<std::uintptr_t>(smaller<index_t>(work.later.step, 16 * places));
+          if (work.later.first_tile + row / Rows < work.later.tiles) {
+            const auto step = static_cast<std::uintptr_t>(
+                places == 4 ? work.later.step : smaller<index_t>(work.later.step, 32));
             ahead = {work.later.start_for<lines>(row / Rows, count), 4 / places * step, 4 * step};
           }
           panel_tile<Rows, Width>(a, b, shape, to, result_side.along[columns][panel * Width], adds, ahead);

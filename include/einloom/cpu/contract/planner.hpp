@@ -85,7 +85,7 @@ class planner : survey {
     const index_t width = index_t{1} << shapes.widest(height);
     // Two multiplications and two loads start in a cycle, and a multiplication takes four.
     const auto tile = [&](index_t wide) {
-      const auto sums = static_cast<float>(height * wide);
+      const float sums = static_cast<float>(steps[rows] * wide) / static_cast<float>(tile_rows);
       const float term = larger(larger(sums, static_cast<float>(height + wide + 1)) / 2, 4.0F);
       return static_cast<float>(steps[terms]) * term + 12 + sums * (lanes == terms ? 4 : 1);
     };
@@ -99,7 +99,7 @@ class planner : survey {
       own.in_place[side] = stays_in_place(how, side, lanes);
       if (own.in_place[side] && lanes == columns && side == left &&
           step_bytes(how, left, terms) > element_.size)
-        own.cycles *= 1.25F;
+        own.cycles *= lanes_ * element_.size < cache_line ? 1.25F : 1.02F;
       if (own.in_place[side]) continue;
       // No arithmetic hides the wait for what is packed from beyond the cache.
       const float each = copy_cycles(how, side, lanes == group_absent_from(side) ? terms : lanes) +
@@ -196,6 +196,7 @@ class planner : survey {
       block[terms] = block_of(terms, 64, 8);
       block[rows] = block_of(rows, 18, most_tile_rows);
       block[columns] = block_of(columns, how.in_place[right] ? 256 : 16, 8);
+      how.sweeps = counts_[rows] == 1 && counts_[terms] == most_swept_terms && counts_[columns] >= 16;
     }
     const auto taken = [&](int g) { return smaller(block[g], counts_[g]); };
     const index_t item = (taken(rows) + taken(columns)) * taken(terms) + taken(rows) * taken(columns);

@@ -231,7 +231,9 @@ class product {
                                         : vectors_.offsets[result];
     }
 
-    if (how_.sweeps) return element_.in_sweeps(work);
+    work.lanes_in_left = lanes == items;
+    if (how_.sweeps && (lanes == columns || block[terms].count == most_swept_terms))
+      return element_.in_sweeps(work);
     if (how_.chains) return element_.in_chains(work);
     // Rows make tiles of two heights that differ by one, so that none is left with very few.
     const tile_kernels& shapes = element_.along(lanes);
@@ -267,14 +269,15 @@ class product {
     const index_t* const offsets = side.along[columns];
     const index_t count = work.counts[terms], vectors = work.counts[columns], size = element_.size;
     const index_t in_line = larger<index_t>(cache_line / size / element_.lanes, 1);
-    const index_t step = count > 1 ? side.along[terms][1] - side.along[terms][0] : 0,
+    const index_t step = count > 1 ? magnitude(side.along[terms][1] - side.along[terms][0]) : 0,
                   gap = vectors > in_line ? offsets[in_line] - offsets[0] : 0;
+    const index_t parts = larger<index_t>(tile_count / panel_lines(), 1);
     const index_t next = taken.end() < vectors ? offsets[taken.end()]
                          : wraps               ? offsets[0] + count * step
-                                               : offsets[taken.first] + panel_lines() * gap;
+                                               : offsets[vectors - 1] + larger<index_t>(gap, element_.lanes);
     return {reinterpret_cast<std::uintptr_t>(side.data) +
                 static_cast<std::uintptr_t>((side.along[items][0] + side.along[terms][0] + next) * size),
-            gap * size, divide_up(magnitude(step) * size, larger<index_t>(tile_count / panel_lines(), 1))};
+            gap * size, divide_up(step * size, parts), 0, parts * panel_lines()};
   }
 
   /// How many of the first vectors are in whole panels that the quicker kernels can take. It sets the `run`.

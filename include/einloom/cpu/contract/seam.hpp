@@ -34,10 +34,10 @@ inline bool is_evenly_spaced(const index_t* offsets, index_t count, index_t step
 /// Memory that a column of tiles fetches for the next, a little with each term. It is one run for each cache
 /// line of a panel's width, and the tiles take a part of each run in turn.
 struct later_panel {
-  std::uintptr_t at = 0;  ///< or 0 if there is none
-  index_t gap = 0;        ///< between the runs, in bytes
-  index_t step = 0;       ///< for each term
-  index_t first_tile = 0;
+  std::uintptr_t at = 0;
+  index_t gap = 0;                    ///< between the runs, in bytes
+  index_t step = 0;                   ///< for each term
+  index_t first_tile = 0, tiles = 0;  ///< of the kernel's call, and how many fetch at all
 
   template <int Runs>
   std::uintptr_t start_for(index_t tile, index_t term_count) const {
@@ -60,6 +60,8 @@ struct tile_block {
   bool fetches_items = false;  ///< the items are many and small, and lie end to end
   index_t run = 0;  ///< for the kernels `in_panels`: the left's terms are contiguous in runs of so many
   later_panel later{};
+  bool lanes_in_left = false;  ///< for `in_sweeps`: they lie along the items. There is one row, and all its
+                               ///< terms fit the registers
 };
 
 /// A sweep of one row holds this many of the left in registers.
