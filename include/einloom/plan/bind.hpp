@@ -109,6 +109,7 @@ inline bool bind_stage(binding& b, id s) {
     bound.largest[k] = bound.extents[k];
   }
   bound.pinned = 0;
+  bound.transient = false;
   for (id a = own.accesses.first; a < own.accesses.end(); ++a) {
     b.accesses[a].aliased = b.accesses[a].has_interior = false;
     b.accesses[a].bounded = 0;
@@ -161,6 +162,7 @@ template <bool Contracts>
       bind_access(b, s, a);
     }
   }
+  if constexpr (Contracts) reuse_scratch(b, n);
 }
 
 constexpr bool needs_tiles(const plan& p, const nest& n) {

@@ -58,6 +58,7 @@ struct bound_stage {
   index_t largest[max_rank];  ///< no tile's box has greater extents
   box interior;               ///< where no boundary rule applies
   axis_set pinned;            ///< every tile has the first one's interval along these
+  bool transient;  ///< its scratch serves others once it has been read, so each tile computes it anew
 };
 
 /// Where a stage is, in a walk over the tiles of its nest.

@@ -109,7 +109,8 @@ EINLOOM_NOINLINE inline void infer_boxes(const binding& b, id n, const box& tile
         }
       }
       if (how.windows != nullptr && current.compute_at == deepest) {
-        const bool reuses = how.reuses && !sink && (current.when == phase::before || !b.nests[n].in_chunks());
+        const bool reuses = how.reuses && !sink && !bound.transient &&
+                            (current.when == phase::before || !b.nests[n].in_chunks());
         move_window(how.windows[s], boxes[s], p.rank_of(current), current.reduced, reuses,
                     reuses && current.slides);
       }

@@ -158,4 +158,71 @@ inline void lay_out_scratch(binding& b, id buffer) {
   b.nests[writer.nest].scratch_bytes += bound.bytes;
 }
 
+/// Marks the stages that leave nothing for the next tile.
+inline void find_transient_stages(binding& b, id n) {
+  const plan& p = *b.program;
+  const nest& own = p.nests[n];
+  const bound_nest& bound = b.nests[n];
+  for (index_t tile = 0; tile < 2 && bound.tile_count > 1; ++tile) {
+    for (id s = own.stages.first; s < own.stages.end() && tile == 1; ++s)
+      b.spare_windows[s].held = b.spare_boxes[s];
+    infer_boxes(b, n, tile_at(bound, own.loops.count, tile), {}, b.spare_boxes);
+  }
+  for (id s = own.stages.first; s < own.stages.end(); ++s) {
+    b.stages[s].transient = bound.tile_count == 1;
+    for (int k = 0; k < p.rank_of(p.stages[s]) && bound.tile_count > 1; ++k)
+      b.stages[s].transient =
+          b.stages[s].transient || b.spare_boxes[s][k].low > b.spare_windows[s].held[k].high;
+  }
+}
+
+/// Lays the scratch of a nest out again: the largest buffers first, each as low as it fits beside those that
+/// are in use with it. A long chain of stages then stays in the cache.
+inline void reuse_scratch(binding& b, id n) {
+  const plan& p = *b.program;
+  const list_range stages = p.nests[n].stages;
+  bound_nest& bound = b.nests[n];
+  if (bound.ragged || bound.in_chunks()) return;
+  find_transient_stages(b, n);
+  const auto is_own = [&](id k) {
+    return p.buffers[k].kind == buffer_kind::scratch && p.buffers[k].last_nest == n;
+  };
+  // While it works, `advance` holds the last stage that needs a buffer, and `offset` is `none` until that is
+  // placed.
+  for (id s = stages.first; s < stages.end(); ++s) {
+    for (id a = p.stages[s].accesses.first; a < p.stages[s].accesses.end(); ++a) {
+      const id k = p.accesses[a].buffer;
+      if (k == none || !is_own(k)) continue;
+      b.buffers[k].advance = s;
+      b.buffers[k].offset = none;
+    }
+  }
+  const auto are_apart = [&](id k, id other) {
+    const id first = p.buffers[k].stage, second = p.buffers[other].stage;
+    return p.buffers[k].reusable && p.buffers[other].reusable && b.stages[first].transient &&
+           b.stages[second].transient && (b.buffers[other].advance < first || b.buffers[k].advance < second);
+  };
+  bound.scratch_bytes = 0;
+  for (;;) {
+    id k = none;
+    for (id other = 0; other < p.buffers.size(); ++other) {
+      if (is_own(other) && b.buffers[other].offset == none &&
+          (k == none || b.buffers[other].bytes > b.buffers[k].bytes))
+        k = other;
+    }
+    if (k == none) return;
+    bound_buffer& own = b.buffers[k];
+    own.offset = 0;
+    for (id other = 0; other < p.buffers.size(); ++other) {
+      const bound_buffer& placed = b.buffers[other];
+      if (other == k || !is_own(other) || placed.offset == none || are_apart(k, other) ||
+          placed.offset >= own.offset + own.bytes || own.offset >= placed.offset + placed.bytes)
+        continue;
+      own.offset = placed.offset + placed.bytes;
+      other = -1;
+    }
+    bound.scratch_bytes = larger(bound.scratch_bytes, own.offset + own.bytes);
+  }
+}
+
 }  // namespace einloom::detail
