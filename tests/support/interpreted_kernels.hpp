@@ -43,6 +43,7 @@ class interpreted_kernels : public interpreted_bodies {
       kernels.along = bodies.along;
       if (takes_margins(p, own)) use_margins(kernels, own);
       if (only_pads(p, own)) kernels.drive = drive_padding;
+      if (frame_of(p, own).mask != none) kernels.drive = drive_framed_map;
       if (is_plain_map(own) && own.sweep.jam > 1) kernels.across = bodies.across;
       kernels.lanes = random.pick({4, 8, 16, 32});
       if (own.running != reducer::nothing) kernels.scan = bodies.scan;
@@ -73,8 +74,8 @@ class interpreted_kernels : public interpreted_bodies {
       }
     }
     const driver_needs needs = needs_of(p);
-    table =
-        make_kernel_table<driver_needs{31, true, true, true, true, true, true, true}, native>(stages_.data());
+    table = make_kernel_table<driver_needs{31, true, true, true, true, true, true, true, true}, native>(
+        stages_.data());
     table.run_team = start_team;
     table.by_size[2].pick = [](const selection& columns) {
       ++(columns.windows == nullptr ? current_->patterns : current_->shuffles);

@@ -1,8 +1,10 @@
-// Drives a stage that only copies a read into scratch, with zeros where its guard fails. The interior moves
-// straight from one layout to the other, and the slabs around it are filled.
+// Drives a stage that pads: one that only copies a read into scratch, with zeros where its guard fails, or a
+// map whose value is one number wherever a mask fails. The interior is copied or swept as if there were no
+// boundary, and the slabs around it are filled.
 #pragma once
 
 #include <cstddef>
+#include <cstring>
 
 #include <einloom/cpu/boundary.hpp>
 #include <einloom/cpu/copy_out.hpp>
@@ -15,6 +17,62 @@ constexpr bool only_pads(const plan& p, const stage& s) {
   const access& read = p.accesses[s.accesses.first];
   return read.buffer != none && read.looked_up == 0 && read.guard != one &&
          p.is_scratch(p.accesses[s.accesses.first + 1]);
+}
+
+/// A map is *framed* if it stores `where(mask, anything, uniform)`, and the mask depends only on the
+/// position.
+struct frame {
+  id mask = none, fill = none;  ///< an access and a uniform of the stage
+};
+
+constexpr frame frame_of(const plan& p, const stage& s) {
+  if (s.kind != body::map || s.accesses.count != s.read_count + 1 || s.running != reducer::nothing ||
+      s.scatters)
+    return {};
+  const instruction* const code = p.code.begin() + s.code.first;
+  const instruction& choice = code[code[s.code.count - 1].arguments[0]];
+  if (choice.kind != code_kind::apply || choice.operation != op::where ||
+      (choice.type != dtype::f32 && choice.type != dtype::f64))
+    return {};
+  const instruction &mask = code[choice.arguments[0]], &fill = code[choice.arguments[2]];
+  if (mask.kind != code_kind::load || fill.kind != code_kind::uniform ||
+      p.accesses[s.accesses.first + mask.slot].buffer != none)
+    return {};
+  return {mask.slot, fill.slot};
+}
+
+/// Calls `visit` on boxes that make up the part of `rest` around `inside`.
+template <class Visit>
+void each_slab(box rest, const box& inside, int rank, Visit visit) {
+  for (int k = 0; k < rank; ++k) {
+    const interval sides[] = {{rest[k].low, inside[k].low - 1}, {inside[k].high + 1, rest[k].high}};
+    for (const interval side : sides) {
+      rest[k] = side;
+      if (side.size() != 0) visit(rest);
+    }
+    rest[k] = inside[k];
+  }
+}
+
+/// If a framed stage's mask holds in its interior and nowhere else, only that is swept, so no read is
+/// bounded.
+[[gnu::cold]] inline void find_framed_interior(binding& b, id s) {
+  find_interior(b, s);
+  const plan& p = *b.program;
+  const stage& own = p.stages[s];
+  if (frame_of(p, own).mask == none) return;
+  const id mask = own.accesses.first + frame_of(p, own).mask, reads_end = own.accesses.first + own.read_count;
+  bool exact =
+      b.accesses[mask].has_interior && b.accesses[mask].form.offset != 0 && b.accesses[reads_end].affine;
+  for (id a = own.accesses.first; a < reads_end; ++a)
+    exact = exact && (b.accesses[a].bounded == 0 || b.accesses[a].has_interior);
+  each_slab(b.domain_of(s), b.stages[s].interior, exact ? p.rank_of(own) : 0, [&](const box& slab) {
+    const interval values = b.values.over(p.tuples[p.accesses[mask].index][0], slab);
+    exact = exact && values.low == 0 && values.high == 0;
+  });
+  if (!exact) return;
+  b.stages[s].pinned &= ~p.axes_of(p.tuples[p.accesses[mask].index]);
+  for (id a = own.accesses.first; a < reads_end; ++a) b.accesses[a].bounded = 0;
 }
 
 class padder {
@@ -30,14 +88,21 @@ class padder {
   bool can_pad() const {
     bool can = b_.accesses[read_].has_interior && !b_.nests[job_.own->nest].ragged && !inside_.empty(rank_);
     if (can)
-      each_slab(
-          [&](const box& slab) { can = can && b_.values.over(p_.accesses[read_].guard, slab).high == 0; });
+      each_slab(job_.region, inside_, rank_, [&](const box& slab) {
+        can = can && b_.values.over(p_.accesses[read_].guard, slab).high == 0;
+      });
     return can;
   }
 
-  void fill_slabs() const {
-    static constexpr std::byte nothing[sizeof(any_scalar)]{};
-    each_slab([&](const box& slab) { copy(slab, {const_cast<std::byte*>(nothing), {}, {}}); });
+  const box& inside() const { return inside_; }
+
+  /// `value` is one element.
+  EINLOOM_NOINLINE void fill_slabs(const void* value) const {
+    const auto fill = [&](const box& slab) {
+      copy(slab, {static_cast<std::byte*>(const_cast<void*>(value)), {}, {}});
+    };
+    if (inside_.empty(rank_)) return fill(job_.region);
+    each_slab(job_.region, inside_, rank_, fill);
   }
 
   /// Copies one of `shares` of the interior, which is cut along the outermost axis that is long enough.
@@ -52,19 +117,6 @@ class padder {
   }
 
  private:
-  template <class Visit>
-  void each_slab(Visit visit) const {
-    box rest = job_.region;
-    for (int k = 0; k < rank_; ++k) {
-      const interval sides[] = {{rest[k].low, inside_[k].low - 1}, {inside_[k].high + 1, rest[k].high}};
-      for (const interval side : sides) {
-        rest[k] = side;
-        if (side.size() != 0) visit(rest);
-      }
-      rest[k] = inside_[k];
-    }
-  }
-
   tensor_data view_of(id a, const box& part) const {
     const buffer_base& base = job_.bases[p_.accesses[a].buffer];
     const affine_form& form = b_.accesses[a].form;
@@ -77,8 +129,9 @@ class padder {
   }
 
   void copy(const box& part, const tensor_data& from) const {
-    const int size = size_of(p_.accesses[read_].type);
-    copy_out({view_of(read_ + 1, part), rank_}, from, rank_, size, job_.table->movers_for(size));
+    const id write = job_.own->accesses.end() - 1;
+    const int size = size_of(p_.accesses[write].type);
+    copy_out({view_of(write, part), rank_}, from, rank_, size, job_.table->movers_for(size));
   }
 
   const job& job_;
@@ -92,9 +145,40 @@ class padder {
 inline void drive_padding(job& j, team* helpers) {
   const padder work(j);
   if (!work.can_pad() || j.bound->program->rank_of(*j.own) == 0) return drive_bounded_map(j, helpers);
-  work.fill_slabs();
+  static constexpr any_scalar nothing{};
+  work.fill_slabs(&nothing);
   if (helpers == nullptr) return work.copy_share(0, 1);
   helpers->run(j, [](job& own, int thread, int threads) { padder(own).copy_share(thread, threads); });
+}
+
+/// The job's box lies in the interior, so the mask's staging area is set once.
+inline void sweep_inside(job& j, int thread, int threads) {
+  j.ignored = frame_of(*j.bound->program, *j.own).mask;
+  const operand_route& route = j.walk->routes[j.ignored];
+  std::memset(j.areas + route.area, 1, static_cast<std::size_t>(route.pattern - route.area));
+  map_blocks(j, share_start(j.kept_blocks, thread, threads), share_start(j.kept_blocks, thread + 1, threads),
+             run_map_block);
+  j.ignored = none;
+}
+
+inline void drive_framed_map(job& j, team* helpers) {
+  const plan& p = *j.bound->program;
+  const frame own = frame_of(p, *j.own);
+  const bound_access& mask = j.bound->accesses[j.own->accesses.first + own.mask];
+  if (j.walk->bounded != 0 || !mask.has_interior || mask.form.offset == 0)
+    return drive_bounded_map(j, helpers);
+  const padder work(j);
+  const double wide = j.work.uniforms[own.fill].real;
+  const auto narrow = static_cast<float>(wide);
+  work.fill_slabs(j.walk->routes[j.own->read_count].size == sizeof wide ? static_cast<const void*>(&wide)
+                                                                        : &narrow);
+  if (work.inside().empty(p.rank_of(*j.own))) return;
+  const box whole = j.region;
+  j.region = work.inside();
+  locate(j);
+  helpers == nullptr ? sweep_inside(j, 0, 1) : helpers->run(j, sweep_inside);
+  j.region = whole;
+  locate(j);
 }
 
 }  // namespace einloom::detail

@@ -153,6 +153,7 @@ constexpr stage_kernels kernels_for_stage() {
     kernels.across = unrolled_map_body<Program, Stage, Target, own.sweep.jam>(accesses);
   if constexpr (takes_margins(Program::value, own)) use_margins(kernels, own);
   if constexpr (only_pads(Program::value, own)) kernels.drive = drive_padding;
+  if constexpr (frame_of(Program::value, own).mask != none) kernels.drive = drive_framed_map;
   if constexpr (constexpr register_shape shape = register_shape_of(Program::value, own); shape.rows != 0)
     use_register_tile(kernels, register_kernel_of<own_code, shape, Target>);
   if constexpr (own.scatters) {
@@ -188,7 +189,7 @@ struct stage_table<Program, Target, std::integer_sequence<id, S...>> {
 /// Which parts of the driver a plan can reach.
 struct driver_needs {
   unsigned sizes = 0;
-  bool irregular = false, tiles = false;
+  bool irregular = false, frames = false, tiles = false;
   bool tiled_contractions = false, chunks = false;
   bool opaque = false;
   bool several_nests = false, several_temporaries = false;
@@ -202,6 +203,7 @@ constexpr driver_needs needs_of(const plan& p) {
     needs.sizes |= static_cast<unsigned>(size_of(a.type));
     needs.irregular = needs.irregular || !p.is_regular(a);
   }
+  for (const stage& s : p.stages) needs.frames = needs.frames || frame_of(p, s).mask != none;
   for (const nest& n : p.nests) {
     needs.tiles = needs.tiles || needs_tiles(p, n);
     needs.tiled_contractions = needs.tiled_contractions || (needs_tiles(p, n) && has_contraction(p, n));
@@ -246,6 +248,7 @@ constexpr kernel_table make_kernel_table(const stage_kernels* stages) {
     table.read_irregular = read_irregular;
     table.find_interior = find_interior;
   }
+  if constexpr (Needs.frames) table.find_interior = find_framed_interior;
   if constexpr (Needs.tiles) {
     table.bind_tiles = bind_tiles<Needs.tiled_contractions>;
     table.caches = cpu_caches;

@@ -228,7 +228,8 @@ class sweep_planner {
         route.steps[d] = wrapping_multiply(step(a, chosen[d]), route.size);
       if (c.column == none && route.way == passage::direct) route.steps[column_dimension] = route.size;
       route.constant = !p_.is_scratch(accesses_[a]) && !bound_[a].aliased && !is_write(a) &&
-                       (accesses_[a].buffer == none || p_.buffers[accesses_[a].buffer].stage == none);
+                       (accesses_[a].buffer == none || p_.buffers[accesses_[a].buffer].stage == none ||
+                        (p_.is_kept(accesses_[a].buffer) && p_.nests[stage_.nest].within != set_up));
       route.roomy =
           p_.is_scratch(accesses_[a]) && p_.customs.empty() && route.bounded == 0 &&
           (route.way == passage::folded ? kept_dimensions() <= 1 : stage_.kind == body::map && count_ <= 1);

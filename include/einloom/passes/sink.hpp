@@ -10,10 +10,17 @@ namespace einloom::detail {
 
 class sinker : public rewriter {
  public:
-  constexpr explicit sinker(const graph& from) : rewriter(from), uses_(from.use_counts()) {}
+  constexpr explicit sinker(const graph& from)
+      : rewriter(from), uses_(from.use_counts()), after_product_(from.nodes.size()) {}
 
   constexpr id sunk(id old) {
     const node n = carried(old);
+    after_product_[old] = n.contracts;
+    for (int k = 0; k < n.arity; ++k)
+      after_product_[old] = after_product_[old] || after_product_[source.nodes[old].arguments[k]];
+    // What a contraction makes is stored anyway, and better with its padding than masked in each read.
+    if (n.kind == node_kind::reindex && after_product_[old] && is_padding(nodes[n.arguments[0]]))
+      return nodes.push(n);
     id better = none;
     if (n.allows(technique::sinking) && n.kind == node_kind::map) better = after_work(n);
     if (n.allows(technique::sinking) && n.kind == node_kind::reindex) {
@@ -155,6 +162,7 @@ class sinker : public rewriter {
   }
 
   list<int> uses_;
+  list<bool> after_product_;
 };
 
 constexpr graph sink(const graph& g) {
