@@ -1,5 +1,6 @@
 # The CUDA back end on the emulator, which needs only the C++ compiler. These tests are named emulated/.
 file(GLOB cuda_case_sources CONFIGURE_DEPENDS cuda/*_cases.cu)
+file(GLOB cuda_model_sources CONFIGURE_DEPENDS cuda/models/*.cu)
 file(GLOB cuda_case_support CONFIGURE_DEPENDS cuda/cases/*.cpp)
 if(NOT CMAKE_SYSTEM_NAME STREQUAL "Linux" OR CMAKE_CROSSCOMPILING)
   return()
@@ -44,16 +45,30 @@ einloom_add_emulated_cases(emulator/faults cuda/emulator/checks/planted_accesses
 einloom_add_emulated_cases(emulator/counters_and_runtime cuda/emulator/checks/counters.cpp
                            cuda/emulator/checks/runtime.cpp)
 
+# Builds `source` as the test emulated/`name`. A source has one language for all targets, so C++ gets a file that
+# includes it.
+function(einloom_add_emulated_source name source)
+  string(MAKE_C_IDENTIFIER ${name} stem)
+  set(wrapper "${CMAKE_CURRENT_BINARY_DIR}/emulated/${stem}_cases.cpp")
+  file(CONFIGURE OUTPUT "${wrapper}" CONTENT "#include \"@source@\"\n")
+  einloom_add_emulated_cases(${name} "${wrapper}")
+endfunction()
+
 foreach(source IN LISTS cuda_case_sources)
   cmake_path(GET source STEM stem)
   string(REGEX REPLACE "_cases$" "" name ${stem})
   if(name STREQUAL "thrust" AND NOT EINLOOM_THRUST_FOLDER)
     continue()
   endif()
-  # A source has one language for all targets, so C++ gets a file that includes it.
-  set(wrapper "${CMAKE_CURRENT_BINARY_DIR}/emulated/${stem}.cpp")
-  file(CONFIGURE OUTPUT "${wrapper}" CONTENT "#include \"@source@\"\n")
-  einloom_add_emulated_cases(${name} "${wrapper}")
+  einloom_add_emulated_source(${name} "${source}")
+endforeach()
+
+# The example models: a sample, unless more is asked for.
+foreach(source IN LISTS cuda_model_sources)
+  cmake_path(GET source STEM name)
+  if(name MATCHES "^(bert_layer|lstm)$" OR EINLOOM_TEST_CUDA_IN_FULL OR EINLOOM_TEST_FILTER MATCHES "models")
+    einloom_add_emulated_source(models/${name} "${source}")
+  endif()
 endforeach()
 
 if("emulated/examples/gpu_matmul_ladder" MATCHES "${EINLOOM_TEST_FILTER}")

@@ -7,6 +7,7 @@
 #include <einloom/cuda/execute.hpp>
 #include <einloom/cuda/launchers.hpp>
 #include <einloom/cuda/memory.hpp>
+#include <einloom/cuda/subprogram/members.hpp>
 #include <einloom/graph/expression.hpp>
 #include <einloom/plan/compile.hpp>
 #include <einloom/plan/workspace.hpp>
@@ -80,7 +81,8 @@ class bound_program {
   static constexpr const auto& p = Program::value;
   static constexpr host_inputs<Expression> on_host{};
   using kernels = launchers_of<Program>;
-  static constexpr launcher_table table{kernels::stages, kernels::nests, kernels::knowns, on_host.at};
+  static constexpr launcher_table table{kernels::stages, kernels::nests, kernels::knowns, on_host.at,
+                                        subprograms_of<Program>()};
 
  public:
   bound_program(const index_values& values, const arguments& given, const destination* destinations,

@@ -3,6 +3,7 @@
 #pragma once
 
 #include <einloom/cuda/copy.hpp>
+#include <einloom/cuda/subprogram/steps.hpp>
 #include <einloom/plan/bind.hpp>
 #include <einloom/plan/interior.hpp>
 #include <einloom/plan/repeat.hpp>
@@ -155,6 +156,7 @@ inline index_t bytes_of(const binding& b, id buffer) {
         if (const auto bind = table.stages[task.stage].bind) workspace = larger(workspace, bind(run, task));
       });
     }
+    workspace = larger(workspace, joined_workspace_bytes(run, n));
   }
   run.bytes = run.bound.shared_bytes;
   for (id k = 0; k < p.count_of(buffer_kind::input); ++k) {
@@ -165,6 +167,42 @@ inline index_t bytes_of(const binding& b, id buffer) {
   run.workspace_offset = round_up(run.bytes, arena_alignment);
   if (workspace != 0) run.bytes = run.workspace_offset + workspace;
   return run;
+}
+
+inline void launch_nest(const execution& run, id n) {
+  const auto launch_stage = [&](const stage_task& task) { run.table->stages[task.stage].launch(run, task); };
+  for_each_task(run, n, phase::before, launch_stage);
+  if (run.bound.nests[n].interleaved) run.table->nests[n].launch(run, n);
+  for_each_task(run, n, phase::after, launch_stage);
+}
+
+/// `nests` are in no scan but those around them all.
+EINLOOM_NOINLINE inline void launch_in_subprograms(const execution& run, list_range nests) {
+  subprogram together(run);
+  for (id n = nests.first, end = n; n < nests.end(); n = end) {
+    together.clear();
+    while (end < nests.end() && (end == n || run.program().nests[end].joined) && together.add(end)) ++end;
+    if (end - n > 1 && together.launch()) continue;
+    for (end = larger(end, n + 1); n < end; ++n) launch_nest(run, n);
+  }
+}
+
+/// `nests` are all inside `within`, and cut no repeat in it.
+inline void launch_nests(const execution& run, list_range nests, id within) {
+  const plan& p = run.program();
+  for (id n = nests.first, end = n; n < nests.end(); n = end) {
+    while (end < nests.end() && repeat_at(p, end, within) == none) ++end;
+    launch_in_subprograms(run, {n, end - n});
+    if (end == nests.end()) return;
+    const id r = repeat_at(p, end, within);
+    end = p.repeats[r].nests.end();
+    if (launch_all_steps(run, r)) continue;
+    for (index_t step = 0; step < run.bound.values[p.repeats[r].count]; ++step) {
+      enter_step(run.bound, r, step);
+      launch_nests(run, p.repeats[r].nests, r);
+      leave_step(run.bound, r);
+    }
+  }
 }
 
 #ifdef EINLOOM_KERNELS
@@ -180,15 +218,7 @@ void execute(const execution& run, list_range nests) {
         launch_parcels<Threads>(run, run.address_of(k), b.buffers[k].place.data, bytes_of(b, k));
     }
   }
-  const auto launch_nest = [&](id n) {
-    const auto launch_stage = [&](const stage_task& task) {
-      run.table->stages[task.stage].launch(run, task);
-    };
-    for_each_task(run, n, phase::before, launch_stage);
-    if (b.nests[n].interleaved) run.table->nests[n].launch(run, n);
-    for_each_task(run, n, phase::after, launch_stage);
-  };
-  for_each_due_nest(b, nests, none, launch_nest);
+  launch_nests(run, nests, none);
   if (nests.end() != p.nests.size()) return;
   for (id k = 0; k < p.buffers.size(); ++k) {
     if (!b.buffers[k].diverted) continue;

@@ -10,6 +10,7 @@
 namespace einloom::detail::gpu {
 
 struct execution;
+struct subprogram_table;
 
 /// One sweep of a stage over a whole domain. In a ragged nest each write has a task of its own.
 struct stage_task {
@@ -41,8 +42,9 @@ struct nest_launcher {
 struct launcher_table {
   const stage_launcher* stages;
   const nest_launcher* nests;
-  const ix* const* knowns;  ///< for each stage, its `knowns_of`
-  const bool* on_host;      ///< for each input, whether it is a `fixed`, which has to be sent
+  const ix* const* knowns;              ///< for each stage, its `knowns_of`
+  const bool* on_host;                  ///< for each input, whether it is a `fixed`, which has to be sent
+  const subprogram_table* subprograms;  ///< null unless some nests may share a launch
 };
 
 inline constexpr index_t arena_alignment = 256;
@@ -78,6 +80,12 @@ struct execution {
     if (bound.kept != nullptr && program().is_kept(buffer)) return bound.address_of(buffer, memory);
     if (!is_in_arena(buffer)) return bound.buffers[buffer].place.data;
     return memory == nullptr ? nullptr : memory + bound.buffers[buffer].offset;
+  }
+
+  /// Whether a buffer's address is the same, modulo the widest access, in every step of a scan.
+  bool keeps_alignment(id buffer) const {
+    const id whole = program().buffers[buffer].whole;
+    return whole == none || (bound.buffers[buffer].advance % 16 == 0 && keeps_alignment(whole));
   }
 
   stage_task whole_stage(id s) const {

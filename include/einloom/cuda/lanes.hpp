@@ -15,10 +15,12 @@
 // registers.
 #ifdef __CUDACC__
 #define EINLOOM_DEVICE __device__ __forceinline__
+#define EINLOOM_DEVICE_CALL __device__ __noinline__
 #define EINLOOM_DEVICE_UNROLL _Pragma("unroll")
 #define EINLOOM_DEVICE_LOOP _Pragma("unroll 1")
 #else
 #define EINLOOM_DEVICE inline
+#define EINLOOM_DEVICE_CALL
 #define EINLOOM_DEVICE_UNROLL
 #define EINLOOM_DEVICE_LOOP
 #endif

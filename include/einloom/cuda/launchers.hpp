@@ -1,6 +1,7 @@
 // Chooses the kernels of each stage and nest of a program, from the plan alone.
 #pragma once
 
+#include <cstdint>
 #include <utility>
 
 #include <einloom/cuda/attention/kernel.hpp>
@@ -35,22 +36,41 @@ requires(Program::value.stages[Stage].kind == body::opaque) constexpr stage_laun
   return opaque_launcher<forms_for<Program, Stage>>();
 }
 
+/// Which fused kernel a nest has.
+enum class fusion : std::uint8_t { absent, scheduled_tiles, product, attention, rows, tiles };
+
+template <class Program, id Nest>
+constexpr fusion fusion_of() {
+  if constexpr (Program::value.nests[Nest].bound_to_blocks) {
+    return fusion::scheduled_tiles;
+  } else if constexpr (is_product_nest<Program, Nest>()) {
+    return fusion::product;
+  } else if constexpr (attention::is_recognised<Program, Nest>()) {
+    return fusion::attention;
+  } else if constexpr (is_row_nest<Program, Nest>()) {
+    return fusion::rows;
+  } else {
+    return tiled::suits_tiles(Program::value, Program::value.nests[Nest]) ? fusion::tiles : fusion::absent;
+  }
+}
+
 template <class Program, id Nest>
 constexpr nest_launcher launcher_of_nest() {
-  if constexpr (Program::value.nests[Nest].bound_to_blocks) {
+  constexpr fusion fused = fusion_of<Program, Nest>();
+  if constexpr (fused == fusion::scheduled_tiles) {
     constexpr bool suits = tiled::suits_tiles(Program::value, Program::value.nests[Nest]);
     static_assert(suits,
                   "einloom: a block's tile cannot hold a running sum, a scatter or over 256 reads; give that "
                   "part a name and compute_root");
     if constexpr (suits) return tiled::tile_launcher<Program, Nest>::make();
     return {};
-  } else if constexpr (is_product_nest<Program, Nest>()) {
+  } else if constexpr (fused == fusion::product) {
     return product_nest_launcher<Program, Nest>();
-  } else if constexpr (attention::is_recognised<Program, Nest>()) {
+  } else if constexpr (fused == fusion::attention) {
     return attention::attention_launcher<Program, Nest>::make();
-  } else if constexpr (is_row_nest<Program, Nest>()) {
+  } else if constexpr (fused == fusion::rows) {
     return row_launcher<Program, Nest>();
-  } else if constexpr (tiled::suits_tiles(Program::value, Program::value.nests[Nest])) {
+  } else if constexpr (fused == fusion::tiles) {
     return tiled::tile_launcher<Program, Nest>::make();
   } else {
     return {};

@@ -22,6 +22,8 @@ struct device_limits {
   int threads_per_block;
   index_t shared_per_block;  ///< for a kernel that opts in
   index_t shared_per_multiprocessor;
+  index_t cache_bytes;  ///< of the second level
+  bool cooperates;
 };
 
 /// Asked for once. A test may lower them.
@@ -32,7 +34,9 @@ struct known_limits {
                    device_attribute(cudaDevAttrComputeCapabilityMinor, number),
                device_attribute(cudaDevAttrMaxThreadsPerBlock, number),
                device_attribute(cudaDevAttrMaxSharedMemoryPerBlockOptin, number),
-               device_attribute(cudaDevAttrMaxSharedMemoryPerMultiprocessor, number)} {}
+               device_attribute(cudaDevAttrMaxSharedMemoryPerMultiprocessor, number),
+               device_attribute(cudaDevAttrL2CacheSize, number),
+               device_attribute(cudaDevAttrCooperativeLaunch, number) != 0} {}
 
   device_limits limits;
 };

@@ -154,7 +154,8 @@ struct machine {
 
   template <std::size_t Slot>
   EINLOOM_DEVICE auto* data() const {
-    return reinterpret_cast<register_type<typename access_at<Slot>::type>*>(given.operands[Slot].data);
+    return reinterpret_cast<register_type<typename access_at<Slot>::type>*>(
+        in_global(given.operands[Slot].data));
   }
 
   /// Of the first lane, by the steps.

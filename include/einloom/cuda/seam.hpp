@@ -39,6 +39,13 @@ __device__ __forceinline__ void store(T* to, T value) {
   *to = value;
 }
 
+/// Says where an address points, which nvcc cannot see in a function that is not inlined.
+template <class T>
+__device__ __forceinline__ T* in_global(T* address) {
+  __builtin_assume(__isGlobal(address));
+  return address;
+}
+
 /// Starts to bring a line into the second-level cache.
 __device__ __forceinline__ void prefetch(const void* global) {
   asm volatile("prefetch.global.L2 [%0];" ::"l"(__cvta_generic_to_global(global)));

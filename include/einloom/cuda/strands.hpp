@@ -133,6 +133,19 @@ EINLOOM_DEVICE void run_whole_pair(const map_arguments<Stage, narrow>& given, na
   file.run(pair[1]);
 }
 
+/// The block's `Threads` take the strands from `first` up to `end`.
+template <int N, int Threads, class Stage, class Index, class Count>
+EINLOOM_DEVICE void run_strands(const map_arguments<Stage, Index>& given, Count first, Count end) {
+  machine<Stage, Index, N> self{given.stage, {}, {}};
+  typename machine<Stage, Index, N>::file file;
+  file.start(self);
+  EINLOOM_DEVICE_LOOP
+  for (Count at = first + threadIdx.x; at < end; at += Threads) {
+    given.strands.place(static_cast<Index>(at), self.at);
+    file.run(self);
+  }
+}
+
 template <class Stage, class Index, int N>
 __global__ void __launch_bounds__(map_threads)
     map_kernel(const __grid_constant__ map_arguments<Stage, Index> given) {
@@ -146,14 +159,7 @@ __global__ void __launch_bounds__(map_threads)
         continue;
       }
     }
-    machine<Stage, Index, N> self{given.stage, {}, {}};
-    typename machine<Stage, Index, N>::file file;
-    file.start(self);
-    EINLOOM_DEVICE_LOOP
-    for (count at = first + threadIdx.x; at < smaller(first + share, total); at += map_threads) {
-      given.strands.place(static_cast<Index>(at), self.at);
-      file.run(self);
-    }
+    run_strands<N, map_threads>(given, first, smaller(first + share, total));
   }
 }
 

@@ -117,8 +117,8 @@ constexpr auto trace_scan(builder& b, const Step& step, const Initial& initial, 
     return trace_scan(b, without, tuple<>{}, xs);
   } else if constexpr (is_symbol<Sequences>) {
     const dims steps{1, {b.maximum(xs.value, zero)}};
-    b.require(b.negation(b.less(xs.value, zero)), "scan", "the number of steps, %1, is negative",
-              {1, {xs.value}});
+    const ix asked = xs.value;
+    b.require(b.negation(b.less(asked, zero)), "scan", "the number of steps, %1, is negative", {1, {asked}});
     return trace_scan(b, step, initial, traced<index_t, 1>(&b, b.iota(b.identity(steps)[0], steps)));
   } else if constexpr (check_sequences(leaves_of<Sequences>{})) {
     dims first;

@@ -18,4 +18,17 @@ class fewer_multiprocessors {
   int real_ = planned_;
 };
 
+/// While it lives, einloom plans for a device that has no cooperative launches.
+class without_subprograms {
+ public:
+  without_subprograms() { planned_ = false; }
+  without_subprograms(const without_subprograms&) = delete;
+  ~without_subprograms() { planned_ = real_; }
+
+ private:
+  bool& planned_ =
+      detail::gpu::state_of<detail::gpu::known_limits>(detail::gpu::current_device()).limits.cooperates;
+  bool real_ = planned_;
+};
+
 }  // namespace einloom::cases

@@ -52,8 +52,7 @@ EINLOOM_DEVICE void wait_for_panels() {
 }
 
 template <class Nest, class Layout>
-__global__ void __launch_bounds__(Layout::most_warps* warp_size, Layout::fewest_blocks)
-    attention_kernel(const __grid_constant__ nest_arguments<Nest> given) {
+EINLOOM_DEVICE void attend(const nest_arguments<Nest>& given, unsigned block) {
   using element = register_type<typename Layout::element>;
   constexpr int side = Layout::side, chunk = Layout::chunk;
   // After a shuffle from one lane, the compiler knows that a warp takes its branches together.
@@ -61,7 +60,7 @@ __global__ void __launch_bounds__(Layout::most_warps* warp_size, Layout::fewest_
   const int height = static_cast<int>(blockDim.x / warp_size) * Layout::warp_rows;
 
   block_place<Nest> place{given, {}};
-  auto rest = static_cast<narrow>(blockIdx.x);
+  auto rest = static_cast<narrow>(block);
   const auto take = [&](const divisor<narrow>& count) {
     const narrow all = rest;
     rest = count.quotient(all);
@@ -127,15 +126,28 @@ __global__ void __launch_bounds__(Layout::most_warps* warp_size, Layout::fewest_
 }
 
 template <class Nest, class Layout>
-void launch_layout(const execution& run, id n, const nest_outline& outline, const nest_sizes& sizes) {
-  constexpr layout_sizes layout = sizes_of<Layout>();
-  const int warps = sizes.warps(layout, run.limits);
+__global__ void __launch_bounds__(Layout::most_warps* warp_size, Layout::fewest_blocks)
+    attention_kernel(const __grid_constant__ nest_arguments<Nest> given) {
+  attend<Nest, Layout>(given, blockIdx.x);
+}
+
+template <class Nest>
+nest_arguments<Nest> arguments_for(const execution& run, id n, const nest_outline& outline,
+                                   const nest_sizes& sizes, const layout_sizes& layout, int warps) {
   nest_arguments<Nest> given{};
   given.describe(run, n, outline, sizes);
   given.row_tiles = divide_up(sizes.rows, warps * layout.warp_rows);
   given.column_tiles = divide_up(sizes.columns, layout.side);
+  return given;
+}
+
+template <class Nest, class Layout>
+void launch_layout(const execution& run, id n, const nest_outline& outline, const nest_sizes& sizes) {
+  constexpr layout_sizes layout = sizes_of<Layout>();
+  const int warps = sizes.warps(layout, run.limits);
   launch(attention_kernel<typename unaliased<Nest>::type, typename unaliased<Layout>::type>,
-         {sizes.blocks(layout, warps), warps * warp_size, layout.shared_bytes(warps)}, run.stream, given);
+         {sizes.blocks(layout, warps), warps * warp_size, layout.shared_bytes(warps)}, run.stream,
+         arguments_for<Nest>(run, n, outline, sizes, layout, warps));
 }
 
 template <class Program, id Nest>

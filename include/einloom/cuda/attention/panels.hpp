@@ -61,7 +61,7 @@ class panel_filler {
     if constexpr (own::direct != none) {
       constexpr int unit = 16 / int{sizeof(element)}, vectors = Layout::side / unit;
       const auto* const data =
-          reinterpret_cast<const element*>(operands().operands[own::direct].data) + start_;
+          reinterpret_cast<const element*>(in_global(operands().operands[own::direct].data)) + start_;
       if (source.direct && is_aligned<type, unit>(data)) {
         const int at = static_cast<int>(threadIdx.x % vectors) * unit;
         const int bytes = larger(smaller(width - at, int{unit}), 0) * int{sizeof(element)};

@@ -108,8 +108,8 @@ struct product_grid {
   }
 
   template <int Rows, int Columns>
-  EINLOOM_DEVICE product_block locate() const {
-    const auto number = static_cast<narrow>(blockIdx.x);
+  EINLOOM_DEVICE product_block locate(unsigned block) const {
+    const auto number = static_cast<narrow>(block);
     const narrow outer = tiles.quotient(number), tile = number - outer * tiles.value,
                  part = items.quotient(outer);
     const narrow own_band = band.quotient(tile), inside = tile - own_band * band.value;

@@ -25,6 +25,56 @@ struct product_kernels {
   void (*direct)(const product_survey&, bool fuses) = nullptr;
 };
 
+/// Whether the columns are the axis that is folded, and not so many that a few threads would take long over
+/// the states of their tiles.
+inline bool fold_fits(const product_survey& survey) {
+  constexpr index_t few_columns = 1 << 13, many_rows = 1 << 12;
+  const digits& columns = survey.sides[column_side];
+  const int axis = columns.count == 1 ? columns.at[0].axis : none;
+  return axis != none && columns.points == survey.task.extents[axis] &&
+         has(survey.facts.folded, survey.facts.ending_axes[axis]) &&
+         (columns.points <= few_columns || survey.results() / columns.points >= many_rows);
+}
+
+/// Whether the ending has one point for each sum, and none broadcast.
+inline bool ending_fits(const product_survey& survey) {
+  const execution& run = survey.run;
+  const product_facts& facts = survey.facts;
+  const index_t* const extents = run.bound.stages[facts.ending].extents;
+  for (int k = 0; k < max_rank; ++k) {
+    if (facts.ending_axes[k] != none && extents[facts.ending_axes[k]] != survey.task.extents[k]) return false;
+  }
+  return element_count(extents, run.program().rank_of(run.program().stages[facts.ending])) ==
+             survey.results() &&
+         fits_narrow(run, run.whole_stage(facts.ending));
+}
+
+inline bool is_narrow(const product_survey& survey) {
+  return survey.results() <= most_narrow && survey.terms.points <= most_narrow &&
+         fits_narrow(survey.run, survey.task);
+}
+
+inline bool may_fuse_ending(const product_survey& survey) {
+  return is_narrow(survey) && ending_fits(survey) && (survey.facts.folded == 0 || fold_fits(survey));
+}
+
+/// Where a product's sums go: to its own buffer, or if it `fuses` to its ending's.
+inline library_operand result_of_product(const execution& run, const product_facts& facts, bool fuses) {
+  return {run, run.program().stages[fuses ? facts.ending : facts.stage].accesses.end() - 1,
+          fuses ? facts.ending_axes : nullptr};
+}
+
+inline index_t count_tiles(const product_survey& survey, index_t rows, index_t columns) {
+  return survey.items.points * divide_up(survey.sides[row_side].points, rows) *
+         divide_up(survey.sides[column_side].points, columns);
+}
+
+/// Of an ending that folds tiles of so many `columns`.
+inline index_t bytes_of_states(const product_survey& survey, index_t columns, index_t state_bytes) {
+  const index_t all = survey.sides[column_side].points;
+  return all > columns ? survey.results() / all * divide_up(all, columns) * state_bytes : 0;
+}
+
 class product_route {
  public:
   const tile_kernel* tiles = nullptr;
@@ -38,17 +88,13 @@ class product_route {
   product_route(const execution& run, const product_kernels& kernels, bool fuses, bool bound)
       : kernels_(kernels),
         fuses_(fuses),
-        result_(run,
-                run.program().stages[fuses ? kernels.facts.ending : kernels.facts.stage].accesses.end() - 1,
-                fuses ? kernels.facts.ending_axes : nullptr),
+        result_(result_of_product(run, kernels.facts, fuses)),
         survey_(run, kernels.facts, result_.steps) {
     const bool scheduled = run.program().stages[kernels.facts.stage].sweep.product.is_given();
     const index_t room = bound ? larger<index_t>(run.bytes - run.workspace_offset, 0) : index_max;
     if (survey_.results() == 0 || survey_.terms.points == 0) return;
-    const bool is_narrow = survey_.results() <= most_narrow && survey_.terms.points <= most_narrow &&
-                           fits_narrow(run, survey_.task);
-    if (fuses && !(is_narrow && ending_fits() && (!folds() || fold_fits()))) return;
-    if ((!scheduled && choose_library(room)) || !is_narrow) return;
+    if (fuses && !may_fuse_ending(survey_)) return;
+    if ((!scheduled && choose_library(room)) || !is_narrow(survey_)) return;
     if (scheduled) {
       obey();
     } else if (suits_direct()) {
@@ -69,31 +115,6 @@ class product_route {
 
  private:
   bool folds() const { return fuses_ && kernels_.facts.folded != 0; }
-
-  /// Whether the columns are the axis that is folded, and not so many that a few threads would take long over
-  /// the states of their tiles.
-  bool fold_fits() const {
-    constexpr index_t few_columns = 1 << 13, many_rows = 1 << 12;
-    const digits& columns = survey_.sides[column_side];
-    const int axis = columns.count == 1 ? columns.at[0].axis : none;
-    return axis != none && columns.points == survey_.task.extents[axis] &&
-           has(kernels_.facts.folded, kernels_.facts.ending_axes[axis]) &&
-           (columns.points <= few_columns || survey_.results() / columns.points >= many_rows);
-  }
-
-  /// Whether the ending has one point for each sum, and none broadcast.
-  bool ending_fits() const {
-    const execution& run = survey_.run;
-    const product_facts& facts = kernels_.facts;
-    const index_t* const extents = run.bound.stages[facts.ending].extents;
-    for (int k = 0; k < max_rank; ++k) {
-      if (facts.ending_axes[k] != none && extents[facts.ending_axes[k]] != survey_.task.extents[k])
-        return false;
-    }
-    return element_count(extents, run.program().rank_of(run.program().stages[facts.ending])) ==
-               survey_.results() &&
-           fits_narrow(run, run.whole_stage(facts.ending));
-  }
 
   bool choose_library(index_t room) {
     constexpr index_t recommended_workspace = 32 << 20;
@@ -146,8 +167,7 @@ class product_route {
   }
 
   index_t blocks_of(const tile_kernel& kernel) const {
-    return survey_.items.points * divide_up(survey_.sides[row_side].points, kernel.rows) *
-           divide_up(survey_.sides[column_side].points, kernel.columns);
+    return count_tiles(survey_, kernel.rows, kernel.columns);
   }
 
   /// Without windows, threads share what they read only if there are rows and columns.
@@ -212,10 +232,8 @@ class product_route {
         if (parts >= most_parts) break;
       }
     }
-    const index_t columns = survey_.sides[column_side].points;
-    if (tiles != nullptr && folds() && columns > tiles->columns)
-      workspace_bytes =
-          survey_.results() / columns * divide_up(columns, tiles->columns) * kernels_.state_bytes;
+    if (tiles != nullptr && folds())
+      workspace_bytes = bytes_of_states(survey_, tiles->columns, kernels_.state_bytes);
   }
 
   const product_kernels& kernels_;

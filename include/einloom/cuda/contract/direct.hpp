@@ -61,12 +61,10 @@ struct direct_sums {
   }
 };
 
-/// A thread's sums are `ending.gap` apart along `Axis`. Unless its bounds say how few blocks will do, the
-/// compiler saves registers by working out every position again for each term.
-template <class Product, int Axis>
-__global__ void __launch_bounds__(direct_threads, 8)
-    direct_product_kernel(const __grid_constant__ direct_arguments<Product> given) {
-  const auto number = static_cast<narrow>(blockIdx.x * direct_threads + threadIdx.x);
+/// A thread's sums are `ending.gap` apart along `Axis`.
+template <int Axis, class Product>
+EINLOOM_DEVICE void multiply_directly(const direct_arguments<Product>& given, unsigned block) {
+  const auto number = static_cast<narrow>(block * direct_threads + threadIdx.x);
   if (number >= given.strands.points) return;
   direct_sums<Product> own{given};
   given.strands.template add<~Product::stage::reduced>(number, own.firsts[0].point);
@@ -82,8 +80,16 @@ __global__ void __launch_bounds__(direct_threads, 8)
   sum_writer<Product, direct_lanes>(given.ending, number, 0).put_first(count, own.sums);
 }
 
+/// Unless its bounds say how few blocks will do, the compiler saves registers by working out every position
+/// again for each term.
 template <class Product, int Axis>
-void launch_direct(const product_survey& survey, bool fuses) {
+__global__ void __launch_bounds__(direct_threads, 8)
+    direct_product_kernel(const __grid_constant__ direct_arguments<Product> given) {
+  multiply_directly<Axis>(given, blockIdx.x);
+}
+
+template <class Product, int Axis>
+direct_arguments<Product> describe_direct(const product_survey& survey, bool fuses) {
   const index_t gap = divide_up(survey.task.extents[Axis], direct_lanes);
   digits strands;
   for (int k = Product::stage::rank; k-- > 0;) {
@@ -95,8 +101,14 @@ void launch_direct(const product_survey& survey, bool fuses) {
   given.ending.items = in_ending(survey, strands, fuses);
   given.ending.axis = axis_in_ending(survey, Axis, fuses);
   given.ending.gap = static_cast<narrow>(gap);
+  return given;
+}
+
+template <class Product, int Axis>
+void launch_direct(const product_survey& survey, bool fuses) {
+  const direct_arguments<Product> given = describe_direct<Product, Axis>(survey, fuses);
   launch(direct_product_kernel<typename unaliased<Product>::type, Axis>,
-         {divide_up(strands.points, direct_threads), direct_threads}, survey.run.stream, given);
+         {divide_up(given.strands.points, direct_threads), direct_threads}, survey.run.stream, given);
 }
 
 }  // namespace einloom::detail::gpu

@@ -183,7 +183,7 @@ class sum_writer {
     narrow position = part_ * given_.part_step;
     EINLOOM_DEVICE_UNROLL
     for (int k = 0; k < width; ++k) position = add_product(position, point[k], given_.steps[k]);
-    store_strided(given_.data + position, given_.steps[given_.axis] * gap, count, sums);
+    store_strided(in_global(given_.data) + position, given_.steps[given_.axis] * gap, count, sums);
   }
 
   const arguments& given_;
@@ -208,9 +208,8 @@ inline constexpr int parts_threads = 128;
 
 /// Adds the parts of a product whose terms were split, in their order.
 template <class Product>
-__global__ void __launch_bounds__(parts_threads)
-    parts_kernel(const __grid_constant__ parts_arguments<Product> given) {
-  const auto at = static_cast<narrow>(blockIdx.x * parts_threads + threadIdx.x);
+EINLOOM_DEVICE void add_parts(const parts_arguments<Product>& given, unsigned block) {
+  const auto at = static_cast<narrow>(block * parts_threads + threadIdx.x);
   if (at >= given.results) return;
   auto total = load_lanes<typename Product::sum, 1>(given.partial_sums + at);
   for (narrow part = 1; part < given.parts; ++part)
@@ -219,6 +218,12 @@ __global__ void __launch_bounds__(parts_threads)
   const narrow line = given.columns.quotient(at), item = given.rows.quotient(line);
   const sum_writer<Product, 1> writer(given.ending, item, 0);
   writer.put(line - item * given.rows.value, writer.aim(at - line * given.columns.value), total);
+}
+
+template <class Product>
+__global__ void __launch_bounds__(parts_threads)
+    parts_kernel(const __grid_constant__ parts_arguments<Product> given) {
+  add_parts(given, blockIdx.x);
 }
 
 }  // namespace einloom::detail::gpu

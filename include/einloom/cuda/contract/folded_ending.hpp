@@ -133,9 +133,8 @@ struct states_arguments {
 
 /// Combines the states of each row, in their order.
 template <class Product>
-__global__ void __launch_bounds__(parts_threads)
-    states_kernel(const __grid_constant__ states_arguments<Product> given) {
-  const auto line = static_cast<narrow>(blockIdx.x * parts_threads + threadIdx.x);
+EINLOOM_DEVICE void combine_states(const states_arguments<Product>& given, unsigned block) {
+  const auto line = static_cast<narrow>(block * parts_threads + threadIdx.x);
   if (line >= given.ending.items.points * given.rows.value) return;
   const narrow item = given.rows.quotient(line);
   row_fold<Product> fold(given.ending, item, line - item * given.rows.value);
@@ -147,6 +146,12 @@ __global__ void __launch_bounds__(parts_threads)
     fold.append(state, tile == 0);
   }
   fold.finish();
+}
+
+template <class Product>
+__global__ void __launch_bounds__(parts_threads)
+    states_kernel(const __grid_constant__ states_arguments<Product> given) {
+  combine_states(given, blockIdx.x);
 }
 
 }  // namespace einloom::detail::gpu

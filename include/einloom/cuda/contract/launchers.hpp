@@ -16,35 +16,53 @@
 
 namespace einloom::detail::gpu {
 
-template <class Product, class Layout, bool Splits>
-void launch_tiles(const product_survey& survey, index_t part_terms, bool fuses) {
+/// Calls `start(shape, arguments)` for the tiles, and then for any states or parts that they leave.
+template <class Product, class Layout, bool Splits, class Start>
+void start_tiles(const product_survey& survey, index_t part_terms, bool fuses, Start start) {
   const execution& run = survey.run;
   const product_grid grid(survey, Layout::rows, Layout::columns, part_terms);
   const index_t parts = divide_up(survey.terms.points, part_terms);
   const ending_arguments<Product> ending(survey, fuses);
-  launch(
-      Layout::template kernel<Product>(),
-      {grid.blocks, Layout::threads, Layout::template shared_bytes<Product>()}, run.stream,
-      product_arguments<Product>{{survey, grid, Layout::template chunk_lanes<typename Product::sum>},
-                                 parts == 1 ? ending : ending_arguments<Product>(survey, run.workspace())});
+  start({grid.blocks, Layout::threads, Layout::template shared_bytes<Product>()},
+        product_arguments<Product>{{survey, grid, Layout::template chunk_lanes<typename Product::sum>},
+                                   parts == 1 ? ending : ending_arguments<Product>(survey, run.workspace())});
   if constexpr (Product::folds) {
     const index_t rows = survey.sides[row_side].points,
                   tiles = divide_up(survey.sides[column_side].points, Layout::columns);
     if (fuses && tiles > 1) {
-      launch(states_kernel<typename unaliased<Product>::type>,
-             {divide_up(survey.items.points * rows, parts_threads), parts_threads}, run.stream,
-             states_arguments<Product>{ending, rows, static_cast<narrow>(tiles)});
+      start({divide_up(survey.items.points * rows, parts_threads), parts_threads},
+            states_arguments<Product>{ending, rows, static_cast<narrow>(tiles)});
     }
   }
   if constexpr (Splits) {
     if (parts == 1) return;
-    launch(parts_kernel<typename unaliased<Product>::type>,
-           {divide_up(survey.results(), parts_threads), parts_threads}, run.stream,
-           parts_arguments<Product>{
-               ending, reinterpret_cast<const register_type<typename Product::sum>*>(run.workspace()),
-               survey.sides[row_side].points, survey.sides[column_side].points,
-               static_cast<narrow>(survey.results()), static_cast<narrow>(parts)});
+    start({divide_up(survey.results(), parts_threads), parts_threads},
+          parts_arguments<Product>{
+              ending, reinterpret_cast<const register_type<typename Product::sum>*>(run.workspace()),
+              survey.sides[row_side].points, survey.sides[column_side].points,
+              static_cast<narrow>(survey.results()), static_cast<narrow>(parts)});
   }
+}
+
+template <class Product, class Layout>
+struct tile_launches {
+  cudaStream_t stream;
+
+  void operator()(const launch_shape& shape, const product_arguments<Product>& given) const {
+    launch(Layout::template kernel<Product>(), shape, stream, given);
+  }
+  void operator()(const launch_shape& shape, const states_arguments<Product>& given) const {
+    launch(states_kernel<typename unaliased<Product>::type>, shape, stream, given);
+  }
+  void operator()(const launch_shape& shape, const parts_arguments<Product>& given) const {
+    launch(parts_kernel<typename unaliased<Product>::type>, shape, stream, given);
+  }
+};
+
+template <class Product, class Layout, bool Splits>
+void launch_tiles(const product_survey& survey, index_t part_terms, bool fuses) {
+  start_tiles<Product, Layout, Splits>(survey, part_terms, fuses,
+                                       tile_launches<Product, Layout>{survey.run.stream});
 }
 
 template <class Product, class Layout, bool Splits = true>
@@ -62,7 +80,7 @@ template <class Program, id Stage>
 inline constexpr product_facts facts_of(Program::value, Stage);
 
 template <class Program, id Stage>
-class product_launchers {
+struct product_source {
   static constexpr const auto& facts = facts_of<Program, Stage>;
   static constexpr product_choice asked = Program::value.stages[Stage].sweep.product;
   static constexpr bool on_tensor_cores =
@@ -78,14 +96,21 @@ class product_launchers {
   template <int Side>
   using side = decltype(spell_side<Side>(std::make_integer_sequence<int, facts.sides[Side].read_count>{}));
 
+  static constexpr bool ends = facts.ending != none, windows = facts.is_padded(),
+                        bare = !windows && facts.sides[row_side].bare && facts.sides[column_side].bare;
+  using flat = flat_product<stage_of<Program, Stage>,
+                            std::conditional_t<ends, stage_of<Program, ends ? facts.ending : Stage>, void>,
+                            side<row_side>, side<column_side>>;
+};
+
+template <class Program, id Stage>
+class product_launchers {
   static constexpr product_kernels compile() {
-    constexpr bool ends = facts.ending != none;
-    using product =
-        flat_product<stage_of<Program, Stage>,
-                     std::conditional_t<ends, stage_of<Program, ends ? facts.ending : Stage>, void>,
-                     side<row_side>, side<column_side>>;
-    constexpr bool windows = facts.is_padded();
-    constexpr bool bare = !windows && facts.sides[row_side].bare && facts.sides[column_side].bare;
+    using source = product_source<Program, Stage>;
+    using product = typename source::flat;
+    constexpr const product_facts& facts = source::facts;
+    constexpr product_choice asked = source::asked;
+    constexpr bool on_tensor_cores = source::on_tensor_cores, windows = source::windows, bare = source::bare;
     constexpr int size = size_of(facts.sum_type),
                   reads = facts.sides[row_side].read_count + facts.sides[column_side].read_count;
     product_kernels all{facts, {}, fold_launcher<Program, Stage>()};

@@ -103,12 +103,11 @@ struct mma_factor {
 };
 
 template <class Product, class Layout>
-__global__ void __launch_bounds__(Layout::threads, Layout::resident)
-    mma_product_kernel(const __grid_constant__ product_arguments<Product> given) {
+EINLOOM_DEVICE void multiply_on_tensor_cores(const product_arguments<Product>& given, unsigned number) {
   using row_factor = mma_factor<Product, row_side, Layout::rows, Layout::threads>;
   using column_factor = mma_factor<Product, column_side, Layout::columns, Layout::threads>;
   constexpr int stage_bytes = row_factor::bytes + column_factor::bytes, ahead = Layout::stages - 1;
-  const product_block block = given.factors.grid.template locate<Layout::rows, Layout::columns>();
+  const product_block block = given.factors.grid.template locate<Layout::rows, Layout::columns>(number);
   auto* const tables = reinterpret_cast<narrow*>(shared_memory() + Layout::stages * stage_bytes);
   const row_factor rows{{{given.factors}, block, tables}};
   const column_factor columns{{{given.factors}, block, tables + row_factor::tables_type::bytes / 4}};
@@ -155,6 +154,12 @@ __global__ void __launch_bounds__(Layout::threads, Layout::resident)
   sums.template write<width>(sum_writer<Product, width>(given.ending, block.item, block.part), block);
 }
 
+template <class Product, class Layout>
+__global__ void __launch_bounds__(Layout::threads, Layout::resident)
+    mma_product_kernel(const __grid_constant__ product_arguments<Product> given) {
+  multiply_on_tensor_cores<Product, Layout>(given, blockIdx.x);
+}
+
 /// A block's tile, its warps along each side, and how many steps the ring holds.
 template <int Rows, int Columns, int WarpRows, int WarpColumns, int Stages, int Resident>
 struct mma_layout {
@@ -164,6 +169,10 @@ struct mma_layout {
   template <class>
   static constexpr int chunk_lanes = panel_lanes;
 
+  template <class Product>
+  static EINLOOM_DEVICE void multiply(const product_arguments<Product>& given, unsigned block) {
+    multiply_on_tensor_cores<Product, mma_layout>(given, block);
+  }
   template <class Product>
   static constexpr auto kernel() {
     return &mma_product_kernel<typename unaliased<Product>::type, mma_layout>;

@@ -165,12 +165,11 @@ struct own_rows {
 };
 
 template <class Product, class Layout>
-__global__ void __launch_bounds__(Layout::threads, Layout::resident)
-    simt_product_kernel(const __grid_constant__ product_arguments<Product> given) {
+EINLOOM_DEVICE void multiply_in_registers(const product_arguments<Product>& given, unsigned number) {
   using rows = typename Layout::template side<row_side>;
   using columns = typename Layout::template side<column_side>;
   using tile = sum_tile<typename Product::sum, Layout>;
-  const product_block block = given.factors.grid.template locate<rows::length, columns::length>();
+  const product_block block = given.factors.grid.template locate<rows::length, columns::length>(number);
   tile sums;
   if constexpr (Layout::buffers != 0) {
     multiply_shared_tiles<Product, Layout>(given.factors, block, sums);
@@ -189,6 +188,12 @@ __global__ void __launch_bounds__(Layout::threads, Layout::resident)
   sums.write(sum_writer<Product, tile::column_lanes>(given.ending, block.item, block.part), block);
 }
 
+template <class Product, class Layout>
+__global__ void __launch_bounds__(Layout::threads, Layout::resident)
+    simt_product_kernel(const __grid_constant__ product_arguments<Product> given) {
+  multiply_in_registers<Product, Layout>(given, blockIdx.x);
+}
+
 /// The numbers of a `product_choice`. The registers are to allow `Resident` blocks on a multiprocessor.
 template <int Rows, int Columns, int Terms, int ThreadRows, int ThreadColumns, int VirtualRows,
           int VirtualColumns, int Buffers, int Resident>
@@ -204,6 +209,10 @@ struct simt_layout {
       std::gcd(std::gcd(16 / int{sizeof(T)}, Terms), std::gcd(Rows, Columns)),
       static_cast<int>(std::bit_ceil(static_cast<unsigned>(larger(Rows, Columns) * Terms / threads))));
 
+  template <class Product>
+  static EINLOOM_DEVICE void multiply(const product_arguments<Product>& given, unsigned block) {
+    multiply_in_registers<Product, simt_layout>(given, block);
+  }
   template <class Product>
   static constexpr auto kernel() {
     return &simt_product_kernel<typename unaliased<Product>::type, simt_layout>;

@@ -212,7 +212,8 @@ class product_survey {
     const index_t origin = bound.affine ? bound.form.offset : follow_from(a, 0, 0, length).value;
     const auto address =
         static_cast<index_t>(reinterpret_cast<std::uintptr_t>(run.address_of(used.buffer)) % 16);
-    if ((address + origin % 16 * size) % (unit * size) != 0) return false;
+    if ((address + origin % 16 * size) % (unit * size) != 0 || !run.keeps_alignment(used.buffer))
+      return false;
     for (const digits* group : {&items, &sides[side], &terms}) {
       bool leads = group == &along;  // the digits so far are one dense run
       for (const digit& each : *group) {

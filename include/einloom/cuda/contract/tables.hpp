@@ -52,7 +52,7 @@ struct factor_reader {
   template <std::size_t Read>
   EINLOOM_DEVICE auto* data() const {
     return reinterpret_cast<const register_type<typename access_at<Read>::type>*>(
-        operands.operands[factor::template slot<Read>].data);
+        in_global(operands.operands[factor::template slot<Read>].data));
   }
 };
 

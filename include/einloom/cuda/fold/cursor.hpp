@@ -23,9 +23,9 @@ struct row_cursor {
   int row_count;
   batch_lanes<N, Strands> present;
 
-  EINLOOM_DEVICE explicit row_cursor(const chain_arguments<Chain, Index>& arguments)
+  EINLOOM_DEVICE row_cursor(const chain_arguments<Chain, Index>& arguments, unsigned block_number)
       : given(arguments), seat(arguments.work.team) {
-    const auto block = static_cast<Index>(blockIdx.x);
+    const auto block = static_cast<Index>(block_number);
     part = Chain::splits ? given.work.groups.quotient(block) : 0;
     row = (block - part * given.work.groups.value) * given.work.teams + seat.number;
     row_count = given.work.rows.template place<Chain::rows>(row, point);

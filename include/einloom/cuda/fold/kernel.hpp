@@ -191,7 +191,7 @@ struct row_runner : row_worker<Chain, Index, N, Strands> {
 template <class Chain, class Index, int N, int Strands>
 __global__ void __launch_bounds__(Chain::residents, 1)
     row_kernel(const __grid_constant__ chain_arguments<Chain, Index> given) {
-  row_runner<Chain, Index, N, Strands>(given).run_steps(std::make_index_sequence<Chain::size>{});
+  row_runner<Chain, Index, N, Strands>(given, blockIdx.x).run_steps(std::make_index_sequence<Chain::size>{});
 }
 
 }  // namespace einloom::detail::gpu

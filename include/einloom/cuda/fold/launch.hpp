@@ -70,24 +70,33 @@ EINLOOM_NOINLINE inline index_t bind_chain(execution& run, const chain& c, id ne
 
 #ifdef EINLOOM_KERNELS
 
+/// Calls `start(shape, arguments)` for the chain's pass, and again if its parts are to be merged.
+template <class Chain, class Index, class Start>
+void start_chain(const frame& f, const chain_launch& made, Start start) {
+  if (made.layout.rows.shares() == 0) return;
+  chain_arguments<Chain, Index> given(f, made.layout);
+  start(made.shape_of(made.layout), given);
+  if (made.layout.parts == 1) return;
+  const row_layout second =
+      f.links().running == reducer::nothing ? merging_layout(made.layout, f.run().limits) : made.layout;
+  given.work = {second, f.run().workspace()};
+  given.work.parts = static_cast<Index>(made.layout.parts);
+  given.work.merges = true;
+  start(made.shape_of(second), given);
+}
+
 template <class Chain, reducer Running, class Index, int N, int Strands>
 void launch_chain(const frame& f, const chain_launch& made) {
-  if (made.layout.rows.shares() == 0) return;
   void (*kernel)(chain_arguments<Chain, Index>) = nullptr;
   if constexpr (Running == reducer::nothing) {
     kernel = row_kernel<typename unaliased<Chain>::type, Index, N, Strands>;
   } else {
     kernel = scan_kernel<typename unaliased<Chain>::type, Running, Index, N, Strands>;
   }
-  chain_arguments<Chain, Index> given(f, made.layout);
-  launch(kernel, made.shape_of(made.layout), f.run().stream, given);
-  if (made.layout.parts == 1) return;
-  const row_layout second =
-      Running == reducer::nothing ? merging_layout(made.layout, f.run().limits) : made.layout;
-  given.work = {second, f.run().workspace()};
-  given.work.parts = static_cast<Index>(made.layout.parts);
-  given.work.merges = true;
-  launch(kernel, made.shape_of(second), f.run().stream, given);
+  start_chain<Chain, Index>(f, made,
+                            [&](const launch_shape& shape, const chain_arguments<Chain, Index>& given) {
+                              launch(kernel, shape, f.run().stream, given);
+                            });
 }
 
 template <class Source>

@@ -156,7 +156,8 @@ class row_planner {
       const holding& own = chain_.holdings[h];
       const frame_access each = frame_.access_at(own.step, own.slot);
       const index_t bytes = made_.rows.stripe * lanes_ * length * each.size();
-      if (own.each != grain::term || each.how != way::plain || !each.starts_aligned(16) || bytes % 16 != 0 ||
+      if (own.each != grain::term || each.how != way::plain || !each.starts_aligned(16) ||
+          !frame_.run().keeps_alignment(each.own->buffer) || bytes % 16 != 0 ||
           each.form.steps[made_.terms.axes.axes[0]] != 1 ||
           each.form.steps[made_.rows.axes.axes[0]] != length)
         continue;

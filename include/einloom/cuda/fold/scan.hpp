@@ -163,7 +163,8 @@ class scan_runner : row_worker<Chain, Index, N, Strands> {
 template <class Chain, reducer How, class Index, int N, int Strands>
 __global__ void __launch_bounds__(most_scan_threads, 2)
     scan_kernel(const __grid_constant__ chain_arguments<Chain, Index> given) {
-  scan_runner<Chain, How, Index, N, Strands>(given).run_steps(std::make_index_sequence<Chain::size>{});
+  scan_runner<Chain, How, Index, N, Strands>(given, blockIdx.x)
+      .run_steps(std::make_index_sequence<Chain::size>{});
 }
 
 #endif

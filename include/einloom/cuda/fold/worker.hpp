@@ -55,8 +55,8 @@ struct row_worker<Chain, Index, N, Strands, flat_list<Holding...>>
   template <std::size_t K>
   using step = typename Chain::template step<K>;
 
-  EINLOOM_DEVICE explicit row_worker(const chain_arguments<Chain, Index>& arguments)
-      : row_cursor<Chain, Index, N, Strands>(arguments),
+  EINLOOM_DEVICE row_worker(const chain_arguments<Chain, Index>& arguments, unsigned block)
+      : row_cursor<Chain, Index, N, Strands>(arguments, block),
         cell<Holding::number, held_values<Holding, N, Strands>>{}... {}
 
   /// Loads what step `K` reads once for a row.

@@ -114,7 +114,7 @@ struct flat_area {
       highs[d] = smaller(along.needed_shift.at(tile, along.high), along.last);
     }
     const area_axis<Loops>& inner = given.axes[Inner];
-    auto* const global = reinterpret_cast<element*>(given.data);
+    auto* const global = reinterpret_cast<element*>(in_global(given.data));
     auto* const shared = reinterpret_cast<element*>(shared_memory() + given.start);
     for (auto vector = static_cast<narrow>(threadIdx.x); vector < given.vectors;
          vector += static_cast<narrow>(blockDim.x)) {

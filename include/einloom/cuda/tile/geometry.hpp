@@ -29,7 +29,7 @@ inline bool has_aligned_rows(const execution& run, id buffer, index_t unit) {
     if (d != inner && place.strides[d] * size_of(run.program().buffers[buffer].type) % unit != 0)
       return false;
   }
-  return place.strides[inner] == 1 &&
+  return place.strides[inner] == 1 && run.keeps_alignment(buffer) &&
          reinterpret_cast<std::uintptr_t>(run.address_of(buffer)) % static_cast<std::uintptr_t>(unit) == 0;
 }
 

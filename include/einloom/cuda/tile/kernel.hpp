@@ -36,9 +36,9 @@ struct tile_arguments<Nest, std::index_sequence<S...>, std::index_sequence<A...>
     return most;
   }
 
-  EINLOOM_DEVICE void run() const {
+  EINLOOM_DEVICE void run(unsigned tile) const {
     view block{areas, knowns, {}};
-    auto rest = static_cast<narrow>(blockIdx.x);
+    auto rest = static_cast<narrow>(tile);
     EINLOOM_DEVICE_UNROLL
     for (int k = Nest::loops - 1; k >= 0; --k) {
       const narrow next = k == 0 ? 0 : counts[k].quotient(rest);
@@ -87,7 +87,7 @@ struct tile_arguments<Nest, std::index_sequence<S...>, std::index_sequence<A...>
 template <class Nest>
 __global__ void __launch_bounds__(Nest::threads != 0 ? Nest::threads : tile_threads, Nest::blocks)
     tile_kernel(const __grid_constant__ tile_arguments<Nest> given) {
-  given.run();
+  given.run(blockIdx.x);
 }
 
 template <class Nest>

@@ -40,6 +40,11 @@ inline void* library_function(const char* library, const char* name) {
   return emulator::fake_library == nullptr ? nullptr : emulator::fake_library(library, name);
 }
 
+template <class T>
+T* in_global(T* address) {
+  return address;
+}
+
 // These two are always inlined, as the counters tell accesses apart by where they are in the code.
 
 template <class T>
