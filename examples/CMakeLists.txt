@@ -3,7 +3,7 @@ include("${PROJECT_SOURCE_DIR}/cmake/example_sources.cmake")
 foreach(source IN LISTS einloom_example_sources)
   cmake_path(GET source STEM name)
   add_executable(${name} "${source}")
-  target_link_libraries(${name} PRIVATE einloom_tuned $<$<STREQUAL:${name},image_filters>:einloom_stb>)
+  target_link_libraries(${name} PRIVATE einloom_tuned $<$<IN_LIST:${name},image_filters$<SEMICOLON>classify_image>:einloom_stb>)
 endforeach()
 
 include(CheckLanguage)

@@ -18,6 +18,7 @@ TITLES = {
     "add": "`y = a + b`",
     "softmax_and_layer_norm": "softmax and layer norm",
     "twenty_assignments": "twenty different assignments",
+    "bert_layer": "a BERT layer",
     "fused_200": "a 200-node fused function",
     "fused_1000": "a 1,000-node fused function",
 }

@@ -61,12 +61,20 @@ struct prepared_model {
   std::string figures;
 };
 
+std::string as_json(const el::detail::plan_figures& f) {
+  return nlohmann::json{{"kernels", f.kernels},         {"runs", f.kernel_runs},
+                        {"temporaries", f.temporaries}, {"moved", f.cost.read + f.cost.written},
+                        {"arena", f.arena_bytes},       {"live", f.live_bytes}}
+      .dump();
+}
+
 template <int Level = BENCH_ABLATION ? 0 : top_level>
 prepared_model prepare(const request& r, auto results, auto model, const auto&... operands) {
   if (r.level == Level) {
     const auto e = model.template with<level<Level>>()(operands...);
     auto ready = el::prepare(results, e, el::cpu{.threads = r.threads});
-    return {[shared = std::make_shared<decltype(ready)>(std::move(ready))] { shared->run(); }, "{}"};
+    return {[shared = std::make_shared<decltype(ready)>(std::move(ready))] { shared->run(); },
+            as_json(el::detail::measure(e))};
   }
   if constexpr (Level < top_level) {
     return prepare<Level + 1>(r, results, model, operands...);

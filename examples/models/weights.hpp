@@ -7,7 +7,9 @@
 #include <cstddef>
 #include <cstdint>
 #include <string>
+#include <type_traits>
 #include <utility>
+#include <vector>
 
 #include <einloom/nn.hpp>
 
@@ -52,12 +54,13 @@ struct stack_reader {
 
   template <class... Extents>
   auto operator()(const std::string& name, Extents... extents) const {
-    el::tensor<float, 1 + sizeof...(Extents)> all;
-    for (index_t k = 0; k < std::max<index_t>(count, 1); ++k) {
-      const auto one = source(prefix + std::to_string(k) + "." + name, std::array{index_t{extents}...});
-      if (k == 0) all = el::empty<float>(count, extents...);
-      if (k < count) std::copy_n(one.data(), one.size(), all.data() + k * one.size());
-    }
+    // All are found before there is room made for them, as `count` may come from a file.
+    std::vector<el::tensor<float, sizeof...(Extents)>> parts;
+    for (index_t k = 0; k < count; ++k)
+      parts.push_back(source(prefix + std::to_string(k) + "." + name, std::array{index_t{extents}...}));
+    auto all = el::empty<float>(count, extents...);
+    float* next = all.data();
+    for (const auto& part : parts) next = std::copy_n(part.data(), part.size(), next);
     return placed<Space>(std::move(all));
   }
 };

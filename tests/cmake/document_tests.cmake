@@ -4,12 +4,18 @@ include("${CMAKE_CURRENT_LIST_DIR}/extract_code.cmake")
 include("${PROJECT_SOURCE_DIR}/cmake/example_sources.cmake")
 foreach(source IN LISTS einloom_example_sources)
   cmake_path(GET source STEM name)
-  if("examples/${name}" MATCHES "${EINLOOM_TEST_FILTER}")
+  # A model takes long to compile, so its example is built only as a part of its test.
+  if("examples/${name}" MATCHES "${EINLOOM_TEST_FILTER}" AND NOT EXISTS "${CMAKE_CURRENT_SOURCE_DIR}/models/${name}_test.cpp")
     einloom_add_test_program(example_${name} "${source}")
     target_link_libraries(example_${name} PRIVATE $<$<STREQUAL:${name},image_filters>:einloom_stb>)
     einloom_add_test(examples/${name} example_${name})
   endif()
 endforeach()
+
+if(TARGET models_tests)
+  target_sources(models_tests PRIVATE models/allocations.cpp)
+  target_link_libraries(models_tests PRIVATE einloom_stb)
+endif()
 
 # image_filters reads a picture that it wrote, and refuses a file that is not one.
 if(TEST examples/image_filters)

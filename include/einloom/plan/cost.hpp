@@ -78,7 +78,7 @@ inline index_t flops_of(const binding& b, id s) {
 
 inline kernel_cost cost_of_kernel(const binding& b, id n) {
   const plan& p = *b.program;
-  kernel_cost cost = {};
+  kernel_cost cost;
   list<index_t> touched(p.buffers.size());
   for (id s = p.nests[n].stages.first; s < p.nests[n].stages.end(); ++s) {
     const stage& own = p.stages[s];
