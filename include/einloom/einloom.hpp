@@ -13,6 +13,7 @@
 #include <einloom/ops/contraction.hpp>
 #include <einloom/ops/einsum.hpp>
 #include <einloom/ops/extend.hpp>
+#include <einloom/ops/freeze.hpp>
 #include <einloom/ops/fuse.hpp>
 #include <einloom/ops/gather.hpp>
 #include <einloom/ops/generate.hpp>

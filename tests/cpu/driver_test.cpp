@@ -20,7 +20,7 @@ struct coverage {
   int tiled = 0, many_tiles = 0, ragged = 0, threaded = 0, in_place = 0, diverted = 0, flat = 0, across = 0;
   int chunked = 0, streamed = 0, in_registers = 0, in_windows = 0, ways[6]{};
   int margins = 0, margins_in_folds = 0, jams = 0, patterns = 0, shuffles = 0, slides = 0, runs = 0,
-      strips = 0, direct_scatters = 0, scatters_to_totals = 0, calls = 0;
+      strips = 0, direct_scatters = 0, scatters_to_totals = 0, calls = 0, taken_over = 0, slices = 0;
 
   void count_walk(const binding& b, id n) {
     const nest& own = b.program->nests[n];
@@ -57,6 +57,8 @@ struct coverage {
     }
     for (id k = 0; k < p.buffers.size(); ++k) {
       in_place += run.bound.buffers[k].in_place ? 1 : 0;
+      taken_over += run.bound.buffers[k].in_place && p.buffers[k].kind == buffer_kind::temporary ? 1 : 0;
+      slices += p.buffers[k].kind == buffer_kind::slice ? 1 : 0;
       diverted += run.bound.buffers[k].diverted ? 1 : 0;
     }
     for (id s = 0; s < p.stages.size(); ++s) {
@@ -198,9 +200,10 @@ TEST_CASE("the driver gives the graph's values, for any strides and overlap") {
   coverage seen;
   for_each_seed(1500, [&](std::uint64_t seed) { run_case(seed, 6, 150, aim::values, seen); });
   for_each_seed(500, [&](std::uint64_t seed) { run_case(seed, 70, 1500, aim::values, seen); });
-  for (const int count : {seen.tiled, seen.many_tiles, seen.ragged, seen.threaded, seen.in_place,
-                          seen.diverted, seen.flat, seen.across, seen.in_registers, seen.in_windows,
-                          seen.direct_scatters, seen.scatters_to_totals, seen.calls})
+  for (const int count :
+       {seen.tiled, seen.many_tiles, seen.ragged, seen.threaded, seen.in_place, seen.diverted, seen.flat,
+        seen.across, seen.in_registers, seen.in_windows, seen.direct_scatters, seen.scatters_to_totals,
+        seen.calls, seen.taken_over, seen.slices})
     CHECK(count > 0);
   for (const int count : seen.ways) CHECK(count > 0);
 }

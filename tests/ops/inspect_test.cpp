@@ -45,7 +45,11 @@ TEST_CASE("explain gives the code, the real shapes and the cost of a kernel") {
         "\n"
         "kernel 0: reads 168 B, writes 140 B, 105 flop\n"
         "  map i < 5, j < 7:\n"
-        "    y0[i, j] = fma(x1[0, j], x0[i, j] / 3, x1[0, j])\n");
+        "    y0[i, j] = fma(x1[0, j], x0[i, j] / 3, x1[0, j])\n"
+        "\n"
+        "analysis:\n"
+        "  one-on-one, memory-bound: %3 scaled, %4 fma\n"
+        "  no reuse\n");
   const auto empty = el::ones<float>(0, 7);
   CHECK_THAT(el::explain(blend(3.0F, empty, row)), ContainsSubstring("reads 0 B, writes 0 B, 0 flop"));
 }

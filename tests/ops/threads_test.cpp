@@ -1,6 +1,7 @@
 // Evaluating changes no shared state, and the number of threads changes no bit of a result.
 #include <atomic>
 #include <thread>
+#include <utility>
 #include <vector>
 
 #include <catch2/catch_test_macros.hpp>
@@ -50,6 +51,27 @@ TEST_CASE("the number of threads changes no bit") {
     const auto serial = results_with(1);
     CHECK(results_with(2) == serial);
     CHECK(results_with(3) == serial);
+  }
+}
+
+TEST_CASE("the threads of a subprogram serve every step, and pass on what one of them throws") {
+  constexpr auto shuffled = el::fuse([](auto x, auto rows) {
+    return el::scan([](auto now, auto order) { return el::tuple(el::take(now, order, axis<0>) + 1, el::_); },
+                    x, rows);
+  });
+  constexpr index_t count = 2000;
+  const matrix x = sample(1, count, 300);
+  auto rows = el::empty<index_t>(3, count);
+  for (index_t k = 0; k < rows.size(); ++k) rows.data()[k] = (k + 7) % count;
+  matrix y;
+  const auto steps = el::prepare(y, shuffled(x, rows), el::cpu{.threads = 3});
+  for (const index_t faulty : {index_t{0}, count - 1}) {
+    const index_t before = std::exchange(rows(1, faulty), count);
+    CHECK_THROWS_AS(steps.run(), el::index_error);
+    rows(1, faulty) = before;
+    steps.run();
+    CHECK(contents(y) ==
+          grid_of(count, 300, [&](index_t i, index_t j) { return x((i + 21) % count, j) + 3; }));
   }
 }
 

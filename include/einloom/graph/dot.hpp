@@ -33,15 +33,15 @@ inline std::string graph_dot(const graph& g, const index_t* values, const list<i
     label.append(action_text(g, n, index));
     if (n.has_value()) append(label, {"\n", index.type_and_shape(n.type, n.shape)});
     const char* style = n.kind == node_kind::input ? ", shape=ellipse" : n.uniform ? ", shape=plaintext" : "";
+    if (kernels[k] != none) {
+      append(label, {"\nstored by kernel ", kernels[k]});
+      style = ", style=filled, fillcolor=lightblue";
+    }
     if (found[k].is_operation)
       append(label, {"\n%", k, ": ", found[k].dependence(), ", ", found[k].character()});
     if (found[k].reuse() != nullptr) append(label, {"\n", found[k].reuse()});
     if (n.within >= 0) append(label, {"\nin scan ", n.within});
     if (n.within == set_up && !n.uniform) label.append("\nfrozen");
-    if (kernels[k] != none) {
-      append(label, {"\nstored by kernel ", kernels[k]});
-      style = ", style=filled, fillcolor=lightblue";
-    }
     append(text, {"  n", k, " [label=\"", dot_escaped(label), "\"", style, "];\n"});
     const bool ordered = n.arity > 1 && !(n.kind == node_kind::map && row_of(n.operation).commutes);
     for (int a = 0; a < n.arity; ++a) {

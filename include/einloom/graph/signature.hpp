@@ -111,7 +111,7 @@ using signature_of = typename signature_for<std::remove_cvref_t<X>>::type;
 /// The first step of the compiler: the graph of `Signature`, with its results converted to `Types`.
 template <class Signature, dtype... Types>
 struct trace_step {
-  static constexpr id room = 64, inputs = Signature::inputs;
+  static constexpr id room = 12 * Signature::inputs, inputs = Signature::inputs;
   static constexpr graph make() {
     constexpr dtype wanted[] = {Types...};
     builder b;
