@@ -81,7 +81,8 @@ class interpreted_kernels : public interpreted_bodies {
       ++(columns.windows == nullptr ? current_->patterns : current_->shuffles);
       copier<4, native>::pick(columns);
     };
-    if (!needs.irregular) table.read_irregular = nullptr;
+    if (!needs.irregular) table.read_irregular = needs.bent ? read_bent : nullptr;
+    if (!needs.irregular && !needs.frames) table.find_interior = nullptr;
     // Small caches make tiles, strips and windows of operands that are quick to interpret.
     budget_ = random.one_in(2) ? budget_for(512 << 10)
                                : cache_budget{random.pick({64, 512}), random.pick({512, 4096})};

@@ -24,6 +24,8 @@ class irregular_reader {
         move_(job_.table->movers_for(static_cast<int>(size_))),
         down_(request.columns < 16 && request.rows > request.columns && access_.looked_up == 0) {}
 
+  /// Without `Anything`, the read has a buffer and neither a guard nor lookups.
+  template <bool Anything = true>
   void read() {
     const sweep& walk = *job_.walk;
     index_t corner[max_rank + 1]{};
@@ -35,7 +37,8 @@ class irregular_reader {
     const index_t lines = down_ ? request_.columns : request_.rows,
                   length = down_ ? request_.rows : request_.columns;
     to_step_ = down_ ? row_bytes : size_;
-    if (!bound_.affine && access_.guard == one && access_.buffer != none && access_.looked_up == 0)
+    if (!Anything ||
+        (!bound_.affine && access_.guard == one && access_.buffer != none && access_.looked_up == 0))
       return read_patches(corner, other, length, lines);
     for (line_ = 0; line_ < lines; ++line_) {
       std::memcpy(point_, corner, sizeof corner);
@@ -204,5 +207,11 @@ class irregular_reader {
   index_t to_step_ = 0, line_ = 0, done_ = 0;
   index_t point_[max_rank + 1]{};
 };
+
+/// All that a plan needs if only the factors of contractions are irregular, for when one runs as a fold.
+inline lane_operand read_bent(const irregular_block& request) {
+  irregular_reader(request).read<false>();
+  return {request.to, request.row_bytes, -1};
+}
 
 }  // namespace einloom::detail

@@ -99,7 +99,8 @@ constexpr bool takes_margins(const plan& p, const stage& s) {
     if (a >= s.accesses.first + s.read_count && p.writer_of(s, a).how > reducer::max) return false;
     irregular = irregular || !p.is_regular(p.accesses[a]);
   }
-  return irregular && s.running == reducer::nothing && !s.has_range() && !s.scatters;
+  return irregular && s.kind != body::contract && s.running == reducer::nothing && !s.has_range() &&
+         !s.scatters;
 }
 
 constexpr void use_margins(stage_kernels& kernels, const stage& s) {
@@ -193,17 +194,23 @@ struct driver_needs {
   bool tiled_contractions = false, chunks = false;
   bool opaque = false;
   bool several_nests = false, several_temporaries = false;
+  bool bent = false;  ///< a factor is not affine, which alone is not `irregular`
 };
 
 constexpr driver_needs needs_of(const plan& p) {
   driver_needs needs;
   needs.several_nests = p.nests.size() > 1 || !p.repeats.empty();
   needs.several_temporaries = p.count_of(buffer_kind::temporary) > 1;
-  for (const access& a : p.accesses) {
-    needs.sizes |= static_cast<unsigned>(size_of(a.type));
-    needs.irregular = needs.irregular || !p.is_regular(a);
+  for (const stage& s : p.stages) {
+    needs.frames = needs.frames || frame_of(p, s).mask != none;
+    for (id k = s.accesses.first; k < s.accesses.end(); ++k) {
+      const access& a = p.accesses[k];
+      const bool is_factor =
+          s.kind == body::contract && a.buffer != none && a.guard == one && a.looked_up == 0;
+      needs.sizes |= static_cast<unsigned>(size_of(a.type));
+      if (!p.is_regular(a)) (is_factor ? needs.bent : needs.irregular) = true;
+    }
   }
-  for (const stage& s : p.stages) needs.frames = needs.frames || frame_of(p, s).mask != none;
   for (const nest& n : p.nests) {
     needs.tiles = needs.tiles || needs_tiles(p, n);
     needs.tiled_contractions = needs.tiled_contractions || (needs_tiles(p, n) && has_contraction(p, n));
@@ -247,6 +254,8 @@ constexpr kernel_table make_kernel_table(const stage_kernels* stages) {
   if constexpr (Needs.irregular) {
     table.read_irregular = read_irregular;
     table.find_interior = find_interior;
+  } else if constexpr (Needs.bent) {
+    table.read_irregular = read_bent;
   }
   if constexpr (Needs.frames) table.find_interior = find_framed_interior;
   if constexpr (Needs.tiles) {

@@ -61,12 +61,12 @@ struct crew {
 /// Spins, but gives way if the thread that it waits for may have no core.
 template <class Target>
 void await_count(const unsigned& counter, unsigned value) {
-  for (int spins = 0; __atomic_load_n(&counter, __ATOMIC_ACQUIRE) != value; spins += spins < 4096 ? 1 : 0) {
+  for (int spins = 0; __atomic_load_n(&counter, __ATOMIC_ACQUIRE) != value; spins += spins < 1024 ? 1 : 0) {
 #if defined(__x86_64__) && !defined(__CUDACC__)
     __builtin_ia32_pause();
 #endif
 #if defined(_OPENMP) && __has_include(<sched.h>)
-    if (spins == 4096) sched_yield();
+    if (spins == 1024) sched_yield();
 #endif
   }
 }

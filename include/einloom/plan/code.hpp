@@ -226,8 +226,9 @@ struct registers<code<Customs, Words...>, Form, std::index_sequence<K...>>
     (files[C].template run_one<Position, Word>(machine.template copy<C>()), ...);
   }
 
-  /// Folds are among the last instructions.
-  static constexpr std::size_t fold_tail = smaller(sizeof...(K), std::size_t{max_writes});
+  /// Stores and folds are the last instructions.
+  static constexpr std::size_t fold_tail =
+      code<Customs, Words...>::count(code_kind::store) + code<Customs, Words...>::count(code_kind::fold);
 
   template <std::size_t... J, class F, class... Others>
   EINLOOM_HD EINLOOM_INLINE void visit_folds(std::index_sequence<J...>, [[maybe_unused]] F& f,

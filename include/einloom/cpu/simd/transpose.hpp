@@ -34,27 +34,22 @@ constexpr int every_second_group(int lane) {
   return (lane / Group * 2 + Odd) * Group + lane % Group;
 }
 
-/// One round of a transposition. Rounds first stay within 16 bytes, where shuffles are cheapest, and
-/// then move whole groups of 16 bytes.
-template <int Done, int Row, class V, class = native>
-EINLOOM_INLINE V transposed_row(const V* rows) {
-  constexpr int side = lane_count<V>, group = 16 / sizeof(lane_of<V>);
-  if constexpr (Done < group) {
-    constexpr int first = Row / group * group + Row % group / 2;
-    return shuffle<alternating_within<side, group, Row % 2>>(rows[first], rows[first + group / 2]);
-  } else {
-    constexpr int first = Row % (side / 2) / group * 2 * group + Row % group;
-    return shuffle<every_second_group<group, Row / (side / 2)>>(rows[first], rows[first + group]);
-  }
-}
-
+/// Rounds first stay within 16 bytes, where shuffles are cheapest, and then move whole groups of 16 bytes.
 /// Row `k` of the result goes to `place(k)`.
 template <int Done, class V, class Place, int... Row, class = native>
 EINLOOM_INLINE void transpose_rows(const V* rows, Place place, std::integer_sequence<int, Row...> numbers) {
-  if constexpr (Done == lane_count<V>) {
+  constexpr int side = lane_count<V>, group = 16 / sizeof(lane_of<V>);
+  if constexpr (Done == side) {
     (store_bundle<false>(place(Row), rows[Row]), ...);
+  } else if constexpr (Done < group) {
+    const V next[] = {shuffle<alternating_within<side, group, Row % 2>>(
+        rows[Row / group * group + Row % group / 2],
+        rows[Row / group * group + Row % group / 2 + group / 2])...};
+    transpose_rows<Done * 2>(next, place, numbers);
   } else {
-    const V next[] = {transposed_row<Done, Row>(rows)...};
+    const V next[] = {shuffle<every_second_group<group, Row / (side / 2)>>(
+        rows[Row % (side / 2) / group * 2 * group + Row % group],
+        rows[Row % (side / 2) / group * 2 * group + Row % group + group])...};
     transpose_rows<Done * 2>(next, place, numbers);
   }
 }
