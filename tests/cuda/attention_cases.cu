@@ -126,12 +126,17 @@ CASE("attention may overwrite its keys") {
 CASE("a user's formula runs its own code, in double, with stages on either side") {
   const auto k = random_tensor<double>(7, {80, 5}), v = random_tensor<double>(8, {80, 5}),
              mixing = random_tensor<double>(9, {5, 5});
-  auto x = random_tensor<double>(10, {125, 5});  // its last rows see no key, and give NaN
-  auto logarithms = el::empty<double, el::device>({125, 1});
-  const auto wanted = reference(layer(x, k, v, mixing));
-  CHECK(launches_of([&] { el::tie(x, logarithms) = layer(x, k, v, mixing); }).include("attention_kernel"));
-  CHECK(close(x, wanted[0]));
-  CHECK(close(logarithms, wanted[1]));
+  const auto check = [&](const char* kernel) {
+    auto x = random_tensor<double>(10, {125, 5});  // its last rows see no key, and give NaN
+    auto logarithms = el::empty<double, el::device>({125, 1});
+    const auto wanted = reference(layer(x, k, v, mixing));
+    CHECK(launches_of([&] { el::tie(x, logarithms) = layer(x, k, v, mixing); }).include(kernel));
+    CHECK(close(x, wanted[0]));
+    CHECK(close(logarithms, wanted[1]));
+  };
+  check("subprogram_kernel");
+  const without_subprograms apart;
+  check("attention_kernel");
 }
 
 #ifdef EINLOOM_EMULATED

@@ -27,6 +27,8 @@ namespace {
 template <class Expression>
 void check_kernels(const Expression& e, const std::vector<std::string>& kernels, tolerance allowed = {}) {
   auto y = el::empty<typename Expression::value_type, el::device>(e.shape());
+  if (kernels.size() > 1) CHECK(matches(e, allowed));
+  const without_subprograms apart;
   CHECK(launches_of([&] { y = e; }).are(kernels));
   CHECK(matches(y, e, allowed));
 }

@@ -30,6 +30,7 @@ CASE("at real sizes a BERT layer is one launch, until its stages are large") {
   CHECK(launches(1, 128, {}).are({"subprogram"}));
   CHECK(launches(8, 128, {}).are({"subprogram"}));
   CHECK(launches(1, 384, base).are({"subprogram"}));
+  CHECK(launches(1, 512, base).are({"subprogram"}));
   const launch_log large = launches(8, 512, base);
   CHECK(large.include("attention_kernel") && !large.include("subprogram"));
 }

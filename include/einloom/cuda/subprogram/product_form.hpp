@@ -125,9 +125,7 @@ class product_form {
                                                   layout::columns,
                                                   layout::terms,
                                                   layout::template shared_bytes<product>(),
-                                                  source::on_tensor_cores ? 24
-                                                  : size <= 4             ? 23
-                                                                          : 20,
+                                                  size <= 4 ? 24 : 21,
                                                   has_direct,
                                                   has_thin};
 
