@@ -13,7 +13,7 @@ import numpy as np
 import timm
 import torch
 from huggingface_hub import snapshot_download
-from transformers import AutoModel
+from transformers import AutoModel, logging
 
 TOLERANCE = 1e-4
 # The lengths of the sentences of each batch.
@@ -35,9 +35,9 @@ def run(*command: str | Path) -> None:
     subprocess.run(command, check=True, stdout=subprocess.DEVNULL)
 
 
-def distance(file: Path, expected: torch.Tensor) -> float:
+def distance(file: Path, expected: torch.Tensor, where: torch.Tensor | bool = True) -> float:
     found = torch.from_numpy(np.load(file))
-    return float((found - expected).abs().max()) if found.shape == expected.shape else np.inf
+    return float((found - expected)[where].abs().max()) if found.shape == expected.shape else np.inf
 
 
 def check_bert(program: Path, repository: str, batches: Sequence[Sequence[int]], out: Path) -> Errors:
@@ -53,7 +53,8 @@ def check_bert(program: Path, repository: str, batches: Sequence[Sequence[int]],
         tokens = model(padded, attention_mask=mask).last_hidden_state
         means = (tokens * mask[..., None]).sum(1) / mask.sum(1, keepdim=True)
         title = f"{repository}, {len(lengths)} x {max(lengths)}"
-        yield f"{title}, tokens", distance(out / "tokens.npy", tokens)
+        # What padding gives is of no use, and there PyTorch itself is over 1e-4 from float64.
+        yield f"{title}, tokens", distance(out / "tokens.npy", tokens, mask)
         yield f"{title}, sentences", distance(out / "sentences.npy", torch.nn.functional.normalize(means))
 
 
@@ -73,6 +74,7 @@ def main() -> int:
         sys.exit(__doc__)
     programs, passed = Path(sys.argv[1]).resolve(), True
     torch.manual_seed(1)
+    logging.set_verbosity_error()
     with tempfile.TemporaryDirectory() as scratch, torch.no_grad():
         out = Path(scratch)
         checks = [check_bert(programs / "sentence_embeddings", *each, out) for each in BERTS.items()]
