@@ -62,6 +62,16 @@ TEST_CASE("scan takes a number of steps, weak scalars and no y") {
   CHECK_THROWS_AS(el::tie(a, b, indices) = fibonacci(-1), el::shape_error);
 }
 
+TEST_CASE("a weak carry is promoted by what reaches it in a later step") {
+  const el::tensor<float, 1> xs = {0.5F, 1.25F, 2.5F, 4};
+  const auto delay = [&](auto held, auto x) {
+    return std::pair(el::tuple(std::get<1>(held), x), std::get<0>(held));
+  };
+  const auto [held, delayed] = el::eval(el::scan(delay, el::tuple(0, 0), xs));
+  CHECK(contents(delayed) == line({0, 0, 0.5, 1.25}));
+  CHECK(std::get<0>(held).item() == 2.5F);
+}
+
 template <class W, class U>
 struct cell {
   W input;

@@ -1,6 +1,7 @@
 // `scan`, a recurrence over the first axis.
 #pragma once
 
+#include <bit>
 #include <cstddef>
 #include <cstdint>
 #include <type_traits>
@@ -29,18 +30,37 @@ constexpr id converted(builder& b, const Leaf& leaf, dtype type) {
   return convert_operand(b, value, type, "scan");
 }
 
-/// A carry starts with the type of its initial value or, if that is a weak scalar, of the `Next` one.
-template <class Next, class Initial>
+/// Each leaf has the element type of its part of `Model`.
+template <class Model, class Initial>
 constexpr auto carried(builder& b, const Initial& initial, id scan) {
   if constexpr (group<Initial>) {
     return [&]<class... Parts>(types<Parts...>) {
       return unpack(initial, [&](const auto&... parts) {
         return typename group_traits<Initial>::maker{}(carried<Parts>(b, parts, scan)...);
       });
-    }(children_of<Next>{});
+    }(children_of<Model>{});
   } else {
-    using result = traced_like<std::conditional_t<Initial::weak, Next, Initial>, Initial::rank>;
+    using result = traced_like<Model>;
     return result(&b, carry_node(b, converted(b, initial, type_for<result>.type), scan));
+  }
+}
+
+/// Only its type counts: that of `Carry`, promoted with `Next` wherever `initial` has a weak scalar.
+template <class Carry, class Next, class Initial>
+constexpr auto promoted_carry(const Initial& initial) {
+  if constexpr (group<Initial>) {
+    return [&]<class... Before, class... After>(types<Before...>, types<After...>) {
+      return unpack(initial, [](const auto&... parts) {
+        return typename group_traits<Initial>::maker{}(promoted_carry<Before, After>(parts)...);
+      });
+    }(children_of<Carry>{}, children_of<Next>{});
+  } else {
+    constexpr operand_type before = type_for<Carry>, both = promote(before, type_for<Next>);
+    if constexpr (!Initial::weak || (both.type == before.type && both.weak == before.weak)) {
+      return Carry(initial.owner, none);
+    } else {
+      return traced<type_of<both.type>, 0, both.weak>(initial.owner, none);
+    }
   }
 }
 
@@ -109,29 +129,50 @@ concept pair_like = group<X> && group_traits<X>::size == 2;
 
 enum class scan_fault : std::uint8_t { nothing, no_axis, no_pair, other_parts, other_rank, higher_kind };
 
-template <class... Before, class... After>
-constexpr scan_fault fault_of_carry(types<Before...>, types<After...>) {
+template <class... Given, class... Before, class... After>
+constexpr scan_fault fault_of_carry(types<Given...>, types<Before...>, types<After...>) {
   if constexpr (sizeof...(Before) != sizeof...(After)) {
     return scan_fault::other_parts;
   } else {
     if (((Before::rank != After::rank) || ...)) return scan_fault::other_rank;
     const bool fits =
-        ((Before::weak || kind_of(type_for<After>.type) <= kind_of(type_for<Before>.type)) && ...);
+        ((Given::weak || kind_of(type_for<After>.type) <= kind_of(type_for<Before>.type)) && ...);
     return fits ? scan_fault::nothing : scan_fault::higher_kind;
   }
 }
 
-template <class Initial, class Results>
+template <class Initial, class Carry, class Results>
 inline constexpr scan_fault fault_of_step = scan_fault::no_pair;
-template <class Initial, pair_like Results>
-inline constexpr scan_fault fault_of_step<Initial, Results> =
-    fault_of_carry(leaves_of<scanned_type<Initial>>{}, leaves_of<next_carry<Results>>{});
+template <class Initial, class Carry, pair_like Results>
+inline constexpr scan_fault fault_of_step<Initial, Carry, Results> =
+    fault_of_carry(leaves_of<Initial>{}, leaves_of<Carry>{}, leaves_of<next_carry<Results>>{});
 
-template <class Step, class Initial, class Sequences,
-          bool = all_have_axes(leaves_of<sequences_type<Sequences>>{})>
-inline constexpr scan_fault fault_of_scan = fault_of_step<Initial, step_results<Step, Initial, Sequences>>;
-template <class Step, class Initial, class Sequences>
-inline constexpr scan_fault fault_of_scan<Step, Initial, Sequences, false> = scan_fault::no_axis;
+template <class Carry, scan_fault Fault>
+struct settled_carry {
+  using type = Carry;
+  static constexpr scan_fault fault = Fault;
+};
+
+/// One part of a carry may feed another, so its weak scalars are promoted until a step changes none.
+template <class Step, class Initial, class Sequences, class Carry = Initial>
+constexpr auto settle_carry() {
+  if constexpr (!all_have_axes(leaves_of<sequences_type<Sequences>>{})) {
+    return settled_carry<Carry, scan_fault::no_axis>{};
+  } else {
+    using results = step_results<Step, Carry, Sequences>;
+    constexpr scan_fault found = fault_of_step<Initial, Carry, results>;
+    if constexpr (found != scan_fault::nothing || !has_weak(leaves_of<Initial>{})) {
+      return settled_carry<Carry, found>{};
+    } else {
+      using wider = decltype(promoted_carry<Carry, next_carry<results>>(std::declval<Initial>()));
+      if constexpr (std::is_same_v<wider, Carry>) {
+        return settled_carry<Carry, found>{};
+      } else {
+        return settle_carry<Step, Initial, Sequences, wider>();
+      }
+    }
+  }
+}
 
 template <class Carry, class Next, class Y>
 constexpr auto finish_scan(builder& b, id scan, const Carry& carry, const Next& next, const Y& y) {
@@ -167,8 +208,7 @@ constexpr auto trace_scan(const Step& step, const Initial& given, const Sequence
   if (b.open_axes != 0) b.faults.push(fault::tensor_in_index_scope);
   const id scan = open_scan(b, first[0]);
   const auto x = slices_of(b, xs, scan);
-  using model = std::conditional_t<has_weak(leaves_of<scanned_type<Initial>>{}),
-                                   next_carry<step_results<Step, Initial, Sequences>>, scanned_type<Initial>>;
+  using model = typename decltype(settle_carry<Step, scanned_type<Initial>, Sequences>())::type;
   const auto carry = carried<model>(b, initial, scan);
   const auto results = scanned(b, step(carry, x));
   return unpack(results,
@@ -179,7 +219,12 @@ template <class Step>
 struct scan_function {
   template <class Initial, class Sequences>
   constexpr auto operator()(const Initial& initial, const Sequences& xs) const {
-    return trace_scan(Step{}, initial, xs);
+    // A lambda that starts with [&] has no default constructor, even if it captures nothing.
+    if constexpr (std::is_default_constructible_v<Step>) {
+      return trace_scan(Step{}, initial, xs);
+    } else {
+      return trace_scan(std::bit_cast<Step>(char{}), initial, xs);
+    }
   }
 };
 
@@ -197,9 +242,9 @@ constexpr auto scan([[maybe_unused]] const Step& step, Carry&& carry, Sequences&
       tracing || std::is_empty_v<Step>,
       "einloom: a step can capture only in a fused function, and if the carry or xs comes from an argument");
   if constexpr (tracing || std::is_empty_v<Step>) {
-    constexpr scan_fault found =
-        detail::fault_of_scan<Step, typename detail::parameter_for<tracing, Carry>::type,
-                              typename detail::parameter_for<tracing, Sequences>::type>;
+    using initial = detail::scanned_type<typename detail::parameter_for<tracing, Carry>::type>;
+    using sequences = typename detail::parameter_for<tracing, Sequences>::type;
+    constexpr scan_fault found = decltype(detail::settle_carry<Step, initial, sequences>())::fault;
     static_assert(found != scan_fault::no_axis,
                   "einloom: scan runs over tensors with an axis or more, or over a number of steps");
     static_assert(found != scan_fault::no_pair,
