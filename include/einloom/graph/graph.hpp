@@ -158,7 +158,8 @@ enum class fault : std::uint8_t {
   no_such_axis,
   other_extents,
   step_too_wide,
-  bound_not_affine
+  bound_not_affine,
+  escaped_step
 };
 
 struct schedule_source;

@@ -68,4 +68,19 @@ constexpr list<variation> variations(const graph& g) {
   return all;
 }
 
+/// Whether a traced graph uses a value of some step outside that step, other than through the scan's results.
+constexpr bool lets_step_escape(const graph& g) {
+  const list<variation> all = variations(g);
+  for (const node& n : g.nodes) {
+    for (int k = 0; k < n.arity; ++k) {
+      const id from = all[n.arguments[k]].scope;
+      if (from >= 0 && common_scope(g, from, ends_scan(n) ? n.slot : n.within) != from) return true;
+    }
+  }
+  for (const id n : g.results) {
+    if (all[n].scope >= 0) return true;
+  }
+  return false;
+}
+
 }  // namespace einloom::detail

@@ -6,6 +6,7 @@
 #include <utility>
 
 #include <einloom/graph/handles.hpp>
+#include <einloom/graph/scopes.hpp>
 
 namespace einloom::detail {
 
@@ -121,6 +122,7 @@ struct trace_step {
       value.node = tensor_node(b, result);
       b.results.push(convert_operand(b, value, wanted[b.results.size()], "assign"));
     });
+    if (!b.scans.empty() && lets_step_escape(b)) b.faults.push(fault::escaped_step);
     return b.finish();
   }
 };
@@ -150,6 +152,8 @@ constexpr bool traced_cleanly() {
     static_assert(first != fault::bound_not_affine,
                   "einloom: a bound of sum_over must be affine in the outer indices, or a minimum or maximum "
                   "of such; mask other terms with el::where");
+    static_assert(first != fault::escaped_step,
+                  "einloom: a step of scan cannot change what it captures; return that in the carry or in y");
     static_assert(first != fault::no_such_axis, "einloom: extent(i) needs an axis from -rank to rank - 1");
   }
   return frozen<Trace>.faults.empty();
