@@ -47,7 +47,7 @@ class subprogram_runner {
   bool is_unbroken(id first, id within) const {
     if (repeat_at(p_, first, within) == none) return true;
     for (id n = first; n < end_of_item(first, within); ++n) {
-      if (!continues(larger(n, 1))) return false;
+      if (n != 0 && !continues(n)) return false;
     }
     return true;
   }
