@@ -71,6 +71,9 @@ class analyser {
     found.is_operation =
         own.kind == node_kind::opaque ||
         (own.arity != 0 && !own.uniform && !part_[n] && own.kind != node_kind::reindex && !own.is_barrier());
+    // The planner's own copies are not the program's work.
+    if (own.is(op::cast) && own.name == none && graph_.nodes[own.arguments[0]].type == own.type)
+      found.is_operation = false;
     if (!found.is_operation) return;
     found.one_on_many = own.kind != node_kind::map && own.kind != node_kind::gather;
     double moved = elements_of(n);
