@@ -13,6 +13,7 @@ using Catch::Matchers::ContainsSubstring;
 struct apart {};
 struct unplanned {};
 struct as_written {};
+struct in_strips {};
 
 template <>
 struct el::fusion_traits<apart> : el::default_fusion_traits {
@@ -25,6 +26,10 @@ struct el::fusion_traits<unplanned> : el::fusion_traits<el::unfused> {
 template <>
 struct el::fusion_traits<as_written> : el::default_fusion_traits {
   static constexpr bool hoisting = false, weight_folding = false;
+};
+template <>
+struct el::schedule_traits<in_strips, el::cpu> {
+  static constexpr el::schedule value = el::schedule().tile("out", {4, 16}).compute_at("grown", "out", 0);
 };
 
 namespace {
@@ -96,6 +101,38 @@ TEST_CASE("what no step changes is computed before the scan") {
   CHECK_THAT(el::explain(decay(row, xs, el::freeze(row))),
              ContainsSubstring(
                  "set-up, which prepare runs once: kernel 0, keeping 64 B\nscan 0: 100 steps of kernel 2\n"));
+}
+
+constexpr auto series = el::fuse([](auto start, auto a, auto steps) {
+  const auto step = [&](auto term, auto index) {
+    const auto k = el::cast<float>(index);
+    return el::tuple(el::matmul(el::matmul(term, a) / (k + 1), a * k), el::_);
+  };
+  return el::scan(step, start, steps);
+});
+
+TEST_CASE("weights that a step's index scales are not kept for every step") {
+  const auto a = el::empty<float>(16, 16);
+  // The indices, and one copy of the weights.
+  CHECK_THAT(el::explain(series(a, el::freeze(a), 1000)), ContainsSubstring("keeping 9024 B"));
+}
+
+constexpr auto grow = el::fuse<in_strips>(
+    [](auto w, auto x) { return el::named<"out">(el::tanh(el::named<"grown">(el::exp(w))) + x); });
+
+TEST_CASE("what a schedule puts in a loop is not hoisted out of it") {
+  const auto x = el::empty<float>(8, 32);
+  CHECK_THAT(el::explain(grow(el::freeze(x), x)), ContainsSubstring("grown is float32(4, 32) of scratch"));
+}
+
+TEST_CASE("a total that only y needs comes before the scan") {
+  constexpr auto f = el::fuse([](auto start, auto w) {
+    const auto wave = el::exp(el::sin(w));
+    const auto total = el::sum(el::roll(wave, 1, el::axis<0>) - el::roll(wave, -1, el::axis<0>));
+    return el::scan([&](auto state, auto) { return el::tuple(state * 2, state / total); }, start, 5);
+  });
+  const auto x = el::empty<float>(40, 40);
+  CHECK_THAT(el::explain(f(x, x)), ContainsSubstring("scan 0: 5 steps of kernel 3\n"));
 }
 
 }  // namespace

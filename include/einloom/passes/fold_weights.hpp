@@ -58,6 +58,8 @@ class weight_folder : public lifter {
     const id spread = in_domain(other, made.sum), weights = weights_of(made.sum);
     if ((long_axes(shape_of(spread)) & ~long_axes(shape_of(weights))) != 0) return none;
     const bool scales = n.is(op::multiply) || n.is(op::divide);
+    // A scale that changes with each step would need a copy of the weights for each.
+    if (scales && variation_of(other).scope > variation_of(weights).scope) return none;
     if (scales) made.sum = with_weights(made.sum, weights, map(n.operation, weights, spread));
     if (scales || made.shift != none) fired.push(technique::weight_folding);
     if (made.shift != none) {

@@ -40,12 +40,34 @@ class invariant_packer : public lifter {
   constexpr bool is_worth_packing(id factor, id other, axis_set summed) {
     const variation own = variation_of(factor), theirs = variation_of(other);
     const axis_set axes = long_axes(shape_of(factor));
-    const bool rarer = own.scope < theirs.scope || (own.steady && own.stepwise && !theirs.steady);
+    const bool rarer = own.scope < theirs.scope || (!theirs.steady && is_worth_lifting(factor));
     // A view that is not affine is most likely of panels already.
     const bool is_packed =
         nodes[factor].kind == node_kind::reindex && !is_affine(tuples[nodes[factor].index]);
     return rarer && !is_packed && (axes & ~summed) != 0 && __builtin_popcount(axes) + 2 <= max_rank &&
-           is_compact(factor, summed);
+           is_compact(factor, summed) && nodes[behind_views(*this, factor)].request == none;
+  }
+
+  constexpr bool is_worth_lifting(id n) {
+    const variation own = variation_of(n);
+    return own.steady && own.stepwise && is_sized_by_slice(n, own.scope);
+  }
+
+  /// Whether `n` is no larger than a slice that it reads, so that all its steps take no more than `xs` does.
+  constexpr bool is_sized_by_slice(id n, id scan) {
+    const node& own = nodes[n];
+    if (variation_of(n).scope != scan) return false;
+    if (own.kind == node_kind::slice) return true;
+    const axis_set axes = long_axes(shape_of(n));
+    if (own.kind == node_kind::reindex)
+      return (axes & ~axes_of(tuples[own.index])) == 0 && is_sized_by_slice(own.arguments[0], scan);
+    for (int k = 0; k < own.arity; ++k) {
+      const id from = own.arguments[k];
+      if (__builtin_popcount(long_axes(shape_of(from))) >= __builtin_popcount(axes) &&
+          is_sized_by_slice(from, scan))
+        return true;
+    }
+    return false;
   }
 
   constexpr bool is_affine(const dims& index) const {
@@ -108,8 +130,9 @@ class invariant_packer : public lifter {
   }
 
   constexpr id outermost(id n) {
-    const variation own = variation_of(n);
-    return own.steady && own.stepwise ? slice_node(*this, outermost(lifted(n)), 0, own.scope) : n;
+    if (!is_worth_lifting(n)) return n;
+    const id scan = variation_of(n).scope;
+    return slice_node(*this, outermost(lifted(n)), 0, scan);
   }
 
   list<id> reader_;  ///< for a product, its contraction

@@ -30,16 +30,33 @@ class scope_placer : public rewriter {
   }
 
  private:
+  /// The values that a schedule addresses, and the work between them, which its loops may hold together.
+  constexpr list<bool> scheduled_nodes() const {
+    list<bool> after(source.nodes.size()), between(source.nodes.size());
+    for (id n = 0; n < source.nodes.size(); ++n) {
+      const node& own = source.nodes[n];
+      after[n] = between[n] = own.request != none;
+      for (int k = 0; k < own.arity && !own.is_barrier(); ++k) after[n] = after[n] || after[own.arguments[k]];
+    }
+    for (id n = source.nodes.size(); n-- > 0;) {
+      const node& own = source.nodes[n];
+      for (int k = 0; k < own.arity && between[n]; ++k) between[own.arguments[k]] = after[own.arguments[k]];
+    }
+    return between;
+  }
+
   constexpr void choose_scopes() {
+    const list<bool> directed = scheduled_nodes();
     const list<variation> varies = variations(source);
     constexpr id unused = set_up - 1;
     list<id> needed(source.nodes.size(), unused), tied(source.nodes.size(), unused);
     for (id n = source.nodes.size(); n-- > 0;) {
       const node& own = source.nodes[n];
       id& home = scope_[n] = varies[n].scope;
-      const bool stays = !own.allows(technique::hoisting) || own.request != none;
+      const bool stays = !own.allows(technique::hoisting) || directed[n];
       if (stays && !own.is_barrier() && !own.uniform && own.kind != node_kind::input)
-        home = larger(home, common_scope(source, own.within, needed[n] == unused ? none : needed[n]));
+        home = larger(home,
+                      common_scope(source, larger(own.within, none), needed[n] == unused ? none : needed[n]));
       if (tied[n] != unused) home = tied[n];
       if (home < own.within && own.arity != 0 && !own.uniform && own.kind != node_kind::reindex &&
           !own.is_barrier())

@@ -4,6 +4,7 @@
 #pragma once
 
 #include <einloom/graph/movement.hpp>
+#include <einloom/graph/scopes.hpp>
 #include <einloom/graph/workload.hpp>
 #include <einloom/passes/rewriter.hpp>
 
@@ -86,16 +87,21 @@ constexpr graph split_reductions(const graph& g) {
   const list<axis_set> stencils = stencil_axes(g, work);
   rewriter r(g);
   list<id> firsts(g.nodes.size(), none);
+  bool waits = false;
   for (const bool last_round : {false, true}) {
     for (id old = 0; old < g.nodes.size(); ++old) {
       const node& own = g.nodes[old];
-      bool ready = r.moved[old] == none;
+      // Each end of a scan stays behind all of its step, even the part that it does not need.
+      bool ready = r.moved[old] == none && (last_round || !waits || !ends_scan(own));
       for (int k = 0; k < own.arity; ++k) ready = ready && r.moved[own.arguments[k]] != none;
       if (!ready) continue;
       const id terms = own.arguments[0];
       if (can_split(g, own) && firsts[old] == none) {
         firsts[old] = first_step(r, own, work[terms].heavy, stencils[terms]);
-        if (!last_round && stencils[terms] != 0 && firsts[old] != r.moved[terms]) continue;
+        if (!last_round && stencils[terms] != 0 && firsts[old] != r.moved[terms]) {
+          waits = true;
+          continue;
+        }
       }
       node n = r.carried(old);
       if (firsts[old] != none) n.arguments[0] = firsts[old];
