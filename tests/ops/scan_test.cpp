@@ -109,7 +109,7 @@ array layers_in_doubles(const el::tensor<float, 3>& xs, const el::tensor<float, 
   return contents<double>(now).within(1e-4, 1e-5);
 }
 
-TEST_CASE("nested scans hoist the input's product, and pack frozen weights once") {
+TEST_CASE("nested scans hoist the input's product, and pack frozen weights once", "[cpu]") {
   for (const auto& [batch, width] : {std::pair<index_t, index_t>{1, 5}, {3, 37}, {16, 200}}) {
     const auto xs = sample(1, 7, batch, width);
     cell<el::tensor<float, 3>, el::tensor<float, 3>> w{sample(2, 3, width, width),

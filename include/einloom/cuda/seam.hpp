@@ -56,7 +56,7 @@ __device__ __forceinline__ void sync_grid() { cooperative_groups::this_grid().sy
 
 /// How a kernel takes many kilobytes of arguments.
 template <class Arguments>
-using large_parameter = Arguments;
+using large_parameter = const Arguments;
 
 __device__ __forceinline__ unsigned shared_address(const void* shared) {
   return static_cast<unsigned>(__cvta_generic_to_shared(shared));

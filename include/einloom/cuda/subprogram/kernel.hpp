@@ -75,7 +75,7 @@ EINLOOM_DEVICE void relocate(const itinerary_head& head, const std::byte* argume
 /// With two blocks on a multiprocessor, a thread may have all the registers that there can be.
 template <class Bodies, int Bytes, bool Repeats>
 __global__ void __launch_bounds__(subprogram_threads, 2)
-    subprogram_kernel(const __grid_constant__ large_parameter<itinerary<Bytes>> given) {
+    subprogram_kernel(__grid_constant__ large_parameter<itinerary<Bytes>> given) {
   const itinerary_head& head = given.head;
   const std::byte* const arguments = Repeats ? shared_memory() + head.shared_arguments : given.arguments;
   EINLOOM_DEVICE_LOOP

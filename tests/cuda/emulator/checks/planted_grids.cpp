@@ -101,9 +101,10 @@ CASE("a grid must be cooperative, and resident") {
 }
 
 CASE("a stray prefetch is found") {
-  const auto past_the_end = [](copying given) {
-    prefetch(given.in + own_element() + (given.faulty ? 1 : 0));
+  const auto of_host_memory = [](copying given) {
+    static float on_host = 0;
+    prefetch(given.faulty ? &on_host : given.in);
     clean_copy(given);
   };
-  CHECK(caught(together(past_the_end), "a prefetch at"));
+  CHECK(caught(together(of_host_memory), "a prefetch at"));
 }
