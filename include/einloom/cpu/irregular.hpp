@@ -33,17 +33,22 @@ class irregular_reader {
     const auto axis_of = [&](int d) { return walk.lead[d] == none ? max_rank : walk.lead[d]; };
     axis_ = axis_of(down_ ? row_dimension : column_dimension);
     const int other = axis_of(down_ ? column_dimension : row_dimension);
-    const index_t row_bytes = request_.row_bytes;
     const index_t lines = down_ ? request_.columns : request_.rows,
                   length = down_ ? request_.rows : request_.columns;
-    to_step_ = down_ ? row_bytes : size_;
-    if (!Anything ||
-        (!bound_.affine && access_.guard == one && access_.buffer != none && access_.looked_up == 0))
-      return read_patches(corner, other, length, lines);
+    to_step_ = down_ ? request_.row_bytes : size_;
+    if constexpr (Anything) {
+      if (bound_.affine || access_.guard != one || access_.buffer == none || access_.looked_up != 0)
+        return read_lines(corner, other, length, lines);
+    }
+    read_patches(corner, other, length, lines);
+  }
+
+ private:
+  void read_lines(const index_t (&corner)[max_rank + 1], int other, index_t length, index_t lines) {
     for (line_ = 0; line_ < lines; ++line_) {
       std::memcpy(point_, corner, sizeof corner);
       point_[other] += line_;
-      std::byte* const to = request_.to + line_ * (down_ ? size_ : row_bytes);
+      std::byte* const to = request_.to + line_ * (down_ ? size_ : request_.row_bytes);
       for (done_ = 0; done_ < length;) {
         const index_t moved = read_run(to + done_ * to_step_, length - done_);
         done_ += moved;
@@ -52,7 +57,6 @@ class irregular_reader {
     }
   }
 
- private:
   /// Reads a band of lines at a time. A later patch may cut the band short, and then some is read twice.
   void read_patches(const index_t* corner, int other, index_t length, index_t lines) {
     const buffer_base& base = job_.bases[access_.buffer];
