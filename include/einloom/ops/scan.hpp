@@ -81,9 +81,10 @@ constexpr auto scanned(builder& b, const X& x) {
 template <class Sequences>
 constexpr auto as_sequences(builder& b, const Sequences& xs) {
   if constexpr (is_symbol<Sequences>) {
-    const dims steps{1, {b.maximum(xs.value, zero)}};
-    b.require(b.negation(b.less(xs.value, zero)), "scan", "the number of steps, %1, is negative",
-              {1, {xs.value}});
+    // nvcc garbles a braced argument that depends on the template's parameters.
+    const ix asked = xs.value;
+    const dims steps{1, {b.maximum(asked, zero)}};
+    b.require(b.negation(b.less(asked, zero)), "scan", "the number of steps, %1, is negative", {1, {asked}});
     return traced<index_t, 1>(&b, b.iota(b.identity(steps)[0], steps));
   } else {
     return xs;
