@@ -5,7 +5,7 @@
 
 namespace einloom::detail {
 
-inline constexpr index_t least_innermost = 8;
+inline constexpr index_t least_innermost = 8, ample_innermost = 16;
 
 /// The axis of a buffer that is to be innermost, or `none`.
 inline int innermost_axis(const binding& b, id buffer) {
@@ -30,7 +30,7 @@ inline id lane_axis(const binding& b, const stage& s) {
 }
 
 /// How many filters of a contraction read the same channels: 1 if it is depthwise, and at most
-/// `least_innermost`.
+/// `ample_innermost`.
 inline index_t filters_in_group(const binding& b, const stage& s) {
   const plan& p = *b.program;
   const id axis = lane_axis(b, s);
@@ -38,12 +38,12 @@ inline index_t filters_in_group(const binding& b, const stage& s) {
   index_t most = 1;
   for (id a = s.accesses.first; a < s.accesses.first + s.read_count && axis != none; ++a) {
     const dims& index = p.tuples[p.accesses[a].index];
-    index_t run = least_innermost;
+    index_t run = ample_innermost;
     for (int d = 0; d < index.size; ++d)
       run = follow(b.values, index[d], origin, axis, run).step == 0 ? run : 1;
     most = larger(most, run);
   }
-  return axis == none ? least_innermost : most;
+  return axis == none ? ample_innermost : most;
 }
 
 /// Whether the last kept axis of a contraction fills several vectors, which its factors walk one step at a
@@ -69,7 +69,7 @@ inline bool is_better_row_major(const binding& b, id n) {
   for (id s = p.nests[n].stages.first; s < p.nests[n].stages.end(); ++s) {
     if (p.stages[s].kind != body::contract) continue;
     const index_t filters = filters_in_group(b, p.stages[s]);
-    if (filters > 1 && filters < least_innermost) return true;
+    if (filters > 1 && filters < (has_long_rows(b, s) ? ample_innermost : least_innermost)) return true;
     light = light && filters == 1 && has_long_rows(b, s);
   }
   return light;

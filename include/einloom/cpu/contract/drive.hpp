@@ -57,8 +57,8 @@ inline piece share_of(const product& p, const strategy& how, int thread, int thr
   return own;
 }
 
-/// Weights that a few rows read in every step, and that just outgrow the cache, would all be gone before their
-/// turn came again. So every other step takes them from the end, a slab at a time.
+/// Weights that a few rows read in every step, and that just outgrow the cache, would all be gone before
+/// their turn came again. So every other step takes them from the end, a slab at a time.
 inline void compute_in_turn(const job& j, product& p, const piece& all) {
   const strategy& how = *j.walk->product;
   const index_t cache = cpu_caches().far, column = p.counts[terms] * j.kernels->product->element->size,
@@ -75,9 +75,21 @@ inline void compute_in_turn(const job& j, product& p, const piece& all) {
   }
 }
 
-/// Threads take whole runs if there are enough, and otherwise a share of each.
+/// Even runs are the items of one product. Of others, threads take whole runs if there are enough, and
+/// otherwise a share of each.
 inline void compute_share(job& j, int thread, int threads) {
   product& p = product::of(j);
+  if (const strategy& how = *j.walk->product; how.run_length != 0) {
+    box first = j.region;
+    interval& along = first[how.run_axis()];
+    if (const index_t length = along.size();
+        along.low % how.run_length == 0 && length % how.run_length == 0) {
+      along.high = along.low + how.run_length - 1;
+      p.aim(j, first);
+      p.counts[items] = length / how.run_length;
+      return p.compute(share_of(p, how, thread, threads));
+    }
+  }
   index_t runs = 0, number = 0;
   auto count = [&](const box&) { ++runs; };
   if (threads > 1) each_run(j, j.region, 0, count);

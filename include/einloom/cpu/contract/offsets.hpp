@@ -108,6 +108,10 @@ class operand {
       const axis_group& group = how_->groups[g];
       axis_set members = 0;
       for (int k = 0; k < group.count; ++k) members |= only(group.axes[k]);
+      if (g == items && how_->run_length != 0) {
+        if (has(moved | resized, how_->run_axis())) tables[g] = {tables[g].at};
+        continue;
+      }
       if (g == absent_ || (members != 0 && (members & (resized | (moved & walk.bent))) == 0)) continue;
       stale |= members != 0 ? only(g) : 0;
       find_step(group, tables[g]);
@@ -132,6 +136,10 @@ class operand {
     table.panels = in_panels ? panels : panel_form{};
     if (in_panels) {
       table.base = panels[part.first];
+    } else if (table.listed != part && group == items && how_->run_length != 0) {
+      table.listed = part;
+      for (index_t k = 0, single = 1; k < part.count; ++k)
+        table.at[k] = along(how_->run_axis(), (part.first + k) * how_->run_length, single).value;
     } else if (table.listed != part) {
       list_entries(how_->groups[group], table.listed = part, table.at);
     }

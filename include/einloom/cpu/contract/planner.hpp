@@ -34,6 +34,8 @@ class planner : survey {
     }
     how.lane_group = best.lanes;
     for (int side : {left, right}) how.in_place[side] = best.in_place[side];
+    how.run_length = length_of_even_runs(how);
+    if (how.run_length != 0) counts_[items] = divide_up(bound_.largest[how.run_axis()], how.run_length);
     choose_blocks(how);
     size_memory(how);
   }
@@ -205,7 +207,9 @@ class planner : survey {
             ? block_of(items, how.in_place[right] ? 512 : smaller<index_t>(first_level / 2 / item, 512),
                        element_.panel())
             : smaller(smaller<index_t>(larger<index_t>(first_level / item, 1), 256), counts_[items]);
-    how.fetches_items = how.lane_group != items && counts_[items] * item > cache_;
+    if (how.run_length != 0 && how.in_place[left] && how.in_place[right])
+      block[items] = larger(block[items], smaller(smaller<index_t>(cache_ / item, 8), counts_[items]));
+    how.fetches_items = how.lane_group != items && how.run_length == 0 && counts_[items] * item > cache_;
     for (int side : {left, right, result})
       how.fetches_items = how.fetches_items && step_bytes(how, side, items) <= 2 * item * element_.size;
     how.items_inside = counts_[rows] <= few_rows && counts_[terms] <= 64 && counts_[columns] > block[columns];

@@ -25,6 +25,9 @@ struct strategy {
   int factors[2];  ///< which is the left, and which the right
   axis_group groups[group_count];
   axis_set in_runs[2];  ///< a side varies along these only between runs, which are computed one by one
+  /// If not 0, there is one such axis, all its runs have this length and one layout, and they count as the
+  /// items.
+  index_t run_length;
 
   index_t block[group_count];  ///< the most that a kernel takes at once
   index_t staged_rows;         ///< the same, for a result that goes through a buffer
@@ -49,6 +52,7 @@ struct strategy {
   index_t buffer_bytes;    ///< of a staged block of the result
   int buffers;
 
+  int run_axis() const { return __builtin_ctz(in_runs[left] | in_runs[right]); }
   /// The entries of a table. A block takes in a last few that would not fill a vector.
   index_t room(int group) const { return block[group] + 64; }
   /// Vectors that overlap may nearly double a block, and its last panel is padded.

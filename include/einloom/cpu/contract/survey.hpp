@@ -96,6 +96,23 @@ class survey {
     }
   }
 
+  /// The length of the runs, if they can be the items, or else 0.
+  index_t length_of_even_runs(const strategy& how) const {
+    if (__builtin_popcount(how.in_runs[left] | how.in_runs[right]) != 1 || counts_[items] != 1) return 0;
+    const int axis = how.run_axis();
+    const index_t run = walk_of(how, how.in_runs[left] != 0 ? left : right).runs[axis];
+    for (id a = stage_.accesses.first; a < stage_.accesses.end(); ++a) {
+      index_t point[max_rank]{}, step = 0;
+      for (; point[axis] + run <= bound_.extents[axis]; point[axis] += run) {
+        index_t length = run;
+        const index_t own =
+            follow_position(binding_, binding_.program->accesses[a], point, axis, length).step;
+        if (length < run || (std::exchange(step, own) != own && point[axis] != 0)) return 0;
+      }
+    }
+    return run;
+  }
+
   /// Exchanges left and right.
   void turn(strategy& how) {
     std::swap(how.factors[left], how.factors[right]);
