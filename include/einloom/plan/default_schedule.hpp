@@ -197,6 +197,8 @@ class scheduler : merging {
       return true;
     }
     if ((needed.count < 2 && !needed.repeated) || must_inline(n)) return false;
+    // If it were not stored whole, the convolution before it would be.
+    if (!needed.one_nest && value.innermost != none && work_[n].heavy != 0) return true;
     return worth_storing(work_[n], needed, align(n, needed.nest, readers_level(n, needed.nest)),
                          long_axes(graph_.shape_of(n)), habits_.recompute);
   }

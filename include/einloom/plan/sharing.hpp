@@ -89,6 +89,10 @@ class sharing : public draft {
     const axis_set loops = nest.loops & ~lost;
     // A batch is often of one, so a contraction does not give up all its other loops for a reshape or a roll.
     if (nest.contracts && !confined && (lost & aligned.tangled) != 0 && loops == only(0)) return none;
+    // Nor do convolutions, for a total over the image, and one whose result is whole anyway keeps loops of
+    // its own.
+    const bool is_image = graph_.nodes[lost != 0 ? stages_[nest.lead].lead : n].innermost != none;
+    if (nest.contracts && !confined && loops == only(0) && is_image && (lost != 0 || whole)) return none;
     if (lost != 0 && !confined && (loops == 0 || (light && whole) || starves_contraction(needed.nest, loops)))
       return none;
 

@@ -11,14 +11,14 @@ class tile_pricer {
   tile_pricer(binding& b, id n, const cache_budget& budget)
       : b_(b), p_(*b.program), n_(n), nest_(p_.nests[n]), bound_(b.nests[n]), budget_(budget) {}
 
-  /// Finds the loops that move each stage. It comes first.
+  /// Finds the loops that move each axis of each stage. It comes first.
   void find_movers() {
     box all{};
     for (int at = 0; at < nest_.loops.count; ++at) all[at] = {0, bound_.extents[at] - 1};
     infer_boxes(b_, n_, all, {}, b_.spare_boxes);
     for (id s = nest_.stages.first; s < nest_.stages.end(); ++s) {
       b_.spare_windows[s].held = b_.spare_boxes[s];
-      movers(s) = 0;
+      for (int k = 0; k < max_rank; ++k) movers(s, k) = 0;
     }
     for (int at = 0; at < nest_.loops.count; ++at) {
       box tile = all;
@@ -26,7 +26,7 @@ class tile_pricer {
       if (bound_.extents[at] > 1) infer_boxes(b_, n_, tile, {}, b_.spare_boxes);
       for (id s = nest_.stages.first; s < nest_.stages.end() && bound_.extents[at] > 1; ++s) {
         for (int k = 0; k < p_.rank_of(p_.stages[s]); ++k)
-          movers(s) |= b_.spare_boxes[s][k] != b_.spare_windows[s].held[k] ? only(at) : 0;
+          movers(s, k) |= b_.spare_boxes[s][k] != b_.spare_windows[s].held[k] ? only(at) : 0;
       }
     }
   }
@@ -47,12 +47,8 @@ class tile_pricer {
       box& region = b_.spare_boxes[s];
       if (own.chunked != none && bound_.in_chunks())
         region[own.chunked] = {0, smaller(terms, bound_.chunk) - 1};
-      const double runs = runs_of(s, ~0U) * (own.when == phase::during ? chunks : 1);
-      const double most =
-          runs_of(s, ~static_cast<axis_set>(movers(s))) * elements(s, b_.spare_windows[s].held, ~0U);
-      // A window that slides computes no point twice.
-      const double fresh = own.slides ? smaller(most / larger(runs * elements(s, region, ~0U), 1.0), 1.0) : 1;
-      cycles += runs * cycles_of(s, region, fresh);
+      const double runs = runs_of(s) * (own.when == phase::during ? chunks : 1);
+      cycles += runs * cycles_of(s, region, own.slides ? fresh_part(s, region) : 1);
       for (id a = own.accesses.first + own.read_count; a < own.accesses.end(); ++a) {
         if (!p_.is_scratch(p_.accesses[a])) continue;
         const double bytes =
@@ -71,19 +67,37 @@ class tile_pricer {
  private:
   static double real(index_t n) { return static_cast<double>(n); }
 
-  index_t& movers(id s) const { return b_.spare_windows[s].shift[0]; }
+  index_t& movers(id s, int axis) const { return b_.spare_windows[s].shift[axis]; }
 
-  /// How often a stage runs, counting only the tiles of `loops`. It waits while no loop moves it.
-  double runs_of(id s, axis_set loops) const {
+  index_t tiles_along(int at) const {
+    return larger<index_t>(divide_up(bound_.extents[at], bound_.tile[at]), 1);
+  }
+
+  /// How often a stage runs. It waits while no loop moves it.
+  double runs_of(id s) const {
+    index_t moving = p_.stages[s].when != phase::before && bound_.in_chunks() ? -1 : 0;
+    for (int k = 0; k < p_.rank_of(p_.stages[s]); ++k) moving |= movers(s, k);
     double runs = 1, waiting = 1;
-    const bool repeats = p_.stages[s].when != phase::before && bound_.in_chunks();
     for (int k = 0; k < nest_.loops.count; ++k) {
       const int at = bound_.order[k];
-      const index_t count = larger<index_t>(divide_up(bound_.extents[at], bound_.tile[at]), 1);
-      waiting *= has(loops, at) ? real(count) : 1;
-      if (count > 1 && ((movers(s) >> at & 1) != 0 || repeats)) runs = waiting;
+      waiting *= real(tiles_along(at));
+      if (tiles_along(at) > 1 && (moving >> at & 1) != 0) runs = waiting;
     }
     return runs;
+  }
+
+  /// The part of its box that a window computes. It slides only along the innermost loop that is cut.
+  double fresh_part(id s, const box& region) const {
+    double fresh = 1;
+    for (int place = 0; place < nest_.loops.count; ++place) {
+      const int at = bound_.order[place];
+      for (int k = 0; k < p_.rank_of(p_.stages[s]) && tiles_along(at) > 1; ++k) {
+        if ((movers(s, k) >> at & 1) != 0)
+          fresh = real(b_.spare_windows[s].held[k].size()) /
+                  larger(real(tiles_along(at)) * real(region[k].size()), 1.0);
+      }
+    }
+    return smaller(fresh, 1.0);
   }
 
   double elements(id s, const box& region, axis_set axes) const {
