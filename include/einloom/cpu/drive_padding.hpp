@@ -105,15 +105,35 @@ class padder {
     each_slab(job_.region, inside_, rank_, fill);
   }
 
-  /// Copies one of `shares` of the interior, which is cut along the outermost axis that is long enough.
-  void copy_share(int share, int shares) const {
-    box part = inside_;
-    int axis = 0;
-    while (axis + 1 < rank_ && part[axis].size() < 8 * index_t{shares}) ++axis;
+  /// One of `shares` of the job's box, which is cut across the axis that is outermost in the result. Stages
+  /// before and after it then find most of their share in their own cache.
+  box share(int number, int shares) const {
+    const index_t* const steps = b_.accesses[job_.own->accesses.end() - 1].form.steps;
+    axis_set merged = 0;
+    for (int d = 0; d < job_.walk->dimensions; ++d)
+      merged |= job_.walk->lead[d] == none || job_.walk->members[d] == only(job_.walk->lead[d])
+                    ? 0
+                    : job_.walk->members[d];
+    if (job_.walk->flat) merged |= job_.walk->members[column_dimension];
+    box part = job_.region;
+    int axis = none;
+    for (int k = 0; k < rank_; ++k) {
+      if (!has(merged, k) && part[k].size() >= 3 * index_t{shares} &&
+          (axis == none || magnitude(steps[k]) > magnitude(steps[axis])))
+        axis = k;
+    }
+    if (axis == none) {
+      if (number != 0) part[0].high = part[0].low - 1;
+      return part;
+    }
     const interval all = part[axis];
-    part[axis] = {all.low + share_start(all.size(), share, shares),
-                  all.low + share_start(all.size(), share + 1, shares) - 1};
-    if (!part.empty(rank_)) copy(part, view_of(read_, part));
+    part[axis] = {all.low + share_start(all.size(), number, shares),
+                  all.low + share_start(all.size(), number + 1, shares) - 1};
+    return part;
+  }
+
+  void copy_inside() const {
+    if (!inside_.empty(rank_)) copy(inside_, view_of(read_, inside_));
   }
 
  private:
@@ -142,43 +162,52 @@ class padder {
   box inside_{};
 };
 
+inline void pad_share(job& j, int thread, int threads) {
+  static constexpr any_scalar nothing{};
+  const box whole = j.region;
+  j.region = padder(j).share(thread, threads);
+  const padder work(j);
+  work.fill_slabs(&nothing);
+  work.copy_inside();
+  j.region = whole;
+}
+
 inline void drive_padding(job& j, team* helpers) {
   const padder work(j);
   if (!work.can_pad() || j.bound->program->rank_of(*j.own) == 0) return drive_bounded_map(j, helpers);
-  static constexpr any_scalar nothing{};
-  work.fill_slabs(&nothing);
-  if (helpers == nullptr) return work.copy_share(0, 1);
-  helpers->run(j, [](job& own, int thread, int threads) { padder(own).copy_share(thread, threads); });
+  helpers == nullptr ? pad_share(j, 0, 1) : helpers->run(j, pad_share);
 }
 
-/// The job's box lies in the interior, so the mask's staging area is set once.
-inline void sweep_inside(job& j, int thread, int threads) {
-  j.ignored = frame_of(*j.bound->program, *j.own).mask;
-  const operand_route& route = j.walk->routes[j.ignored];
-  std::memset(j.areas + route.area, 1, static_cast<std::size_t>(route.pattern - route.area));
-  map_blocks(j, share_start(j.kept_blocks, thread, threads), share_start(j.kept_blocks, thread + 1, threads),
-             run_map_block);
-  j.ignored = none;
-}
-
-inline void drive_framed_map(job& j, team* helpers) {
+/// One thread's share of a framed stage. It fills the slabs beside its own part of the interior.
+inline void sweep_framed(job& j, int thread, int threads) {
   const plan& p = *j.bound->program;
   const frame own = frame_of(p, *j.own);
-  const bound_access& mask = j.bound->accesses[j.own->accesses.first + own.mask];
-  if (j.walk->bounded != 0 || !mask.has_interior || mask.form.offset == 0)
-    return drive_bounded_map(j, helpers);
+  const box whole = j.region;
+  j.region = padder(j).share(thread, threads);
   const padder work(j);
   const double wide = j.work.uniforms[own.fill].real;
   const auto narrow = static_cast<float>(wide);
   work.fill_slabs(j.walk->routes[j.own->read_count].size == sizeof wide ? static_cast<const void*>(&wide)
                                                                         : &narrow);
-  if (work.inside().empty(p.rank_of(*j.own))) return;
-  const box whole = j.region;
-  j.region = work.inside();
-  locate(j);
-  helpers == nullptr ? sweep_inside(j, 0, 1) : helpers->run(j, sweep_inside);
+  if (!work.inside().empty(p.rank_of(*j.own))) {
+    j.region = work.inside();
+    locate(j);
+    const operand_route& mask = j.walk->routes[j.ignored = own.mask];
+    std::memset(j.areas + mask.area, 1, static_cast<std::size_t>(mask.pattern - mask.area));
+    drive_map(j, nullptr);
+    j.ignored = none;
+  }
   j.region = whole;
   locate(j);
+}
+
+inline void drive_framed_map(job& j, team* helpers) {
+  const bound_access& mask =
+      j.bound->accesses[j.own->accesses.first + frame_of(*j.bound->program, *j.own).mask];
+  if (j.walk->bounded != 0 || !mask.has_interior || mask.form.offset == 0 ||
+      j.bound->program->rank_of(*j.own) == 0)
+    return drive_bounded_map(j, helpers);
+  helpers == nullptr ? sweep_framed(j, 0, 1) : helpers->run(j, sweep_framed);
 }
 
 }  // namespace einloom::detail

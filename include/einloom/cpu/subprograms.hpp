@@ -57,7 +57,8 @@ class subprogram_runner {
     index_t threaded = 0;
     for (id n = nests.first; n < nests.end(); ++n) {
       threads = larger(threads, run_.nests[n].threads);
-      if (run_.nests[n].threads > 1) threaded += p_.nests[n].within == within ? 1 : 2;
+      if (run_.nests[n].threads > 1)
+        threaded += p_.nests[n].within == within && p_.nests[n].stages.count == 1 ? 1 : 2;
     }
     if (threaded < 2) return for_each_due_nest(run_.bound, nests, within, *this);
     struct call {
