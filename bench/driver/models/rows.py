@@ -26,11 +26,12 @@ class Row:
 
 
 MINILM = "sentence-transformers/all-MiniLM-L6-v2"
+BERT_BASE = "google-bert/bert-base-uncased"
 ROWS = [
     Row("minilm_16", "MiniLM, 1 x 16", "bert", networks.Bert, (1, 16), MINILM, ablated=False),
     Row("minilm_128", "MiniLM, 1 x 128", "bert", networks.Bert, (1, 128), MINILM),
     Row("minilm_batch", "MiniLM, 32 x 128", "bert", networks.Bert, (32, 128), MINILM, ablated=False),
-    Row("bert_base", "BERT-base", "bert", networks.Bert, (1, 384), "google-bert/bert-base-uncased"),
+    Row("bert_base", "BERT-base", "bert", networks.Bert, (1, 384), BERT_BASE, ablated=False),
     Row("resnet", "ResNet-18", "resnet", networks.ResNet, (1, 3, 224, 224), "timm/resnet18.a1_in1k"),
     Row("lstm", "LSTM", "lstm", networks.Lstm, (100, 1, 256)),
     Row("mmoe", "MMoE", "mmoe", networks.Mmoe, (128, 512)),
