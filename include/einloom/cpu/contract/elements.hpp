@@ -7,6 +7,7 @@
 #include <einloom/cpu/contract/column_tiles.hpp>
 #include <einloom/cpu/contract/paired_tiles.hpp>
 #include <einloom/cpu/contract/panel_tiles.hpp>
+#include <einloom/plan/binding.hpp>
 
 namespace einloom::detail::contracting {
 
