@@ -148,6 +148,25 @@ TEST_CASE("packed weights are read in their panels, along columns or along terms
   });
 }
 
+void convolve(strided<float, 4>& x, strided<float, 4>& w, index_t stride, index_t padding,
+              strided<float, 4>& y) {
+  const index_t inputs = w.shape[1], side = w.shape[2], outputs = w.shape[0] / (x.shape[1] / inputs);
+  for (index_t image = 0; image < y.shape[0] * y.shape[1]; ++image) {
+    for (index_t pixel = 0; pixel < y.shape[2] * y.shape[3]; ++pixel) {
+      const index_t n = image % y.shape[0], o = image / y.shape[0], i = pixel / y.shape[3],
+                    j = pixel % y.shape[3];
+      float sum = 0;
+      for (index_t tap = 0; tap < side * side; ++tap) {
+        const index_t row = i * stride + tap / side - padding, column = j * stride + tap % side - padding;
+        for (index_t c = 0; c < inputs && row >= 0 && row < x.shape[2] && column >= 0 && column < x.shape[3];
+             ++c)
+          sum += x(n, o / outputs * inputs + c, row, column) * w(o, c, tap / side, tap % side);
+      }
+      y(n, o, i, j) = sum;
+    }
+  }
+}
+
 TEST_CASE("convolutions take their groups in runs, tile after tile, with weights packed or not") {
   for_each_seed(300, [](std::uint64_t seed) {
     random_source random(seed);
@@ -171,19 +190,31 @@ TEST_CASE("convolutions take their groups in runs, tile after tile, with weights
     } else {
       el::assign(found.span(), el::nn::conv2d(x.span(), el::pack(w.span()), options), where);
     }
-    for (index_t image = 0; image < batch * groups * outputs; ++image) {
-      for (index_t pixel = 0; pixel < found.shape[2] * found.shape[3]; ++pixel) {
-        const index_t n = image % batch, o = image / batch, y = pixel / found.shape[3],
-                      z = pixel % found.shape[3];
-        float sum = 0;
-        for (index_t tap = 0; tap < side * side; ++tap) {
-          const index_t row = y * stride + tap / side - 1, column = z * stride + tap % side - 1;
-          for (index_t c = 0; c < inputs && row >= 0 && row < height && column >= 0 && column < width; ++c)
-            sum += x(n, o / outputs * inputs + c, row, column) * w(o, c, tap / side, tap % side);
-        }
-        expected(n, o, y, z) = sum;
-      }
-    }
+    convolve(x, w, stride, 1, expected);
+    REQUIRE((found.memory == expected.memory));
+  });
+}
+
+TEST_CASE("the work between two convolutions is padded, in either layout and on any threads") {
+  constexpr auto chain = el::fuse([](auto x, auto first, auto second, auto padding, auto groups) {
+    return el::nn::conv2d(el::nn::conv2d(x, first) + 1, second, {.padding = padding, .groups = groups});
+  });
+  for_each_seed(120, [&](std::uint64_t seed) {
+    random_source random(seed);
+    const auto groups = random.pick<index_t>({1, 3, 20}), width = random.pick<index_t>({1, 4, 9}),
+               batch = random.between<index_t>(1, 2), padding = random.pick<index_t>({0, 1, 1, 2, 7}),
+               rows = random.between<index_t>(3, 40), columns = random.between<index_t>(3, 60),
+               channels = groups * width;
+    CAPTURE(seed, groups, width, batch, padding, rows, columns);
+    strided<float, 4> x(random, {batch, 2, rows, columns}), first(random, {channels, 2, 1, 1}),
+        second(random, {channels, width, 3, 3}), between(random, {batch, channels, rows, columns}, false),
+        found(random, {batch, channels, rows + 2 * padding - 2, columns + 2 * padding - 2}, false),
+        expected = found;
+    el::assign(found.span(), chain(x.span(), first.span(), second.span(), padding, groups),
+               el::cpu{.threads = random.between(1, 3)});
+    convolve(x, first, 1, 0, between);
+    for (float& value : between.memory) value += 1;
+    convolve(between, second, 1, padding, expected);
     REQUIRE((found.memory == expected.memory));
   });
 }
