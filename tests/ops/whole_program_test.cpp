@@ -103,6 +103,15 @@ TEST_CASE("what no step changes is computed before the scan") {
                  "set-up, which prepare runs once: kernel 0, keeping 64 B\nscan 0: 100 steps of kernel 2\n"));
 }
 
+TEST_CASE("a result that a step also computes is there after no steps") {
+  constexpr auto f = el::fuse<as_written>([](auto start, auto xs, auto w) {
+    const auto last = decay(start, xs, w);
+    return el::tuple(last, el::exp(w));
+  });
+  const auto row = el::empty<float>(16);
+  CHECK(el::detail::measure(f(row, el::empty<float>(0, 16), row)).cost.flops == 16);
+}
+
 constexpr auto series = el::fuse([](auto start, auto a, auto steps) {
   const auto step = [&](auto term, auto index) {
     const auto k = el::cast<float>(index);

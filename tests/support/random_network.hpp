@@ -111,7 +111,12 @@ class network_generator {
       case 2:
         return map(op::where, map(op::less, input({extent(s, 1), extent(s, 2)}), number(0)), s,
                    number(-infinity));
-      case 3: return map(op::multiply, map(op::tanh, map(op::multiply, s, number(0.1))), number(10));
+      case 3: {
+        // Folded into weights, a tenth would round, and break ties.
+        const id tenth = map(op::multiply, s, number(0.1));
+        b_.nodes[tenth].allowed &= ~only(technique::weight_folding);
+        return map(op::multiply, map(op::tanh, tenth), number(10));
+      }
       default: return s;
     }
   }

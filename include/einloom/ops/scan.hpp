@@ -184,15 +184,18 @@ constexpr auto finish_scan(builder& b, id scan, const Carry& carry, const Next& 
     const id before = carries[position++];
     feedbacks = feedback_node(b, before, converted(b, leaf, b.nodes[before].type), feedbacks);
   });
+  // An extent has no node yet, and all that a step needs must come before its ends.
+  const auto outputs = map_leaves(
+      y, [&]<class Leaf>(const Leaf& leaf) { return traced_like<Leaf>(&b, tensor_node(b, leaf)); });
   close_scan(b, scan);
   const auto last = [&]<class Leaf>(const Leaf& leaf) {
     return Leaf(&b, last_node(b, leaf.node, feedbacks));
   };
   const auto stacked = [&]<class Leaf>(const Leaf& leaf) {
     static_assert(Leaf::rank < std::size_t{max_rank}, "einloom: scan would give more than el::max_rank axes");
-    return traced_like<Leaf, Leaf::rank + 1>(&b, stacked_node(b, tensor_node(b, leaf), scan, feedbacks));
+    return traced_like<Leaf, Leaf::rank + 1>(&b, stacked_node(b, leaf.node, scan, feedbacks));
   };
-  return tuple(map_leaves(carry, last), map_leaves(y, stacked));
+  return tuple(map_leaves(carry, last), map_leaves(outputs, stacked));
 }
 
 template <class Step, class Initial, class Sequences>

@@ -50,6 +50,7 @@ class scope_placer : public rewriter {
     const list<variation> varies = variations(source);
     constexpr id unused = set_up - 1;
     list<id> needed(source.nodes.size(), unused), tied(source.nodes.size(), unused);
+    for (const id n : source.results) needed[n] = none;
     for (id n = source.nodes.size(); n-- > 0;) {
       const node& own = source.nodes[n];
       id& home = scope_[n] = varies[n].scope;
