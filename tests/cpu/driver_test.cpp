@@ -238,13 +238,15 @@ TEST_CASE("the driver gives the values of pipelines of stencils") {
 
 TEST_CASE("the driver gives the values of networks of contractions") {
   coverage seen;
-  for_each_seed(700, [&](std::uint64_t seed) {
+  const auto run = [&](std::uint64_t seed) {
     CAPTURE(seed);
     random_source random(seed);
     run_case(random, random_network(random, seed % 8 == 0 ? 24 : 6),
              seed % 3 == 0 ? layouts::contiguous : layouts::any,
              seed % 10 == 0 ? aim::equal_bits : aim::values, seen);
-  });
+  };
+  for_each_seed(700, run);
+  run(515617);  // A masked row of scratch, shorter than a vector.
   for (const int count : {seen.chunked, seen.many_tiles, seen.threaded, seen.diverted}) CHECK(count > 0);
 }
 

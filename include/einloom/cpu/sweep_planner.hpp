@@ -218,6 +218,8 @@ class sweep_planner {
     sweep_.bounded = 0;
     sweep_.streams = stage_.kind == body::map && stage_.running == reducer::nothing;
     sweep_.fold_count = 0;
+    // Under a mask a map may be swept in part, and the rest of its row is then no spare room.
+    bool masked = false;
     for (id a = 0; a < stage_.accesses.count; ++a) {
       operand_route& route = sweep_.routes[a];
       route.way = way_of(a, c);
@@ -230,9 +232,11 @@ class sweep_planner {
       route.constant = !p_.is_scratch(accesses_[a]) && !bound_[a].aliased && !is_write(a) &&
                        (accesses_[a].buffer == none || p_.buffers[accesses_[a].buffer].stage == none ||
                         (p_.is_kept(accesses_[a].buffer) && p_.nests[stage_.nest].within != set_up));
-      route.roomy =
-          p_.is_scratch(accesses_[a]) && p_.customs.empty() && route.bounded == 0 &&
-          (route.way == passage::folded ? kept_dimensions() <= 1 : stage_.kind == body::map && count_ <= 1);
+      masked = masked || (accesses_[a].buffer == none && bound_[a].has_interior);
+      route.roomy = p_.is_scratch(accesses_[a]) && p_.customs.empty() && route.bounded == 0 &&
+                    (route.way == passage::folded
+                         ? kept_dimensions() <= 1
+                         : stage_.kind == body::map && count_ <= 1 && !(masked && is_write(a)));
       if (is_write(a)) sweep_.streams = sweep_.streams && should_stream(a, route);
       sweep_.splits = sweep_.splits || (bound_[a].aliased && route.way == passage::direct);
       sweep_.fold_count += is_folded(a) ? 1 : 0;
