@@ -33,7 +33,11 @@ inline id lane_axis(const binding& b, const stage& s) {
 /// `ample_innermost`.
 inline index_t filters_in_group(const binding& b, const stage& s) {
   const plan& p = *b.program;
-  const id axis = lane_axis(b, s);
+  // A result keeps the user's layout, but its wish still names the filters.
+  const access& write = p.accesses[s.accesses.end() - 1];
+  const int wish =
+      p.buffers[write.buffer].kind == buffer_kind::result ? p.buffers[write.buffer].innermost : none;
+  const id axis = wish != none ? p.plain_axis(p.tuples[write.index][wish]) : lane_axis(b, s);
   constexpr index_t origin[max_rank]{};
   index_t most = 1;
   for (id a = s.accesses.first; a < s.accesses.first + s.read_count && axis != none; ++a) {
@@ -65,12 +69,16 @@ inline bool has_long_rows(const binding& b, id s) {
 /// neither a vector nor a lane each, or if all are depthwise, and too light to pay for converting.
 inline bool is_better_row_major(const binding& b, id n) {
   const plan& p = *b.program;
+  constexpr index_t most_light_taps = 9;
   bool light = true;
   for (id s = p.nests[n].stages.first; s < p.nests[n].stages.end(); ++s) {
     if (p.stages[s].kind != body::contract) continue;
     const index_t filters = filters_in_group(b, p.stages[s]);
     if (filters > 1 && filters < (has_long_rows(b, s) ? ample_innermost : least_innermost)) return true;
-    light = light && filters == 1 && has_long_rows(b, s);
+    index_t taps = 1;
+    for (int k = 0; k < p.rank_of(p.stages[s]); ++k)
+      taps *= has(p.stages[s].reduced, k) ? b.stages[s].extents[k] : 1;
+    light = light && filters == 1 && taps <= most_light_taps && has_long_rows(b, s);
   }
   return light;
 }

@@ -13,30 +13,32 @@ template <class Value>
 struct paired_tiles {
   using T = typename Value::value_type;
 
-  /// Each term multiplies `Rows` vectors by `Width` vectors, in `width` columns from `column` on. The offsets
-  /// of `item` are still to be added to `a`, `b` and `to`.
+  /// Each term multiplies `Rows` vectors by `Width` vectors. At the edge, the last column stands in for those
+  /// that are missing.
   template <int Group, int Rows, int Width>
-  static EINLOOM_INLINE void paired_tile(const tile_block& work, const T* const (&a)[Rows],
-                                         const T* const (&b)[Width], T* const (&to)[Rows], index_t item,
-                                         index_t row, index_t column, index_t width) {
+  static EINLOOM_INLINE void paired_tile(const tile_block& work, index_t item, index_t row, index_t column) {
+    const index_t width = smaller<index_t>(work.counts[columns] - column, Width);
+    const T *a[Rows], *b[Width];
     Value sums[Rows][Width];
     repeat<Rows>([&](int r) EINLOOM_LAMBDA_INLINE {
+      a[r] = start<T>(work, left, item) + work.sides[left].along[rows][row + r];
       repeat<Width>([&](int c) EINLOOM_LAMBDA_INLINE { sums[r][c] = Value{}; });
     });
-    const index_t a_item = work.sides[left].along[items][item], b_item = work.sides[right].along[items][item];
+    repeat<Width>([&](int c) EINLOOM_LAMBDA_INLINE {
+      b[c] = start<T>(work, right, item) +
+             work.sides[right].along[columns][column + smaller<index_t>(c, width - 1)];
+    });
     const index_t count = work.counts[terms];
     // Each tile of a column fetches two of the next columns.
     const auto later = [&](index_t c) EINLOOM_LAMBDA_INLINE {
-      return reinterpret_cast<const T*>(work.sides[right].data) +
+      return start<T>(work, right, item) +
              work.sides[right].along[columns][smaller(column + Width + (2 * row / Rows + c) % Width,
                                                       work.counts[columns] - 1)];
     };
     const T *const first_later = later(0), *const second_later = later(1);
     const int ragged = Group == terms ? work.repeated[count - 1] : 0;
     const auto step = [&](index_t k, auto take) EINLOOM_LAMBDA_INLINE {
-      index_t at_a = a_item + work.sides[left].along[terms][k],
-              at_b = b_item + work.sides[right].along[terms][k];
-      asm("" : "+r"(at_a), "+r"(at_b));  // or the item's offsets are added to every pointer
+      const index_t at_a = work.sides[left].along[terms][k], at_b = work.sides[right].along[terms][k];
       if constexpr (Group == terms && Rows > 1) {
         fetch(reinterpret_cast<std::uintptr_t>(first_later + at_b));
         fetch(reinterpret_cast<std::uintptr_t>(second_later + at_b));
@@ -59,12 +61,15 @@ struct paired_tiles {
       }
     }
 
+    T* to[Rows];
+    repeat<Rows>([&](int r) EINLOOM_LAMBDA_INLINE {
+      to[r] = start<T>(work, result, item) + work.sides[result].along[rows][row + r];
+    });
     const index_t* const places = work.sides[result].along[columns] + column;
     const bool adds = work.adds;
-    const index_t to_item = work.sides[result].along[items][item];
     repeat<Width>([&](int c) EINLOOM_LAMBDA_INLINE {
       if (c >= width) return;
-      const index_t place = to_item + places[c];
+      const index_t place = places[c];
       repeat<Rows>([&](int r) EINLOOM_LAMBDA_INLINE {
         if constexpr (Group == terms) {
           const T sum = total(sums[r][c]);
@@ -78,8 +83,7 @@ struct paired_tiles {
     });
   }
 
-  /// The items are the innermost loop if the lanes lie along them, and otherwise the outermost. At the edge,
-  /// the last column stands in for those that are missing.
+  /// The items are the innermost loop if the lanes lie along them, and otherwise the outermost.
   template <int Group, int Rows, int Width>
   EINLOOM_NOINLINE static void by_pairs(const tile_block& work) {
     const index_t count = work.counts[items];
@@ -87,21 +91,8 @@ struct paired_tiles {
       if (Group == terms && work.fetches_items) fetch_later_item(work, outer, sizeof(T));
       for (index_t column = 0; column < work.counts[columns]; column += Width) {
         for (index_t row = 0; row < work.counts[rows]; row += Rows) {
-          const index_t width = smaller<index_t>(work.counts[columns] - column, Width);
-          const T *a[Rows], *b[Width];
-          T* to[Rows];
-          const auto line = [&](int side, int group, index_t k) EINLOOM_LAMBDA_INLINE {
-            return reinterpret_cast<T*>(work.sides[side].data) + work.sides[side].along[group][k];
-          };
-          repeat<Rows>([&](int r) EINLOOM_LAMBDA_INLINE {
-            a[r] = line(left, rows, row + r);
-            to[r] = line(result, rows, row + r);
-          });
-          repeat<Width>([&](int c) EINLOOM_LAMBDA_INLINE {
-            b[c] = line(right, columns, column + smaller<index_t>(c, width - 1));
-          });
           for (index_t inner = 0; inner < (Group == items ? count : 1); ++inner)
-            paired_tile<Group, Rows, Width>(work, a, b, to, outer + inner, row, column, width);
+            paired_tile<Group, Rows, Width>(work, outer + inner, row, column);
         }
       }
     }
