@@ -3,7 +3,7 @@
 #pragma once
 
 #include <einloom/graph/scopes.hpp>
-#include <einloom/plan/merging.hpp>
+#include <einloom/plan/storing.hpp>
 
 namespace einloom::detail {
 
@@ -15,10 +15,10 @@ struct checked_schedule : resolved_schedule {
                         &checked_schedule::refusals>;
 };
 
-class scheduler : merging {
+class scheduler : storing {
  public:
   constexpr scheduler(const graph& g, const list<request>& requests, const habits& usual)
-      : merging(g, requests, usual.lone_products), habits_(usual), demands_(g.nodes.size()) {
+      : storing(g, requests, usual), demands_(g.nodes.size()) {
     for (const id n : g.kept) demands_[n] = {true, true, false, reason::unused};
     for (const id n : g.results) demands_[n] = {true, true, false, reason::result};
   }
@@ -83,46 +83,6 @@ class scheduler : merging {
     }
   }
 
-  /// Whether a value may be computed under the loops of a nest, if either has a contraction.
-  constexpr bool takes_tiling(const node& value, id nest) const {
-    return (!value.contracts && !nests_[nest].contracts) || value.allows(technique::schedule_propagation);
-  }
-
-  /// Whether something in an inner scope reads `n`, and would do more than widen it.
-  constexpr bool is_worth_hoisting(id n, const need& needed) const {
-    const node& value = graph_.nodes[n];
-    if (value.uniform || must_inline(n) || needed.count == 0) return false;
-    if (needed.factor ? is_widened(graph_, n) : work_[n].cost <= habits_.recompute.broadcast) return false;
-    for (id u = table_.first[n]; u != none; u = table_.uses[u].next) {
-      if (graph_.nodes[stages_[table_.uses[u].stage].lead].within > value.within) return true;
-    }
-    return false;
-  }
-
-  static constexpr bool is_irregular(const node& n) {
-    return !n.uniform && (n.kind == node_kind::iota || n.kind == node_kind::gather || n.guard != one);
-  }
-
-  /// Whether inlining `n` would give a contraction an irregular read, or have it repeat work in each window.
-  constexpr bool cannot_be_packed(id n) {
-    const node& value = graph_.nodes[n];
-    for (id u = table_.first[n]; u != none && !value.uniform && !reduces(value); u = table_.uses[u].next) {
-      const open_stage& reader = stages_[table_.uses[u].stage];
-      if (!reader.contracts || graph_.nodes[reader.lead].arguments[0] == n) continue;
-      const dims at = pool_.tuples[table_.uses[u].index];
-      if (is_irregular(value)) return true;
-      if (value.kind == node_kind::reindex) {
-        if (!is_separable(pool_, pool_.substitute(graph_.tuples[value.index], at))) return true;
-        continue;
-      }
-      for (int k = 0; k < value.arity; ++k) {
-        if (is_irregular(graph_.nodes[value.arguments[k]])) return true;
-      }
-      if (window_components(pool_, at, reader.reduced) != 0) return true;
-    }
-    return false;
-  }
-
   /// Any tile might add to any element, so a scatter has a nest of its own, with no loops.
   constexpr void place_scatter(id n, const demand& asked) {
     const node& value = graph_.nodes[n];
@@ -161,49 +121,6 @@ class scheduler : merging {
            all.indexes || more.indexes};
   }
 
-  /// Whether `n` is padded, and a fold slides a window over it. Inlined, each term would test the guard.
-  constexpr bool is_padded_for_windows(id n) const {
-    const node& value = graph_.nodes[n];
-    if (!value.is(op::where) || graph_.nodes[value.arguments[1]].guard == one) return false;
-    for (id u = table_.first[n]; u != none; u = table_.uses[u].next) {
-      const open_stage& reader = stages_[table_.uses[u].stage];
-      if (reader.folds && window_components(pool_, pool_.tuples[table_.uses[u].index], reader.reduced) != 0)
-        return true;
-    }
-    return false;
-  }
-
-  /// Whether `n` finishes a reduction, and a nest of contractions would take it in another order. Inlined,
-  /// each of its operands would need that index worked out.
-  constexpr bool is_scrambled(id n, const need& needed) const {
-    return work_[n].heavy != 0 && needed.count != 0 && nests_[needed.nest].contracts &&
-           align(n, needed.nest, innermost).tangled != 0;
-  }
-
-  /// If it is stored by choice, this sets the reason in `asked`.
-  constexpr bool should_store(id n, const need& needed, demand& asked) const {
-    const node& value = graph_.nodes[n];
-    if (value.uniform || asked.load || reduces(value)) return true;
-    asked.why = keeps_to_itself(value) ? reason::scheduled
-                : needed.repeated      ? reason::repeated
-                                       : reason::shared;
-    if (asked.why == reason::scheduled) return true;
-    if (is_scrambled(n, needed) && !must_inline(n)) {
-      asked.why = reason::scrambled;
-      return true;
-    }
-    if (is_padded_for_windows(n) && !must_inline(n)) {
-      asked.why = reason::repeated;
-      return true;
-    }
-    if ((needed.count < 2 && !needed.repeated) || must_inline(n)) return false;
-    // If it were not stored whole, the convolution before it would be.
-    if (!needed.one_nest && value.innermost != none && work_[n].heavy != 0) return true;
-    return worth_storing(work_[n], needed, align(n, needed.nest, readers_level(n, needed.nest)),
-                         long_axes(graph_.shape_of(n)), habits_.recompute);
-  }
-
-  habits habits_;
   list<demand> demands_;
   id scope_ = none;
 };

@@ -73,7 +73,8 @@ inline std::string partition_text(const binding& b, bool on_gpu) {
           on_gpu ? "launch if it fits the device: " : "parallel region if it fits the cache: ", parts, "\n"});
   if (b.shared_bytes == b.kept_bytes) return text;
   return text_of({text, "arena: ", amount_text(b.shared_bytes - b.kept_bytes, "B"), ", for at most ",
-                  amount_text(peak_of_live_bytes(b), "B"), " of live values\n"});
+                  amount_text(peak_of_live_bytes(b), "B"), " of live values",
+                  on_gpu ? "" : "; each thread also has its tiles and what it packs", "\n"});
 }
 
 }  // namespace einloom::detail

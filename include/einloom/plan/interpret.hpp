@@ -5,6 +5,7 @@
 #include <cmath>
 
 #include <einloom/graph/interpret.hpp>
+#include <einloom/plan/interpreted_memory.hpp>
 #include <einloom/plan/repeat.hpp>
 
 namespace einloom::detail {
@@ -48,13 +49,7 @@ class plan_interpreter {
   checked_vector<dense_values> run() {
     run_checks(p_, values_);
     uniforms_ = interpret_prelude(p_, given_, values_);
-    memory_ = checked_vector<stored>::filled(p_.buffers.size());
-    for (id k = 0; k < p_.buffers.size(); ++k) {
-      const plan_buffer& own = p_.buffers[k];
-      if (own.kind == buffer_kind::input) memory_[k].values = given_.inputs[own.slot];
-      if (own.kind == buffer_kind::result || own.kind == buffer_kind::temporary)
-        allocate(k, values_.whole(own.shape));
-    }
+    memory_.start(given_);
     run_nests({0, p_.nests.size()}, none);
     checked_vector<dense_values> results;
     for (id k = 0; k < p_.buffers.size(); ++k) {
@@ -70,20 +65,8 @@ class plan_interpreter {
   index_t computed(id buffer) const { return memory_[buffer].computed; }
 
  private:
-  struct stored {
-    dense_values values;
-    checked_vector<index_t> written_by;  ///< for each element, a tile or `none`
-    index_t computed = 0;
-  };
-
   static void require(bool truth, const char* complaint) {
     if (!truth) throw error(complaint);
-  }
-
-  void allocate(id buffer, const box& region) {
-    stored& own = memory_[buffer];
-    own.values = dense_values(p_.buffers[buffer].type, p_.tuples[p_.buffers[buffer].shape].size, region);
-    own.written_by = checked_vector<index_t>::filled(own.values.items.count(), none);
   }
 
   list_range writes_of(const stage& s) const {
@@ -110,40 +93,12 @@ class plan_interpreter {
     for (id n = nests.first; n < nests.end();) {
       const id r = repeat_at(p_, n, within);
       if (r == none) run_nest(p_.nests[nest_ = n]);
-      for (index_t step = 0; r != none && step < values_[p_.repeats[r].count]; ++step) run_step(r, step);
+      for (index_t step = 0; r != none && step < values_[p_.repeats[r].count]; ++step) {
+        memory_.enter_step(r, step);
+        run_nests(p_.repeats[r].nests, r);
+        memory_.leave_step(r, step);
+      }
       n = r == none ? n + 1 : p_.repeats[r].nests.end();
-    }
-  }
-
-  /// Here a slice is a copy, which goes back to its whole if the step has written it.
-  void run_step(id r, index_t step) {
-    const list_range nests = p_.repeats[r].nests;
-    const auto transfer = [&](id k, bool back) {
-      stored &part = memory_[k], &whole = memory_[p_.buffers[k].whole];
-      for_each_in_slice(part.values, whole.values, p_.buffers[k].along, step,
-                        [&](index_t here, index_t there) {
-                          if (back) whole.written_by[there] = part.written_by[here];
-                          back ? whole.values.items[there] = part.values.items[here]
-                               : part.values.items[here] = whole.values.items[there];
-                          if (!back)
-                            part.written_by[here] = whole.written_by.empty() ? 0 : whole.written_by[there];
-                        });
-    };
-    for (id k = 0; k < p_.buffers.size(); ++k) {
-      const plan_buffer& own = p_.buffers[k];
-      const bool slices = own.kind == buffer_kind::slice && own.repeat == r;
-      const bool filled = own.kind == buffer_kind::temporary && p_.accesses[own.write].buffer != k;
-      const id writer =
-          own.kind != buffer_kind::temporary ? none : p_.nests[p_.stages[own.stage].nest].within;
-      if (slices || (writer != none && (filled ? p_.repeats[writer].parent : writer) == r))
-        allocate(k, values_.whole(own.shape));
-      if (slices && own.stage == none) transfer(k, false);
-    }
-    run_nests(nests, r);
-    for (id k = 0; k < p_.buffers.size(); ++k) {
-      const plan_buffer& own = p_.buffers[k];
-      if (own.repeat == r && own.twin > k) std::swap(memory_[k], memory_[own.twin]);
-      if (own.repeat == r && own.whole != none && own.stage != none) transfer(k, true);
     }
   }
 
@@ -204,7 +159,7 @@ class plan_interpreter {
     const index_t step = n.chunk_step != 0 ? n.chunk_step : open_step_;
     const interval all = unmasked_range(n, boxes);
     for (index_t low = all.low; low <= all.high; low += step) {
-      const checked_vector<stored> before = memory_;
+      const interpreted_memory before = memory_;
       for (id s = n.stages.first; s < n.stages.end(); ++s) {
         const stage& own = p_.stages[s];
         if (own.when == phase::before ? low != all.low : own.when == phase::after && low + step <= all.high)
@@ -225,7 +180,7 @@ class plan_interpreter {
   }
 
   /// Combines what write `a` has made of a chunk with what it held `before`.
-  void carry(const stage& s, id a, box kept, const checked_vector<stored>& before) {
+  void carry(const stage& s, id a, box kept, const interpreted_memory& before) {
     const access& write = p_.accesses[a];
     for (int k = 0; k < p_.rank_of(s); ++k) kept[k] = has(s.reduced, k) ? interval{0, 0} : kept[k];
     for_each_point(kept, p_.rank_of(s), [&](const index_t* point) {
@@ -307,9 +262,9 @@ class plan_interpreter {
     for (int d = 0; d < index.size; ++d)
       target[d] = kept.empty(rank) ? interval{0, -1} : values_.over(index[d], kept);
     const dense_values window = slides ? memory_[write.buffer].values : dense_values{};
-    if (p_.is_scratch(write)) allocate(write.buffer, target);
+    if (p_.is_scratch(write)) memory_.allocate(write.buffer, target);
 
-    stored& to = memory_[write.buffer];
+    interpreted_buffer& to = memory_[write.buffer];
     const auto for_each_element = [&](bool held, auto visit) {
       for_each_point(kept, rank, [&](const index_t* first) {
         index_t at[max_rank];
@@ -344,7 +299,7 @@ class plan_interpreter {
   void run_call(const stage& s) {
     checked_vector<dense_values> tensors;
     for (id a = s.accesses.first; a < writes_of(s).first; ++a) {
-      const stored& from = memory_[p_.accesses[a].buffer];
+      const interpreted_buffer& from = memory_[p_.accesses[a].buffer];
       for (const index_t tile : from.written_by) require(tile != none, "a read is of something unwritten");
       tensors.push_back(from.values);
     }
@@ -357,7 +312,7 @@ class plan_interpreter {
   }
 
   void run_scatter(const stage& s, id a, const box& region) {
-    stored& to = memory_[p_.accesses[a].buffer];
+    interpreted_buffer& to = memory_[p_.accesses[a].buffer];
     for_each_point(region, p_.rank_of(s), [&](const index_t* point) {
       index_t at[max_rank]{};
       find_element(s, p_.accesses[a], point, at);
@@ -407,7 +362,7 @@ class plan_interpreter {
     find_element(s, read, point, at);
     if (read.buffer == none) return convert_dynamic({.whole = at[0]}, dtype::i64, read.type);
     const plan_buffer& source = p_.buffers[read.buffer];
-    const stored& from = memory_[read.buffer];
+    const interpreted_buffer& from = memory_[read.buffer];
     const index_t position = from.values.position(at);
     if (source.kind != buffer_kind::input) {
       const bool settled = source.kind == buffer_kind::scratch || source.stage == none ||
@@ -424,7 +379,7 @@ class plan_interpreter {
   checked_vector<index_t> uniform_;
   index_values values_;
   checked_vector<any_scalar> uniforms_;
-  checked_vector<stored> memory_;
+  interpreted_memory memory_{p_, values_};
   id nest_ = 0;
   index_t tile_ = 0;
 };

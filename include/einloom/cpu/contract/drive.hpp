@@ -5,6 +5,7 @@
 #include <cstddef>
 #include <cstring>
 
+#include <einloom/cpu/caches.hpp>
 #include <einloom/cpu/contract/product.hpp>
 #include <einloom/cpu/drive_fold.hpp>
 
