@@ -61,8 +61,9 @@ struct itinerary_head {
   int shared_arguments = 0, shared_kept = 0, kept_slot_bytes = 0;
 };
 
-/// CUDA allows a kernel 32,764 bytes.
-inline constexpr int most_subprogram_bytes = 30720;
+/// CUDA allows a kernel 32,764 bytes, and before 12.1 only 4,096.
+inline constexpr int most_subprogram_bytes =
+    (CUDART_VERSION >= 12010 ? 32752 : 4096) - int{sizeof(itinerary_head) + 15} / 16 * 16;
 
 /// A shorter one is the start of a longer.
 template <int Bytes>
