@@ -58,6 +58,9 @@ CASE("a fold and the work on its result are one launch, or two if blocks share a
     auto results = el::eval(statistics(x));
     auto& [mean, variance, first, least] = results;
     const auto destinations = el::tie(mean, variance, first, least);
+    el::assign(destinations, statistics(x));
+    CHECK(matches(results, statistics(x)));
+    const without_subprograms apart;
     CHECK(launches_of([&] { el::assign(destinations, statistics(x)); }).are(launches * sweeps));
     CHECK(matches(results, statistics(x)));
   };

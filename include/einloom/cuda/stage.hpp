@@ -113,13 +113,46 @@ struct flat_stage {
   using access = typename nth_type<static_cast<int>(Slot), Accesses...>::type;
 };
 
+/// nvcc copies the whole plan for each constant expression that reads it, and keeps the copy. So what a
+/// stage's type needs is read in a few, and spelled from these.
+struct access_facts {
+  access used;
+  dims index;
+  id scratch = none;
+  axis_set axes = 0;
+  bool stepped = false, spelled = false;
+};
+
+template <id Accesses>
+struct stage_facts {
+  int rank, width, lanes, knowns;
+  access_facts accesses[static_cast<std::size_t>(Accesses) + 1]{};
+
+  constexpr stage_facts(const plan& p, const stage& s)
+      : rank(p.rank_of(s)), width(width_of(p, s)), lanes(lanes_for(p, s)), knowns(knowns_of(p, s).size()) {
+    for (id slot = 0; slot < Accesses; ++slot) {
+      const access& used = p.accesses[s.accesses.first + slot];
+      const dims& index = p.tuples[used.index];
+      accesses[slot] = {used,
+                        index,
+                        scratch_number(p, used),
+                        p.axes_of(index) | p.terms[used.guard].axes,
+                        is_stepped(p, used),
+                        is_spelled(p, used)};
+    }
+  }
+};
+
+template <class Program, ix Expression>
+inline constexpr ix_node term_of = Program::value.terms[Expression];
+
 template <class Program, id Stage>
 struct stage_source {
   static constexpr const auto& p = Program::value;
   static constexpr stage own = p.stages[Stage];
 
-  static constexpr id count_knowns() { return knowns_of(p, own).size(); }
-  static constexpr id known_count = count_knowns();
+  static constexpr stage_facts<own.accesses.count> facts{p, own};
+  static constexpr id known_count = facts.knowns;
   struct known_array {
     ix at[static_cast<std::size_t>(known_count) + 1]{};
   };
@@ -138,7 +171,7 @@ struct stage_source {
 
   template <ix Expression>
   static constexpr auto spell_index() {
-    constexpr ix_node term = p.terms[Expression];
+    constexpr ix_node term = term_of<Program, Expression>;
     if constexpr (term.kind == ix_kind::constant) {
       return number<term.value>{};
     } else if constexpr (term.axes == 0) {
@@ -147,33 +180,30 @@ struct stage_source {
       return coordinate<term.a>{};
     } else {
       return arithmetic<term.kind, decltype(spell_index<term.a>()), decltype(spell_index<term.b>()),
-                        p.terms[term.a].natural>{};
+                        term_of<Program, term.a>.natural>{};
     }
   }
 
-  template <id Access, int... L, int... D>
+  template <id Slot, int... L, int... D>
   static constexpr auto spell_access(std::integer_sequence<int, L...>, std::integer_sequence<int, D...>) {
-    constexpr access used = p.accesses[Access];
-    constexpr dims index = p.tuples[used.index];
-    return flat_access<used.type, used.buffer != none, scratch_number(p, used), is_stepped(p, used),
-                       p.axes_of(index) | p.terms[used.guard].axes, used.looked_up,
-                       flat_list<number<used.lookups[L]>...>, decltype(spell_index<used.guard>()),
-                       flat_list<decltype(spell_index<index.at[D]>())...>>{};
+    constexpr access_facts each = facts.accesses[Slot];
+    return flat_access<each.used.type, each.used.buffer != none, each.scratch, each.stepped, each.axes,
+                       each.used.looked_up, flat_list<number<each.used.lookups[L]>...>,
+                       decltype(spell_index<each.used.guard>()),
+                       flat_list<decltype(spell_index<each.index.at[D]>())...>>{};
   }
 
-  template <id Access>
+  template <id Slot>
   static constexpr auto access_at() {
-    constexpr access used = p.accesses[Access];
-    constexpr int spelled = is_spelled(p, used) ? p.tuples[used.index].size : 0;
-    return spell_access<Access>(std::make_integer_sequence<int, __builtin_popcount(used.looked_up)>{},
-                                std::make_integer_sequence<int, spelled>{});
+    constexpr access_facts each = facts.accesses[Slot];
+    return spell_access<Slot>(std::make_integer_sequence<int, __builtin_popcount(each.used.looked_up)>{},
+                              std::make_integer_sequence < int, each.spelled ? each.index.size : 0 > {});
   }
 
   template <id... K>
   static constexpr auto spell(std::integer_sequence<id, K...>) {
-    return flat_stage<code_of<Program, Stage>, p.rank_of(own), own.reduced, own.read_count, width_of(p, own),
-                      lanes_for(p, own), known_count, own.uniforms.count,
-                      decltype(access_at<own.accesses.first + K>())...>{};
+    return flat_stage<code_of<Program, Stage>, facts.rank, own.reduced, own.read_count, facts.width,
+                      facts.lanes, known_count, own.uniforms.count, decltype(access_at<K>())...>{};
   }
 };
 
