@@ -42,9 +42,9 @@ struct nest_launcher {
 struct launcher_table {
   const stage_launcher* stages;
   const nest_launcher* nests;
-  const ix* const* knowns;              ///< for each stage, its `knowns_of`
-  const bool* on_host;                  ///< for each input, whether it is a `fixed`, which has to be sent
-  const subprogram_table* subprograms;  ///< null unless some nests may share a launch
+  const ix* const* knowns;  ///< for each stage, its `knowns_of`
+  const bool* on_host;      ///< for each input, whether it is a `fixed`, which has to be sent
+  const subprogram_table* subprograms = nullptr;  ///< null unless some nests may share a launch
 };
 
 inline constexpr index_t arena_alignment = 256;
