@@ -61,10 +61,14 @@ struct prepared_model {
   std::string figures;
 };
 
-std::string as_json(const el::detail::plan_figures& f) {
-  return nlohmann::json{{"kernels", f.kernels},         {"runs", f.kernel_runs},
-                        {"temporaries", f.temporaries}, {"moved", f.cost.read + f.cost.written},
-                        {"arena", f.arena_bytes},       {"live", f.live_bytes}}
+std::string as_json(const el::detail::plan_figures& f, std::size_t workspace_bytes) {
+  return nlohmann::json{{"kernels", f.kernels},
+                        {"runs", f.kernel_runs},
+                        {"temporaries", f.temporaries},
+                        {"moved", f.cost.read + f.cost.written},
+                        {"arena", f.arena_bytes},
+                        {"live", f.live_bytes},
+                        {"workspace", static_cast<el::index_t>(workspace_bytes) - f.kept_bytes}}
       .dump();
 }
 
@@ -72,9 +76,10 @@ template <int Level = BENCH_ABLATION ? 0 : top_level>
 prepared_model prepare(const request& r, auto results, auto model, const auto&... operands) {
   if (r.level == Level) {
     const auto e = model.template with<level<Level>>()(operands...);
-    auto ready = el::prepare(results, e, el::cpu{.threads = r.threads});
+    const el::cpu options{.threads = r.threads};
+    auto ready = el::prepare(results, e, options);
     return {[shared = std::make_shared<decltype(ready)>(std::move(ready))] { shared->run(); },
-            as_json(el::detail::measure(e))};
+            as_json(el::detail::measure(e), el::workspace_bytes(results, e, options))};
   }
   if constexpr (Level < top_level) {
     return prepare<Level + 1>(r, results, model, operands...);

@@ -37,10 +37,10 @@ def run(build: Build, settings: Settings) -> report.Section:
                     figures[name] = levels[name].figures()
         for name, found in figures.items():
             cells[name] += [str(found[key]) for key in ("kernels", "runs", "temporaries")]
-            cells[name] += [megabytes(found[key]) for key in ("moved", "arena", "live")]
+            cells[name] += [megabytes(found[key]) for key in ("moved", "arena", "live", "workspace")]
         lines += cells.values()
 
     header = ["model", "transformations", *map(thread_count, settings.threads)]
-    header += ["kernels", "their runs", "temporaries", "moved", "arena", "live"]
+    header += ["kernels", "their runs", "temporaries", "moved", "arena", "live", "workspace"]
     table = report.table(header, lines, text_columns=2)
     return report.Section(f"{report.conditions(build.compiler)}\n\n{table}", failures)
