@@ -92,9 +92,11 @@ inline index_t traffic_of(const binding& b, id n) {
         if (run.bound.nests[n].in_chunks()) run.sweeps[s].bytes += table.carried_bytes(run.bound, s);
         if (table.stages[s].tile_bytes != nullptr)
           run.sweeps[s].bytes += table.stages[s].tile_bytes(run.bound, s, table.stages[s]);
+        run.sweeps[s].passing_bytes = 0;
         if (table.stages[s].product != nullptr)
           table.stages[s].plan_product(run.bound, s, *table.stages[s].product, run.sweeps[s], memory);
         areas += run.sweeps[s].bytes;
+        run.nests[n].passing_bytes = larger(run.nests[n].passing_bytes, run.sweeps[s].passing_bytes);
         continue;
       }
       for (id a = p.stages[s].accesses.first + p.stages[s].read_count; a < p.stages[s].accesses.end(); ++a) {
@@ -103,10 +105,12 @@ inline index_t traffic_of(const binding& b, id n) {
       }
     }
     if (run.bound.nests[n].tile_count > 1) table.share_staging(run, n);
-    run.thread_bytes =
-        larger(run.thread_bytes, worker::header_bytes(p) + run.bound.nests[n].scratch_bytes + areas);
+    run.thread_bytes = larger(run.thread_bytes, worker::header_bytes(p) + run.nests[n].passing_bytes + areas);
+    const int owners = run.bound.nests[n].tile_count > 1 ? run.nests[n].threads : 1;
+    run.tile_bytes = larger(run.tile_bytes, saturating_multiply(owners, run.bound.nests[n].scratch_bytes));
   }
-  if (run.thread_bytes > index_max / 4 / run.threads) throw std::bad_alloc();
+  if (run.thread_bytes > index_max / 4 / run.threads || run.tile_bytes > index_max / 4)
+    throw std::bad_alloc();
   return run;
 }
 

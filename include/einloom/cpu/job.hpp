@@ -31,6 +31,7 @@ struct job {
   const buffer_base* bases;
   operand_cursor* cursors;
   std::byte* areas;
+  std::byte* passing;  ///< memory that the thread's next stage may overwrite
   block work;
   box region;
   index_t extents[max_dimensions];

@@ -60,8 +60,9 @@ struct sweep {
   index_t carried;        ///< the offset of what it keeps from chunk to chunk
   index_t state_pitch, state_bytes;
   int fold_count;
-  index_t work;   ///< the cost of the largest box
-  index_t bytes;  ///< of all its areas
+  index_t work;           ///< the cost of the largest box
+  index_t passing_bytes;  ///< what it needs only while it runs, and so shares with the other stages
+  index_t bytes;          ///< of all its areas
   operand_route* routes;
   const contracting::strategy* product;  ///< for a stage that has the kernels of one
 

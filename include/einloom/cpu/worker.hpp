@@ -14,10 +14,11 @@ struct nest_schedule {
   int threads;
   bool far;
   bool backward = false;  ///< it changes with every run
+  index_t passing_bytes = 0;
 };
 
-/// The memory is the shared buffers, and then for each thread a `worker`'s arrays, the nest's scratch and
-/// the stages' staging areas.
+/// The memory is the shared buffers; then for each thread a `worker`'s arrays, the passing memory and the
+/// stages' own areas; and then the nest's scratch, for each thread if there are tiles to share.
 struct execution {
   binding bound;
   const kernel_table* table;
@@ -30,6 +31,7 @@ struct execution {
   index_t thread_bytes;
   std::byte* memory;
   crew* resident = nullptr;  ///< the threads of the subprogram that is running
+  index_t tile_bytes = 0;    ///< of all threads' scratch
 
   static constexpr index_t bytes_for(const plan& p) {
     index_t products = 0;
@@ -40,7 +42,7 @@ struct execution {
            carver::bytes_for<bool>(p.code.size() + p.accesses.size());
   }
   std::size_t scratch_bytes() const {
-    return static_cast<std::size_t>(bound.shared_bytes + threads * thread_bytes);
+    return static_cast<std::size_t>(bound.shared_bytes + threads * thread_bytes + tile_bytes);
   }
   void share(int most, team_task task, void* context) const {
     resident != nullptr ? table->run_crew(*resident, most, task, context)
@@ -82,8 +84,11 @@ class worker {
     bases = memory.take<buffer_base>(p_.buffers.size());
     auto* const cursors = memory.take<operand_cursor>(p_.accesses.size());
     auto* const operands = memory.take<lane_operand>(3 * p_.accesses.size());
-    std::byte* const scratch = memory.memory + header_bytes(p_);
-    std::byte* areas = scratch + run.bound.nests[n].scratch_bytes;
+    const bound_nest& bound = run.bound.nests[n];
+    std::byte* const scratch =
+        run.memory_of(run.threads) + (bound.tile_count > 1 ? thread : 0) * bound.scratch_bytes;
+    std::byte* const passing = memory.memory + header_bytes(p_);
+    std::byte* areas = passing + run.nests[n].passing_bytes;
     for (id s = p_.nests[n].stages.first; s < p_.nests[n].stages.end(); ++s) {
       const stage& own = p_.stages[s];
       for (id a = own.accesses.first; a < own.accesses.end(); ++a) {
@@ -104,6 +109,7 @@ class worker {
       j.bases = bases;
       j.cursors = cursors + own.accesses.first;
       j.areas = areas;
+      j.passing = passing;
       j.ignored = none;
       j.work = {0,     0, operands + 3 * own.accesses.first, run.uniforms + own.uniforms.first, nullptr, 0, 0,
                 false, {}};
@@ -111,7 +117,7 @@ class worker {
       j.fetched_for = j.areas_in_use = false;
       j.backward = run.nests[n].backward;
       forget_staging(s);
-      if (!run.bound.nests[n].ragged) areas += run.sweeps[s].bytes;
+      if (!bound.ragged) areas += run.sweeps[s].bytes;
     }
   }
 

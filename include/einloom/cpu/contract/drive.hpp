@@ -115,7 +115,7 @@ inline void share_terms(job& j, team& helpers) {
   while (divide_up(total, length) > index_t{sums_per_thread} * helpers.threads) length *= 2;
   const index_t count = divide_up(total, length);
   const auto buffer = [&](index_t thread, index_t k) {
-    return j.areas + thread * helpers.thread_bytes + how.offset + k * how.buffer_bytes;
+    return j.passing + thread * helpers.thread_bytes + k * how.buffer_bytes;
   };
   const auto sum = [&](index_t k) {
     return buffer(k / sums_per_thread, how.buffers - 1 - k % sums_per_thread);

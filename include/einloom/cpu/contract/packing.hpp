@@ -5,6 +5,7 @@
 #include <cstddef>
 #include <cstring>
 #include <new>
+#include <utility>
 
 #include <einloom/cpu/contract/arrange.hpp>
 #include <einloom/cpu/contract/offsets.hpp>
@@ -38,6 +39,7 @@ class block_store {
       place = entries_[k].place;
       if (std::memcmp(&entries_[k].name, &wanted, sizeof wanted) == 0) return true;
     }
+    if (bytes > bytes_) __builtin_trap();  // The planner has left no room.
     if (count_ == room_ || used_ + bytes > bytes_) clear();
     place = memory_ + used_;
     entries_[count_++] = {wanted, place};
@@ -60,9 +62,10 @@ class factor {
  public:
   operand* reads;
 
-  /// `take(bytes)` gives memory.
+  /// `take(bytes)` gives memory that lasts.
   template <class Take>
-  void start(const job& j, const strategy& how, const product_kernels& kernels, int side, Take take) {
+  void start(const job& j, const strategy& how, const product_kernels& kernels, int side, Take take,
+             std::byte* passing) {
     const auto take_offsets = [&](index_t count) { return reinterpret_cast<index_t*>(take(count * 8)); };
     how_ = &how;
     element_ = kernels.element;
@@ -78,22 +81,26 @@ class factor {
       const plan& p = *j.bound->program;
       used_ |= (new (reads + k) operand(j, how, kernel_->reads[k], side, take_offsets))->walk.used;
       from_scratch_ = from_scratch_ || p.is_scratch(p.accesses[j.own->accesses.first + kernel_->reads[k]]);
-      raw_[k] = kernel_->work == nullptr ? nullptr : take((how.slab + 64) * reads[k].size);
+      raw_[k] = std::exchange(passing, passing + raw_bytes(how, *kernel_));
       lane_from_[k] = take_offsets(how.lane_room());
     }
     for (int g = 0; g < group_count; ++g) layout_[g] = {take_offsets(how.room(g))};
     lane_to_ = take_offsets(how.lane_room());
     vector_places_ = take_offsets(how.lane_room());
-    store_.start(take(how.store_bytes[side]), how.store_bytes[side], how.keeps[side]);
+    store_.start(how.outlives[side] ? take(how.store_bytes[side]) : passing, how.store_bytes[side],
+                 how.keeps[side]);
   }
 
   /// What `start` takes, with every part rounded up to a cache line.
   static index_t bytes_for(const strategy& how, const factor_kernel& kernel, int side) {
     index_t offsets = how.lane_room() + 8;
     for (int g = 0; g < group_count; ++g) offsets += how.room(g) + 8;
-    const index_t raw = kernel.work == nullptr ? 0 : (how.slab + 68) * 16;
-    return (kernel.read_count + 2) * (offsets * 8 + index_t{sizeof(operand)}) + kernel.read_count * raw +
-           how.store_bytes[side] + cache_line;
+    return (kernel.read_count + 2) * (offsets * 8 + index_t{sizeof(operand)}) +
+           (how.outlives[side] ? how.store_bytes[side] : 0) + cache_line;
+  }
+
+  static index_t passing_bytes_for(const strategy& how, const factor_kernel& kernel, int side) {
+    return kernel.read_count * raw_bytes(how, kernel) + (how.outlives[side] ? 0 : how.store_bytes[side]);
   }
 
   /// As `operand::aim`. What was packed from scratch, or for other items, is dropped.
@@ -158,6 +165,11 @@ class factor {
   }
 
  private:
+  /// For a slab of one read, of any type, before the factor's work is done on it.
+  static index_t raw_bytes(const strategy& how, const factor_kernel& kernel) {
+    return kernel.work == nullptr ? 0 : round_up((how.slab + 64) * 16, cache_line);
+  }
+
   /// A packed block is dense. Along the terms it is [item][line][term]. Along another group it is in panels:
   /// [item][panel][term][column], or [panel][line][term][item]. Returns its size in elements.
   index_t lay_out(const stretch* block, const vector_list& vectors) {

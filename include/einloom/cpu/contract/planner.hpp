@@ -233,6 +233,16 @@ class planner : survey {
            elements_of(side) / counts_[items] * element_.size <= most_stored;
   }
 
+  /// Only broken vectors make a side that is in place be packed after all. Panels have none if nothing cuts
+  /// their axis but blocks and threads, which do so between vectors.
+  bool is_never_packed(const strategy& how, int side) const {
+    if (!how.in_place[side] || how.lane_group == group_absent_from(side)) return how.in_place[side];
+    if (side != right || how.panels.width == 0 || (how.in_runs[left] | how.in_runs[right]) != 0) return false;
+    const int axis = how.groups[columns].axes[0];
+    return bound_.largest[axis] == bound_.extents[axis] && has(bound_.pinned, axis) &&
+           (how.panels.width | counts_[columns] | how.block[columns]) % lanes_ == 0;
+  }
+
   void size_memory(strategy& how) const {
     const index_t size = element_.size;
     const auto extent = [&](int g) { return g == how.lane_group ? how.block[g] + lanes_ : how.block[g]; };
@@ -253,7 +263,9 @@ class planner : survey {
       how.keeps[side] = keeps_blocks(how, side);
       const index_t kept_bytes =
           how.keeps[side] ? smaller(whole_size(how, side), most_stored / 2 / size) * 2 * size : 0;
-      how.store_bytes[side] = round_up(larger(block_bytes, kept_bytes), cache_line);
+      how.store_bytes[side] =
+          is_never_packed(how, side) ? 0 : round_up(larger(block_bytes, kept_bytes), cache_line);
+      how.outlives[side] = how.keeps[side] && visits(how, side) > 1;
       const index_t unit = how.lane_group == items   ? lanes_ * how.block[lines] * how.block[terms]
                            : how.lane_group == lines ? element_.panel() * how.block[terms]
                                                      : packed(terms);
@@ -266,7 +278,7 @@ class planner : survey {
   index_t cache_;  ///< the elements that half of the second-level cache holds
 };
 
-/// Adds the product's memory to the areas of its sweep.
+/// Adds the product's memory to its sweep.
 [[gnu::cold]] inline void plan_product(const binding& b, id s, const product_kernels& kernels, sweep& walk,
                                        carver& memory) {
   strategy& how = *memory.take<strategy>(1);
@@ -275,6 +287,7 @@ class planner : survey {
   if (how.lane_group == none) return;
   how.offset = round_up(walk.bytes, cache_line);
   walk.bytes = how.offset + product::bytes_for(how, kernels);
+  walk.passing_bytes = product::passing_bytes_for(how, kernels);
 }
 
 }  // namespace einloom::detail::contracting

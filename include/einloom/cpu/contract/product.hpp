@@ -14,7 +14,8 @@ struct piece {
   stretch along[group_count];
 };
 
-/// It lives in the stage's areas, after the buffers for staged results, from one box to the next.
+/// It lives in the stage's areas from one box to the next. The passing memory starts with its buffers for
+/// staged results.
 class product {
  public:
   index_t counts[group_count];  ///< of the box
@@ -22,19 +23,27 @@ class product {
   static index_t bytes_for(const strategy& how, const product_kernels& kernels) {
     index_t offsets = 5 * (how.lane_room() + 8);
     for (int g = 0; g < group_count; ++g) offsets += 2 * (how.room(g) + 8);
-    return round_up(how.buffers * how.buffer_bytes + index_t{sizeof(product)} + cache_line + offsets * 8 +
+    return round_up(index_t{sizeof(product)} + cache_line + offsets * 8 +
                         factor::bytes_for(how, kernels.factors[how.factors[left]], left) +
                         factor::bytes_for(how, kernels.factors[how.factors[right]], right),
                     cache_line);
   }
 
+  static index_t passing_bytes_for(const strategy& how, const product_kernels& kernels) {
+    return how.buffers * how.buffer_bytes +
+           factor::passing_bytes_for(how, kernels.factors[how.factors[left]], left) +
+           factor::passing_bytes_for(how, kernels.factors[how.factors[right]], right);
+  }
+
   static product& of(job& j) {
     const strategy& how = *j.walk->product;
-    std::byte* const place = j.areas + how.offset + how.buffers * how.buffer_bytes;
+    std::byte* const place = j.areas + how.offset;
     const bool fresh = !std::exchange(j.areas_in_use, true);
     if (!std::exchange(*j.has_tables, true)) return *new (place) product(j, how, place);
     product& own = *std::launder(reinterpret_cast<product*>(place));
-    for (int side = 0; fresh && side < 2; ++side) own.sides_[side].forget_blocks();
+    for (int side : {left, right}) {
+      if (fresh || !how.outlives[side]) own.sides_[side].forget_blocks();
+    }
     return own;
   }
 
@@ -127,10 +136,7 @@ class product {
 
  private:
   EINLOOM_NOINLINE product(const job& j, const strategy& how, std::byte* place)
-      : how_(how),
-        kernels_(*j.kernels->product),
-        element_(*kernels_.element),
-        buffers_(j.areas + how.offset) {
+      : how_(how), kernels_(*j.kernels->product), element_(*kernels_.element), buffers_(j.passing) {
     const auto take = [&](index_t bytes) {
       return std::exchange(place, place + round_up(bytes, cache_line));
     };
@@ -141,7 +147,11 @@ class product {
     vectors_.starts = take_offsets(how.lane_room());
     for (index_t*& offsets : vectors_.offsets) offsets = take_offsets(how.lane_room());
     vectors_.repeated = reinterpret_cast<std::int8_t*>(take(how.lane_room()));
-    for (int side : {left, right}) sides_[side].start(j, how, kernels_, side, take);
+    std::byte* passing = buffers_ + how.buffers * how.buffer_bytes;
+    for (int side : {left, right}) {
+      sides_[side].start(j, how, kernels_, side, take, passing);
+      passing += factor::passing_bytes_for(how, kernels_.factors[how.factors[side]], side);
+    }
     for (interval& along : region_.along) along = {-1, -2};
   }
 

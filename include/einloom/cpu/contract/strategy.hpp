@@ -36,6 +36,7 @@ struct strategy {
   index_t part;                ///< longer sums are cut into parts of this many terms, which add up pairwise
   bool in_place[2];            ///< a side is read where it lies, unless its vectors turn out to be broken
   bool keeps[2];               ///< a side's packed blocks are used again
+  bool outlives[2];            ///< even by later tiles, so they cannot be in the passing memory
   bool items_inside;           ///< the loop over items is the innermost, and so reuses the other tables
   bool columns_outside;        ///< a block is taken panel by panel, and each fetches the next
   bool sweeps;                 ///< it uses the kernel `in_sweeps`
