@@ -76,6 +76,21 @@ CASE("stacked weights may change their alignment from step to step") {
   }
 }
 
+CASE("a fold whose slices change their alignment stays within its workspace") {
+  constexpr auto add_columns = el::fuse([](auto start, auto xs) {
+    return el::scan(
+        [](auto total, auto x) {
+          auto next = total + el::sum(x, el::axis<1>);
+          return el::tuple(next, next);
+        },
+        start, xs);
+  });
+  const auto memory = random_tensor<float>(2, {2, 1000 * 64 + 1});
+  const auto xs = el::cuda::borrow(memory.data(), {2, 1, 1000, 64}, {1000 * 64 + 1, 0, 64, 1});
+  const without_subprograms plain;
+  checked_launches(add_columns(random_tensor<float>(1, {1, 64}), xs));
+}
+
 CASE("a step that is a pipeline of stencils runs in tiles") {
   constexpr auto diffuse = el::fuse([](auto start, auto sources) {
     const auto blur = [](auto inside) {

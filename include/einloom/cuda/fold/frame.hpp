@@ -171,13 +171,14 @@ class frame_survey {
   }
 
   /// Whether adjacent lanes along the first of `axes` are aligned vectors, in most of what is contiguous
-  /// there.
+  /// there. The answer is the same in every step of a scan, as binding has sized the workspace by it.
   bool takes_vectors(const arrangement& axes, const arrangement& others, int lanes) const {
     index_t votes = 0;
     frame_.for_each_access([&](const frame_access& each) {
       if (axes.count == 0 || !is_large(each) || each.form.steps[axes.axes[0]] != 1) return;
       const index_t unit = smaller<index_t>(lanes, 16 / each.size());
-      bool aligned = axes.extents[0] >= lanes && each.starts_aligned(unit * each.size());
+      bool aligned = axes.extents[0] >= lanes && each.starts_aligned(unit * each.size()) &&
+                     frame_.run().keeps_alignment(each.own->buffer);
       for (int k = 1; k < axes.count; ++k) aligned = aligned && each.form.steps[axes.axes[k]] % unit == 0;
       for (int k = 0; k < others.count; ++k) aligned = aligned && each.form.steps[others.axes[k]] % unit == 0;
       votes += (aligned ? 1 : -2) * each.size() * (moves_along(each, frame_.links().rows) ? 16 : 1);
