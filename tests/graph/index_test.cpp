@@ -166,8 +166,9 @@ TEST_CASE("an incline holds throughout the patch that it claims") {
   for_each_seed(10000, [&](std::uint64_t seed) {
     CAPTURE(seed);
     const sample s(seed);
+    const index_values values = s.values();
     CHECK(s.throughout(s.domain, [&](const index_t* start) {
-      patch piece(s.values(), start, 1, 0, s.extents[1] - start[1], s.extents[0] - start[0]);
+      patch piece(values, start, 1, 0, s.extents[1] - start[1], s.extents[0] - start[0]);
       const incline found = piece.follow(s.root);
       cut_short += piece.length > 1 && piece.lines > 1 && piece.lines < s.extents[0] - start[0] ? 1 : 0;
       const box claimed{{{0, piece.lines - 1}, {0, piece.length - 1}, {0, 0}}};
