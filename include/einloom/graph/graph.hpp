@@ -35,6 +35,7 @@ enum class technique : std::uint8_t {
   hoisting,
   weight_folding,
   relaxed_arithmetic,
+  recomputation,
 };
 using technique_set = unsigned;
 constexpr technique_set only(technique t) { return 1U << static_cast<int>(t); }

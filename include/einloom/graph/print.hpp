@@ -195,6 +195,7 @@ constexpr const char* name_of(technique t) {
     case technique::hoisting: return "hoisting";
     case technique::weight_folding: return "weight_folding";
     case technique::relaxed_arithmetic: return "relaxed_arithmetic";
+    case technique::recomputation: return "recomputation";
   }
   return "";
 }

@@ -38,6 +38,8 @@ struct default_fusion_traits {
   static constexpr bool weight_folding = true;
   /// Allows rewrites that may change NaN, infinity, the sign of zero, or rounding by more than an FMA does.
   static constexpr bool relaxed_arithmetic = false;
+  /// A derivative computes the function's inner values again from its arguments, and does not keep them.
+  static constexpr bool recomputation = false;
 };
 
 /// Specialise this to change how the functions with a tag are compiled.
@@ -124,7 +126,8 @@ constexpr technique_set techniques_of() {
                            Traits::memory_planning,
                            Traits::hoisting,
                            Traits::weight_folding,
-                           Traits::relaxed_arithmetic};
+                           Traits::relaxed_arithmetic,
+                           Traits::recomputation};
   technique_set set = 0, bit = 1;
   for (const bool allowed : in_order) {
     set |= allowed ? bit : 0;
