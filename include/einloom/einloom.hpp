@@ -9,6 +9,7 @@
 // Included from here, and not through ops/, its errors have short traces.
 #include <einloom/cpu/backend.hpp>
 #include <einloom/ops/assign.hpp>
+#include <einloom/ops/calibrate.hpp>
 #include <einloom/ops/compute.hpp>
 #include <einloom/ops/contraction.hpp>
 #include <einloom/ops/einsum.hpp>
@@ -23,6 +24,7 @@
 #include <einloom/ops/operators.hpp>
 #include <einloom/ops/pack.hpp>
 #include <einloom/ops/prepare.hpp>
+#include <einloom/ops/quantize.hpp>
 #include <einloom/ops/reduce.hpp>
 #include <einloom/ops/scan.hpp>
 #include <einloom/ops/scatter.hpp>

@@ -34,6 +34,7 @@ enum class technique : std::uint8_t {
   memory_planning,
   hoisting,
   weight_folding,
+  integer_products,
   relaxed_arithmetic,
   recomputation,
 };

@@ -194,6 +194,7 @@ constexpr const char* name_of(technique t) {
     case technique::memory_planning: return "memory_planning";
     case technique::hoisting: return "hoisting";
     case technique::weight_folding: return "weight_folding";
+    case technique::integer_products: return "integer_products";
     case technique::relaxed_arithmetic: return "relaxed_arithmetic";
     case technique::recomputation: return "recomputation";
   }

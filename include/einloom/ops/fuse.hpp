@@ -36,6 +36,7 @@ struct default_fusion_traits {
   static constexpr bool memory_planning = true;
   static constexpr bool hoisting = true;
   static constexpr bool weight_folding = true;
+  static constexpr bool integer_products = true;
   /// Allows rewrites that may change NaN, infinity, the sign of zero, or rounding by more than an FMA does.
   static constexpr bool relaxed_arithmetic = false;
   /// A derivative computes the function's inner values again from its arguments, and does not keep them.
@@ -126,6 +127,7 @@ constexpr technique_set techniques_of() {
                            Traits::memory_planning,
                            Traits::hoisting,
                            Traits::weight_folding,
+                           Traits::integer_products,
                            Traits::relaxed_arithmetic,
                            Traits::recomputation};
   technique_set set = 0, bit = 1;

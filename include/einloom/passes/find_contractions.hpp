@@ -3,6 +3,7 @@
 #pragma once
 
 #include <einloom/graph/contraction_facts.hpp>
+#include <einloom/graph/narrow_factors.hpp>
 #include <einloom/passes/dead_code.hpp>
 #include <einloom/passes/unroll.hpp>
 
@@ -159,8 +160,10 @@ class contraction_finder : public rewriter {
              source.nodes[f.node].guard == one)
         f = {source.nodes[f.node].arguments[0], substitute(tuples[source.nodes[f.node].index], f.index)};
       const node& from = source.nodes[f.node];
-      const bool plain = uses_[f.node] == 1 && (from.kind == node_kind::input || from.is_barrier()) &&
-                         is_separable(*this, f.index);
+      const bool plain =
+          uses_[f.node] == 1 &&
+          (from.kind == node_kind::input || from.is_barrier() || is_dequantised(source, f.node)) &&
+          is_separable(*this, f.index);
       if (!plain && (free & ~axes) == 0) return false;
     }
     return reuses;

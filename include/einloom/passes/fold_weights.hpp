@@ -3,6 +3,7 @@
 #pragma once
 
 #include <einloom/graph/contraction_facts.hpp>
+#include <einloom/graph/narrow_factors.hpp>
 #include <einloom/passes/dead_code.hpp>
 #include <einloom/passes/lifter.hpp>
 
@@ -37,11 +38,12 @@ class weight_folder : public lifter {
            kind_of(n.type) == kind::real && n.allows(technique::weight_folding) && n.request == none;
   }
 
-  /// The steady factor, or `none`. Weights of 16 bits are left so, as scaled ones would need 32.
+  /// The steady factor, or `none`. Weights of 8 or 16 bits are left so, as scaled ones would need 32.
   constexpr id weights_of(id sum) {
     if (variation_of(sum).steady || !nodes[sum].allows(technique::hoisting)) return none;
     for (int side = 0; side < 2; ++side) {
       const id factor = nodes[nodes[sum].arguments[0]].arguments[side];
+      if (narrow_factor_of(*this, factor).values != none) continue;
       if (variation_of(factor).steady && !is_widened(*this, behind_views(*this, factor))) return factor;
     }
     return none;

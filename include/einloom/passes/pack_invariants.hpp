@@ -3,6 +3,7 @@
 #pragma once
 
 #include <einloom/graph/contraction_facts.hpp>
+#include <einloom/graph/narrow_factors.hpp>
 #include <einloom/graph/panels.hpp>
 #include <einloom/passes/dead_code.hpp>
 #include <einloom/passes/lifter.hpp>
@@ -26,9 +27,13 @@ class invariant_packer : public lifter {
       for (int side = 0; side < 2 && reader_[old] != none; ++side) {
         const node& sum = source.nodes[reader_[old]];
         allowed = sum.allowed;
-        if (!is_worth_packing(n.arguments[side], n.arguments[1 - side], sum.axes)) continue;
+        // Of a narrow factor, only the bytes are packed.
+        const narrow_factor narrow = narrow_factor_of(*this, n.arguments[side]);
+        const id factor = narrow.values != none ? narrow.values : n.arguments[side];
+        if (!is_worth_packing(factor, n.arguments[1 - side], sum.axes)) continue;
+        const id made = credit(technique::layout, packed(factor, n.arguments[1 - side], sum.axes));
         n.arguments[side] =
-            credit(technique::layout, packed(n.arguments[side], n.arguments[1 - side], sum.axes));
+            narrow.values != none ? widened_factor(*this, {made, narrow.zero_point}, n.type) : made;
         break;
       }
       replace(old, nodes.push(n));

@@ -6,9 +6,11 @@
 #include <einloom/passes/constant_carries.hpp>
 #include <einloom/passes/copy_results.hpp>
 #include <einloom/passes/dead_code.hpp>
+#include <einloom/passes/expand_zero_points.hpp>
 #include <einloom/passes/find_contractions.hpp>
 #include <einloom/passes/fold_weights.hpp>
 #include <einloom/passes/layout.hpp>
+#include <einloom/passes/narrow_products.hpp>
 #include <einloom/passes/online_softmax.hpp>
 #include <einloom/passes/own_results.hpp>
 #include <einloom/passes/own_starts.hpp>
@@ -57,6 +59,8 @@ inline constexpr pass pipeline[] = {
     {"sink", sink, moves_elements},
     {"simplify", simplify, moves_elements},
     {"remove dead code", remove_dead_code, has_unused_nodes},
+    {"narrow products", narrow_products, may_have_narrow_product},
+    {"expand zero points", expand_zero_points, has_plain_byte_product},
     {"fold weights", fold_weights, has_scoped_contraction},
     {"pack invariants", pack_invariants, has_scoped_contraction},
     {"online softmax", take_softmax_online, may_take_softmax_online},

@@ -27,23 +27,25 @@ struct pin_step {
   }
 };
 
-/// A GPU's products and libraries take their factors as they are, so nothing is packed for them.
+/// A GPU's products and libraries take their factors as they are: not packed, and with no zero points.
 template <class Trace>
 struct unpacked_step {
   static constexpr id room = frozen<Trace>.room(), inputs = Trace::inputs;
   static constexpr graph make() {
     graph own = frozen<Trace>;
     own.nodes.reserve(own.nodes.size());
-    for (node& n : own.nodes) n.allowed &= ~only(technique::layout);
+    const technique_set refused = has_scopes(own) ? only(technique::layout) : 0;
+    for (node& n : own.nodes) n.allowed = (n.allowed & ~refused) | plain_bytes;
     return own;
   }
 };
 
 template <class Trace, class Processor>
-using laid_out_step =
-    std::conditional_t<Processor::value.on_gpu() && has_scopes(frozen<Trace>), unpacked_step<Trace>, Trace>;
+using laid_out_step = std::conditional_t<Processor::value.on_gpu() &&
+                                             (has_scopes(frozen<Trace>) || has_zero_points(frozen<Trace>)),
+                                         unpacked_step<Trace>, Trace>;
 
-/// A graph with no scheduled call and no scopes has one plan for all processors.
+/// A graph with no scheduled call, scope or zero point has one plan for all processors.
 template <class Trace, class Processor>
 using directed_step = std::conditional_t<frozen<Trace>.calls.empty(), laid_out_step<Trace, Processor>,
                                          pin_step<laid_out_step<Trace, Processor>, Processor>>;

@@ -2,6 +2,7 @@
 // tile at a time in their nest, or stored whole: as its request says, or else by the default heuristics.
 #pragma once
 
+#include <einloom/graph/narrow_factors.hpp>
 #include <einloom/graph/scopes.hpp>
 #include <einloom/plan/storing.hpp>
 
@@ -51,6 +52,9 @@ class scheduler : storing {
 
     if (value.kind == node_kind::scatter) return place_scatter(n, asked);
 
+    if (value.contracts) keep_factors_narrow(value);
+    if (asked.widens && !asked.load && value.request == none) return expand_uses(n);
+
     const need needed = summarise(n);
     const bool apart = needed.count != 0 && (needed.nest < fence_ || !takes_tiling(value, needed.nest));
     if (value.packs || (!is_view && !asked.load && is_worth_hoisting(n, needed)))
@@ -69,7 +73,7 @@ class scheduler : storing {
         asked.apart = asked.apart || apart;
         store_around_products(n, needed, asked);
       } else {
-        for (id u = table_.first[n]; u != none; u = table_.uses[u].next) table_.expand(u);
+        expand_uses(n);
         if (value.kind == node_kind::reindex && asked.load) ask(value.arguments[0], asked);
       }
     }
@@ -80,6 +84,37 @@ class scheduler : storing {
       if (value.kind == node_kind::gather)
         ask(value.arguments[k], {true, k == 0, k == 0, reason::indexed, true});
       if (!fusable) ask(work.arguments[k], {true, false, true, reason::unfused});
+    }
+  }
+
+  constexpr void expand_uses(id n) {
+    for (id u = table_.first[n]; u != none; u = table_.uses[u].next) table_.expand(u);
+  }
+
+  /// The kernels for 8-bit factors widen them, and take all else from memory, unless they pad as they read.
+  constexpr void keep_factors_narrow(const node& sum) {
+    const id* const factors = graph_.nodes[sum.arguments[0]].arguments;
+    const narrow_factor sides[] = {narrow_factor_of(graph_, factors[0]),
+                                   narrow_factor_of(graph_, factors[1])};
+    if (!sum.allows(technique::integer_products) || (sides[0].values == none && sides[1].values == none))
+      return;
+    const auto load = [&](id n) {
+      const node& from = graph_.nodes[behind_views(graph_, n)];
+      if (!from.uniform && !(habits_.lone_products && from.is(op::where)))
+        ask(n, {true, false, false, reason::factor});
+    };
+    for (int k = 0; k < 2; ++k) {
+      if (sides[k].values == none) {
+        if (!habits_.lone_products) load(factors[k]);
+        continue;
+      }
+      for (id n = factors[k]; n != sides[k].values; n = graph_.nodes[n].arguments[0])
+        demands_[n].widens = true;
+      load(sides[k].values);
+      if (const id n = sides[k].zero_point; n != none) {
+        demands_[n].widens = graph_.nodes[n].is(op::cast);
+        load(demands_[n].widens ? graph_.nodes[n].arguments[0] : n);
+      }
     }
   }
 

@@ -15,6 +15,7 @@ struct demand {
   bool apart = false;  ///< from an earlier nest
   reason why = reason::result;
   bool indexes = false;  ///< a gather reads it, so not even the stage that stores it may use a register
+  bool widens = false;   ///< it only widens the bytes of a factor, and is not worth storing
 };
 
 /// A stage's *level* is how many of its nest's ranked axes are around it. This one is inside every loop.
