@@ -25,9 +25,11 @@
 #include <einloom/ops/pack.hpp>
 #include <einloom/ops/prepare.hpp>
 #include <einloom/ops/quantize.hpp>
+#include <einloom/ops/random.hpp>
 #include <einloom/ops/reduce.hpp>
 #include <einloom/ops/scan.hpp>
 #include <einloom/ops/scatter.hpp>
 #include <einloom/ops/shape.hpp>
 #include <einloom/ops/transfer.hpp>
+#include <einloom/ops/tree_map.hpp>
 #include <einloom/ops/with_extents.hpp>

@@ -14,7 +14,7 @@ enum class op : std::uint8_t {
   add, subtract, multiply, divide, floor_divide, remainder, fmod, pow, negative, abs, sign,
   maximum, minimum, fmax, fmin, copysign, hypot, atan2,
   equal, not_equal, less, less_equal,
-  bitwise_and, bitwise_or, bitwise_xor, invert, left_shift, right_shift,
+  bitwise_and, bitwise_or, bitwise_xor, invert, left_shift, right_shift, threefry,
   floor, ceil, trunc, rint, isnan, isinf, isfinite, signbit,
   sqrt, cbrt, exp, exp2, expm1, log, log2, log10, log1p,
   sin, cos, tan, asin, acos, atan, sinh, cosh, tanh, asinh, acosh, atanh, erf, erfc,
@@ -23,8 +23,8 @@ enum class op : std::uint8_t {
 // clang-format on
 inline constexpr int op_count = static_cast<int>(op::cis) + 1;
 
-/// Sets of kinds, one bit for each.
-enum kinds : std::uint8_t { booleans = 1, integers = 2, reals = 4, complexes = 8 };
+/// Sets of kinds, one bit for each. `unsigned_longs` is `uint64` alone.
+enum kinds : std::uint8_t { booleans = 1, integers = 2, reals = 4, complexes = 8, unsigned_longs = 16 };
 inline constexpr std::uint8_t whole_kinds = booleans | integers, ordered_numbers = integers | reals,
                               inexact_kinds = reals | complexes, numbers = integers | inexact_kinds,
                               all_kinds = booleans | numbers;
@@ -77,6 +77,7 @@ inline constexpr op_row op_table[op_count] = {
     {"invert", 1, whole_kinds, yields::same, 1},
     {"left_shift", 2, integers, yields::same, 2},
     {"right_shift", 2, integers, yields::same, 2},
+    {"threefry", 2, unsigned_longs, yields::same, 100},  // random bits, from a key and a counter
     {"floor", 1, reals, yields::same, 1},
     {"ceil", 1, reals, yields::same, 1},
     {"trunc", 1, reals, yields::same, 1},
@@ -117,7 +118,8 @@ inline constexpr op_row op_table[op_count] = {
 constexpr const op_row& row_of(op operation) { return op_table[static_cast<int>(operation)]; }
 
 constexpr bool accepts(op operation, dtype type) {
-  return (row_of(operation).accepts >> static_cast<int>(kind_of(type)) & 1) != 0;
+  const int own = 1 << static_cast<int>(kind_of(type)) | (type == dtype::u64 ? unsigned_longs : 0);
+  return (row_of(operation).accepts & own) != 0;
 }
 
 constexpr dtype result_dtype(op operation, dtype operands) {

@@ -4,6 +4,7 @@
 #include <type_traits>
 
 #include <einloom/graph/op.hpp>
+#include <einloom/graph/scalar_threefry.hpp>
 
 namespace einloom::detail::scalar {
 
@@ -105,6 +106,8 @@ EINLOOM_HD EINLOOM_INLINE constexpr T integer_form(T a, T b) {
     return static_cast<T>(x | y);
   } else if constexpr (Op == op::bitwise_xor) {
     return static_cast<T>(x ^ y);
+  } else if constexpr (Op == op::threefry) {
+    return threefry_form(a, b);
   } else if constexpr (Op == op::left_shift) {
     return y < 8 * sizeof(T) ? static_cast<T>(x << y) : T{0};
   } else {

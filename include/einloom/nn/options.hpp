@@ -1,4 +1,4 @@
-// The integers in the options of `nn`, and how they reach a graph.
+// The numbers in the options of `nn`, and how they reach a graph.
 #pragma once
 
 #include <array>
@@ -50,6 +50,21 @@ constexpr auto as_argument(const integer_option (&options)[Count],
     }
   }
   (std::make_index_sequence<Count>{});
+}
+
+/// In a fused function a bad option is a compile error, which shows the complaint.
+constexpr void require_option(bool holds, const char* complaint) {
+  if (!holds) throw error(complaint);
+}
+
+/// Whether an option is known to be 0 while tracing, so that the work for it can be left out.
+template <class X>
+constexpr bool is_literal_zero([[maybe_unused]] const X& x) {
+  if constexpr (element<X>) {
+    return x == X{};
+  } else {
+    return false;
+  }
 }
 
 /// `_` stands for an operand that is left out.

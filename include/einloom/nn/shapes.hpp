@@ -56,6 +56,19 @@ struct layer_checks {
   }
 };
 
+/// `x`, which must have the shape of `model`, with those very extents. `model` may also be a shape.
+template <class X, class Model>
+constexpr auto shaped_like(const layer_checks& checks, const X& x, const Model& model,
+                           const char* complaint) {
+  builder& b = checks.b;
+  const dims own = b.shape_of(tensor_node(b, x)), wanted = checks.shown(model);
+  if (own == wanted) return traced_like<X>(&b, node_of(b, x).node);
+  ix same = one;
+  for (int k = 0; k < own.size; ++k) same = b.multiply(same, b.equal(own[k], wanted[k]));
+  checks.hold(same, complaint, x, model);
+  return traced_like<X>(&b, b.reindex(x.node, wanted, b.identity(wanted)));
+}
+
 /// `Count` values of `from`, starting at `first`, as indices.
 template <std::size_t Count, class From>
 constexpr auto part_of(const From& from, [[maybe_unused]] std::size_t first = 0) {

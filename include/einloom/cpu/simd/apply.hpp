@@ -6,6 +6,7 @@
 #include <einloom/cpu/simd/convert.hpp>
 #include <einloom/cpu/simd/pack.hpp>
 #include <einloom/cpu/simd/register_forms.hpp>
+#include <einloom/cpu/simd/threefry.hpp>
 #include <einloom/graph/scalar_forms.hpp>
 
 namespace einloom::detail {
@@ -93,6 +94,8 @@ EINLOOM_INLINE auto apply(pack<T, Lanes, Target> a, Rest... rest) {
     return result{simd::boolean_form<Op>(a.data, rest.data...)};
   } else if constexpr (simd::is_division(Op)) {
     return simd::divide_integers<Op>(a, rest...);
+  } else if constexpr (Op == op::threefry) {
+    return result{simd::threefry_form(a.data, rest.data...)};
   } else if constexpr (Op == op::cis) {
     const auto both = simd::cis_form(a.data);
     return result{{both.cosine}, {both.sine}};
