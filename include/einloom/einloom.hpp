@@ -12,6 +12,7 @@
 #include <einloom/ops/calibrate.hpp>
 #include <einloom/ops/compute.hpp>
 #include <einloom/ops/contraction.hpp>
+#include <einloom/ops/custom_derivatives.hpp>
 #include <einloom/ops/einsum.hpp>
 #include <einloom/ops/extend.hpp>
 #include <einloom/ops/freeze.hpp>

@@ -3,11 +3,12 @@
 
 #include <einloom/core/promotion.hpp>
 #include <einloom/graph/constant.hpp>
+#include <einloom/graph/derivative_notes.hpp>
 #include <einloom/graph/graph.hpp>
 
 namespace einloom::detail {
 
-struct builder : graph {
+struct builder : graph, derivative_notes {
   technique_set allowed = default_techniques;  ///< given to every new node
   dims scope;                                  ///< the extents of the open `compute` and `sum_over` axes
   const void* scope_keys[max_rank]{};          ///< which axis each of those is
@@ -86,6 +87,11 @@ struct builder : graph {
                    .shape = nodes[x].shape,
                    .arity = 1,
                    .arguments = {x}});
+  }
+
+  /// The same, but it is still a scalar if `x` is.
+  constexpr id alias_of(id x) {
+    return map({.type = nodes[x].type, .arity = 1, .arguments = {x}, .operation = op::cast}, "");
   }
 
   constexpr id cast(id x, dtype type) {

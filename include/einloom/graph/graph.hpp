@@ -36,7 +36,7 @@ enum class technique : std::uint8_t {
   weight_folding,
   integer_products,
   relaxed_arithmetic,
-  recomputation,
+  recomputation,  ///< it repeats a node for a derivative, and so must not be merged with that
 };
 using technique_set = unsigned;
 constexpr technique_set only(technique t) { return 1U << static_cast<int>(t); }
@@ -75,6 +75,9 @@ inline constexpr id set_up = -2;
 struct scan_loop {
   ix count = zero;
   id parent = none;
+  bool reversed = false;  ///< its steps take their slices, and fill their stacks, from the end
+
+  constexpr index_t position(index_t step, index_t steps) const { return reversed ? steps - 1 - step : step; }
 };
 
 /// The arguments of a scatter. The terms have the shape of that gather, and the lookup broadcasts to it.
@@ -161,7 +164,9 @@ enum class fault : std::uint8_t {
   other_extents,
   step_too_wide,
   bound_not_affine,
-  escaped_step
+  escaped_step,
+  underived_call,
+  underived_function
 };
 
 struct schedule_source;

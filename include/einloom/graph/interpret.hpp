@@ -221,7 +221,9 @@ class graph_interpreter {
     const auto take_argument = [&](dense_values& own, const node& n) { own = computed_[n.arguments[0]]; };
     for_each(node_kind::carry, take_argument);
     for_each(node_kind::stacked, [&](dense_values& own, const node& n) { own = blank(n); });
-    for (index_t step = 0; step < values_[graph_.scans[scan].count]; ++step) {
+    const index_t steps = values_[graph_.scans[scan].count];
+    for (index_t taken = 0; taken < steps; ++taken) {
+      const index_t step = graph_.scans[scan].position(taken, steps);
       run_scope(scan, step);
       for_each(node_kind::stacked, [&](dense_values& whole, const node& n) {
         const dense_values& part = computed_[n.arguments[0]];

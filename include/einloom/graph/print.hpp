@@ -238,7 +238,9 @@ inline std::string action_text(const graph& g, const node& n, index_printer& ind
     case node_kind::opaque: return g.opaques[n.slot].row->name;
     case node_kind::outcome: return text_of({"result<", n.slot, ">"});
     case node_kind::carry: return text_of({"carry<scan ", n.slot, ">"});
-    case node_kind::slice: return text_of({"slice<scan ", n.slot, ", axis ", axes, ">"});
+    case node_kind::slice:
+      return text_of(
+          {"slice<scan ", n.slot, g.scans[n.slot].reversed ? " backward, axis " : ", axis ", axes, ">"});
     case node_kind::feedback: return text_of({"feedback<scan ", n.slot, ">"});
     case node_kind::last: return text_of({"last<scan ", n.slot, ">"});
     case node_kind::stacked: return text_of({"stacked<scan ", n.slot, ">"});

@@ -10,6 +10,16 @@
 
 namespace einloom::detail {
 
+/// A lambda that starts with [&] has no default constructor, even if it captures nothing.
+template <class Function>
+constexpr Function stateless_function() {
+  if constexpr (std::is_default_constructible_v<Function>) {
+    return Function{};
+  } else {
+    return __builtin_bit_cast(Function, char{});
+  }
+}
+
 /// A handle on the scalar node `n`, whose type is `Type`.
 template <dtype Type>
 constexpr auto scalar_handle(builder& b, id n) {
@@ -154,6 +164,12 @@ constexpr bool traced_cleanly() {
                   "of such; mask other terms with el::where");
     static_assert(first != fault::escaped_step,
                   "einloom: a step of scan cannot change what it captures; return that in the carry or in y");
+    static_assert(first != fault::underived_call,
+                  "einloom: an opaque kernel has no derivative; give it one with el::custom_vjp, or use "
+                  "el::stop_gradient");
+    static_assert(first != fault::underived_function,
+                  "einloom: a function made by el::elementwise has no derivative; give it one with "
+                  "el::custom_jvp, or use el::stop_gradient");
     static_assert(first != fault::no_such_axis, "einloom: extent(i) needs an axis from -rank to rank - 1");
   }
   return frozen<Trace>.faults.empty();

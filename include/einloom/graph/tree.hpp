@@ -90,6 +90,18 @@ EINLOOM_HD constexpr decltype(auto) unpack(Group& x, F&& f) {
   }
 }
 
+template <class X>
+concept pair_like = group<X> && group_traits<X>::size == 2;
+
+struct list_types {
+  template <class... Children>
+  constexpr types<Children...> operator()(const Children&...) const {
+    return {};
+  }
+};
+template <class Group>
+using children_of = decltype(unpack(std::declval<Group&>(), list_types{}));
+
 /// Calls `f` on every leaf of `x`, in order.
 template <class Tree, class F>
 constexpr void for_each_leaf(Tree& x, F&& f) {

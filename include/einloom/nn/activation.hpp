@@ -9,14 +9,17 @@ namespace detail {
 struct relu_body {
   template <class X>
   constexpr auto operator()(X x) const {
-    return einloom::maximum(x, false);
+    const auto y = einloom::maximum(x, false);
+    return with_slope(y, x, [&] { return false < y; });
   }
 };
 
 struct sigmoid_body {
   template <class X>
   constexpr auto operator()(X x) const {
-    return narrowed<X>(1 / (1 + einloom::exp(-widened(x))));
+    const auto wide = widened(x);
+    const auto y = 1 / (1 + einloom::exp(-wide));
+    return narrowed<X>(with_slope(y, wide, [&] { return y * (1 - y); }));
   }
 };
 
@@ -24,7 +27,10 @@ struct silu_body {
   template <class X>
   constexpr auto operator()(X x) const {
     const auto wide = widened(x);
-    return narrowed<X>(wide / (1 + einloom::exp(-wide)));
+    return narrowed<X>(with_slope(wide / (1 + einloom::exp(-wide)), wide, [&] {
+      const auto gate = sigmoid_body{}(wide);
+      return gate * (1 + wide * (1 - gate));
+    }));
   }
 };
 

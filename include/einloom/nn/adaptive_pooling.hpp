@@ -45,7 +45,7 @@ struct adaptive_window {
       for (std::size_t k = 0; k != Axes; ++k) at[first + k] = at[first + k] * block[k] + tap[k];
       return element_at(x, at);
     });
-    return fold_unevenly<How, 0>(blocks, fill);
+    return fold_unevenly<How, 0>(noted(blocks, note_kind::first_extreme), fill);
   }
 
  private:
@@ -64,7 +64,7 @@ struct adaptive_window {
         at[along] = einloom::minimum(at[along] * length / n + tap[0], length - 1);
         return einloom::where(inside, element_at(x, at), fill);
       });
-      return fold_unevenly<How, K + 1>(folded, fill);
+      return fold_unevenly<How, K + 1>(noted(folded, note_kind::first_extreme), fill);
     }
   }
 };

@@ -135,7 +135,8 @@ struct attention_body {
       scores = up_to_diagonal(scores, {q.owner, index_of(checks.b, settings.causal)});
 
     // A row with no key left has a peak of -infinity and a total of 0, and gives zeros.
-    const auto peak = reduce_as<reducer::max, only(int{decltype(scores)::rank} - 1), true>(scores);
+    const auto peak = noted(reduce_as<reducer::max, only(int{decltype(scores)::rank} - 1), true>(scores),
+                            note_kind::constant);
     const auto e = einloom::exp(scores - einloom::maximum(peak, std::numeric_limits<real>::lowest()));
     const auto total = einloom::sum(e, axis<-1>, keepdims);
     return narrowed<Q, K, V>(einloom::matmul(e, values) * (1 / einloom::where(total == 0, 1, total)));

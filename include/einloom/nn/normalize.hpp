@@ -15,7 +15,7 @@ namespace detail {
 template <class X, class Axes>
 constexpr auto below_peak(const X& x, Axes) {
   static_assert(is_axis_list<Axes>, "einloom: write the axis as el::axis<k>");
-  return x - reduce_as<reducer::max, axes_in<X::rank, Axes>, true>(x);
+  return x - noted(reduce_as<reducer::max, axes_in<X::rank, Axes>, true>(x), note_kind::constant);
 }
 
 struct softmax_body {

@@ -92,14 +92,15 @@ struct pooling_window : sliding_window<Axes> {
     if constexpr (K == Axes) {
       return x;
     } else {
-      constexpr std::size_t along = X::rank - Axes + K;
+      // A derivative goes to the first of equal maxima. With the last axis first, that is the first by rows.
+      const std::size_t k = x.owner->open_derivatives != 0 ? Axes - 1 - K : K, along = X::rank - Axes + k;
       auto shape = x.shape();
-      shape[along] = count[K];
-      return fold_from<How, K + 1>(
-          reduce_over<How>(shape, std::array{this->kernel[K]}, [&](auto at, auto tap) {
-            at[along] = this->tap(K, at[along], tap[0]);
-            return element_at(x, at);
-          }));
+      shape[along] = count[k];
+      const auto folded = reduce_over<How>(shape, std::array{this->kernel[k]}, [&](auto at, auto tap) {
+        at[along] = this->tap(k, at[along], tap[0]);
+        return element_at(x, at);
+      });
+      return fold_from<How, K + 1>(noted(folded, note_kind::first_extreme));
     }
   }
 };

@@ -6,6 +6,7 @@
 
 #include <einloom/cpu/options.hpp>
 #include <einloom/graph/indexing.hpp>
+#include <einloom/graph/ruled_call.hpp>
 #include <einloom/plan/named_values.hpp>
 
 namespace einloom {
@@ -54,6 +55,14 @@ template <>
 struct fusion_traits<unfused> : default_fusion_traits {
   static constexpr bool form_fma = false, vertical_fusion = false, sibling_fusion = false,
                         subprograms = false;
+};
+
+/// The tag for a function whose inner values a derivative computes again.
+struct recomputed {};
+
+template <>
+struct fusion_traits<recomputed> : default_fusion_traits {
+  static constexpr bool recomputation = true;
 };
 
 /// Specialise this to give the functions with a tag a schedule on `Target`, with one of two members:
@@ -129,7 +138,7 @@ constexpr technique_set techniques_of() {
                            Traits::weight_folding,
                            Traits::integer_products,
                            Traits::relaxed_arithmetic,
-                           Traits::recomputation};
+                           false};
   technique_set set = 0, bit = 1;
   for (const bool allowed : in_order) {
     set |= allowed ? bit : 0;
@@ -154,10 +163,15 @@ struct tagged_function {
       builder& b = builder_of(operands...);
       const technique_set outer = b.allowed;
       [[maybe_unused]] const id first_name = b.names.size();
-      b.allowed = techniques_of<fusion_traits<Tag>>();
-
+      b.allowed = techniques_of<fusion_traits<Tag>>() | (outer & only(technique::recomputation));
       const technique_set in_schedule = std::exchange(b.scheduled, schedules_of<Tag>);
-      const auto results = as_handles(b, Body{}(operands...));
+      const auto results = [&] {
+        if constexpr (fusion_traits<Tag>::recomputation) {
+          return recomputed_call<Body>(b, operands...);
+        } else {
+          return as_handles(b, Body{}(operands...));
+        }
+      }();
       b.scheduled = in_schedule;
       b.allowed = outer;
       if constexpr (schedules_of<Tag> != 0)
@@ -215,8 +229,7 @@ struct name_function {
     builder& b = builder_of(x);
     id n = node_of(b, x).node;
     // A node has one name, so a second goes to a copy, which costs nothing.
-    if (b.nodes[n].name != none && !b.nodes[n].uniform)
-      n = b.map({.type = b.nodes[n].type, .arity = 1, .arguments = {n}, .operation = op::cast}, "");
+    if (b.nodes[n].name != none && !b.nodes[n].uniform) n = b.alias_of(n);
     b.nodes[n].name = b.names.push(Name.text);
     return traced<typename X::value_type, X::rank, X::weak>(&b, n);
   }

@@ -3,6 +3,7 @@
 
 #include <cstddef>
 
+#include <einloom/graph/ruled_call.hpp>
 #include <einloom/ops/axes.hpp>
 #include <einloom/ops/operators.hpp>
 
@@ -65,7 +66,7 @@ constexpr auto find_position(const X& x) {
 
 template <axis_set Axes, bool Keep, class X>
 constexpr auto log_sum_exp(const X& x) {
-  const auto peak = reduce_as<reducer::max, Axes, true>(einloom::real(x));
+  const auto peak = noted(reduce_as<reducer::max, Axes, true>(einloom::real(x)), note_kind::constant);
   const auto shift = einloom::where(einloom::isfinite(peak), peak, 0);
   const auto total = einloom::log(reduce_as<reducer::sum, Axes, true>(einloom::exp(x - shift))) + shift;
   builder& b = builder_of(x);

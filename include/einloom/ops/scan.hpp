@@ -1,7 +1,6 @@
 // `scan`, a recurrence over the first axis.
 #pragma once
 
-#include <bit>
 #include <cstddef>
 #include <cstdint>
 #include <type_traits>
@@ -13,15 +12,6 @@
 
 namespace einloom {
 namespace detail {
-
-struct list_types {
-  template <class... Children>
-  constexpr types<Children...> operator()(const Children&...) const {
-    return {};
-  }
-};
-template <class Group>
-using children_of = decltype(unpack(std::declval<Group&>(), list_types{}));
 
 template <class Leaf>
 constexpr id converted(builder& b, const Leaf& leaf, dtype type) {
@@ -125,9 +115,6 @@ constexpr bool has_weak(types<Leaves...>) {
   return (Leaves::weak || ...);
 }
 
-template <class X>
-concept pair_like = group<X> && group_traits<X>::size == 2;
-
 enum class scan_fault : std::uint8_t { nothing, no_axis, no_pair, other_parts, other_rank, higher_kind };
 
 template <class... Given, class... Before, class... After>
@@ -223,12 +210,7 @@ template <class Step>
 struct scan_function {
   template <class Initial, class Sequences>
   constexpr auto operator()(const Initial& initial, const Sequences& xs) const {
-    // A lambda that starts with [&] has no default constructor, even if it captures nothing.
-    if constexpr (std::is_default_constructible_v<Step>) {
-      return trace_scan(Step{}, initial, xs);
-    } else {
-      return trace_scan(std::bit_cast<Step>(char{}), initial, xs);
-    }
+    return trace_scan(stateless_function<Step>(), initial, xs);
   }
 };
 

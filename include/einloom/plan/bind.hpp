@@ -19,7 +19,8 @@ inline void bind_slice(binding& b, id k) {
   const tensor_data& whole = b.buffers[own.whole].place;
   bound_buffer& bound = b.buffers[k];
   bound.place.data = nullptr;
-  for (int d = 0; d < b.rank_of(k); ++d) bound.place.strides[d] = whole.strides[d < own.along ? d : d + 1];
+  for (int d = 0; d < smaller(b.rank_of(k), max_rank - 1); ++d)
+    bound.place.strides[d] = whole.strides[d < own.along ? d : d + 1];
   const bool empty = element_count(bound.place.shape, b.rank_of(k)) == 0;
   bound.advance = empty ? 0 : whole.strides[own.along] * size_of(own.type);
 }

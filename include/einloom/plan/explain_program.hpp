@@ -59,7 +59,8 @@ inline std::string partition_text(const binding& b, bool on_gpu) {
                   amount_text(b.kept_bytes, "B"), "\n"});
   for (id r = 0; r < p.repeats.size(); ++r) {
     if (p.repeats[r].nests.count != 0)
-      append(text, {"scan ", r, ": ", b.values[p.repeats[r].count], " steps of ",
+      append(text, {"scan ", r, ": ", b.values[p.repeats[r].count],
+                    p.repeats[r].reversed ? " backward steps of " : " steps of ",
                     kernels_text(p.repeats[r].nests), "\n"});
   }
   if (p.nests.size() == 1) return text;

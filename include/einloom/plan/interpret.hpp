@@ -94,9 +94,10 @@ class plan_interpreter {
       const id r = repeat_at(p_, n, within);
       if (r == none) run_nest(p_.nests[nest_ = n]);
       for (index_t step = 0; r != none && step < values_[p_.repeats[r].count]; ++step) {
-        memory_.enter_step(r, step);
+        const index_t position = p_.repeats[r].position(step, values_[p_.repeats[r].count]);
+        memory_.enter_step(r, position);
         run_nests(p_.repeats[r].nests, r);
-        memory_.leave_step(r, step);
+        memory_.leave_step(r, position);
       }
       n = r == none ? n + 1 : p_.repeats[r].nests.end();
     }

@@ -23,9 +23,12 @@ inline index_t runs_of(const binding& b, id n) {
 }
 
 inline void enter_step(const binding& b, id r, index_t step) {
+  const repeat& loop = b.program->repeats[r];
+  const index_t position = loop.position(step, b.values[loop.count]);
   for (id k = 0; k < b.program->buffers.size(); ++k) {
     const plan_buffer& own = b.program->buffers[k];
-    if (own.kind == buffer_kind::slice && own.repeat == r) b.buffers[k].offset = step * b.buffers[k].advance;
+    if (own.kind == buffer_kind::slice && own.repeat == r)
+      b.buffers[k].offset = position * b.buffers[k].advance;
   }
 }
 

@@ -1,0 +1,318 @@
+// The transpose of a read: for each element of the operand, the sum of what belongs to the points that read
+// it. Where the index map has an inverse, that is one more read and a sum, and fuses like any other. Where it
+// has none, it is a scatter.
+#pragma once
+
+#include <einloom/graph/workload.hpp>
+#include <einloom/passes/derive/inverse_index.hpp>
+
+namespace einloom::detail {
+
+constexpr id zero_of(builder& b, dtype type) { return b.constant(type, {}); }
+constexpr id zeros_of(builder& b, dtype type, const dims& shape) { return b.expand(zero_of(b, type), shape); }
+
+/// `x` under extents that are equal to its own at run time.
+constexpr id relabelled(builder& b, id x, const dims& shape) {
+  return b.shape_of(x) == shape ? x : b.reindex(x, shape, b.identity(shape));
+}
+
+constexpr ix flat_index(builder& b, const dims& index, const dims& shape) {
+  ix flat = zero;
+  for (int d = 0; d < index.size; ++d) flat = b.add(b.multiply(flat, shape[d]), index[d]);
+  return flat;
+}
+
+/// The index of a node in a domain.
+struct placed_node {
+  id node = 0;
+  dims index;
+};
+
+/// `x`, which broadcasts to `domain`, behind the views that only repeat or reorder.
+constexpr placed_node behind_repeats(builder& b, id x, const dims& domain) {
+  placed_node at{x, b.broadcast_index(b.identity(domain), domain, b.shape_of(x))};
+  for (;;) {
+    const node& view = b.nodes[at.node];
+    if (view.kind != node_kind::reindex || view.guard != one || view.name != none) return at;
+    const dims index = b.tuples[view.index];
+    for (int d = 0; d < index.size; ++d) {
+      if (index[d] != zero && b.plain_axis(index[d]) == none) return at;
+    }
+    at = {view.arguments[0], b.substitute(index, at.index)};
+  }
+}
+
+/// It has an extent of 1 along the axes of `shape` that it does not vary with, and is 0 where `guard` is.
+constexpr id read_of(builder& b, const placed_node& x, const dims& shape, ix guard = one) {
+  if (guard == one && b.nodes[x.node].uniform) return x.node;
+  const dims own = shape_along(shape, b.axes_of(x.index) | b.terms[guard].axes);
+  if (guard == one && own == b.shape_of(x.node) && x.index == b.identity(own)) return x.node;
+  const id read = b.reindex(x.node, own, x.index, guard);
+  return guard == one ? read : masked(b, read, guard, zero_of(b, b.nodes[x.node].type));
+}
+
+/// `x` without the axes along which it only repeats, so that work on it is done once.
+constexpr id narrowest(builder& b, id x) {
+  if (b.nodes[x].kind != node_kind::reindex) return x;
+  const dims shape = b.shape_of(x);
+  const placed_node at = behind_repeats(b, x, shape);
+  return (long_axes(shape) & ~b.axes_of(at.index)) == 0 && !b.nodes[at.node].uniform ? x
+                                                                                     : read_of(b, at, shape);
+}
+
+class index_sums {
+ public:
+  constexpr index_sums(builder& b, extent_facts& facts) : b_(b), facts_(facts) {}
+
+  /// The terms are `x`, times `y` unless that is `none`; both broadcast to the domain.
+  constexpr id sum(id x, id y, reading read) {
+    read.guard = beyond_range(read, read.guard);
+    for (int d = 0; d < read.index.size; ++d) {
+      if (const ix inner = unfolded(read, d); inner != read.index[d]) {
+        const index_bounds reach = facts_.bounds_of(inner, read.domain);
+        if (reach.known) return sum_across_edge(x, y, read, d, reach);
+      }
+    }
+    if (y == none) x = sum_unread_axes(x, read);
+    spread_windows(x, y, read);
+    const inverse_reading inverse = index_inverter(b_, facts_, read).run();
+    if (!inverse.found) return scattered(y == none ? x : b_.map(op::multiply, x, y), read);
+    id total = factor_at(x, read, inverse, true);
+    if (y != none) total = b_.map(op::multiply, total, factor_at(y, read, inverse, false));
+    const axis_set summed = all_axes(inverse.shape.size) & ~all_axes(read.from.size);
+    if (summed != 0)
+      total = b_.reduce(reducer::sum, repeated_along(total, inverse.shape, summed), summed, false);
+    return b_.expand(total, read.from);
+  }
+
+  /// The same for a gather, whose coordinates along `looked_up` are the nodes `lookups`.
+  constexpr id scattered(id x, const reading& read, axis_set looked_up = 0, const dims& lookups = {}) {
+    x = b_.expand(x, read.domain);
+    if (lookups.size == 1 && read.guard == one) {
+      const id lines = scattered_lines(x, read, __builtin_ctz(looked_up), lookups[0]);
+      if (lines != none) return lines;
+    }
+    // One more element takes what the guard leaves out, even if there is no other.
+    const ix size = b_.product(read.from, all_axes(read.from.size));
+    id place = flat_position(read, looked_up, lookups);
+    if (read.guard != one) place = masked(b_, b_.expand(place, read.domain), read.guard, b_.iota(size, {}));
+    const id start = zeros_of(b_, b_.nodes[x].type, {1, {read.guard == one ? size : b_.add(size, one)}});
+    const id flat = scatter_node(b_, start, b_.expand(place, read.domain), x, 0);
+    return b_.reindex(flat, read.from, {1, {flat_index(b_, b_.identity(read.from), read.from)}});
+  }
+
+  /// The axis along which component `d` slides a window, if nothing else uses it, or `none`.
+  constexpr int sliding_axis(const reading& read, int d) {
+    ix e = read.index[d];
+    while (b_.terms[e].kind == ix_kind::add && b_.terms[b_.terms[e].b].axes == 0) e = b_.terms[e].a;
+    const axis_set axes = b_.terms[e].axes;
+    if ((axes & (axes - 1)) == 0 || as_division(b_, facts_, e, read.domain).divisor != none) return none;
+    axis_set elsewhere = b_.terms[read.guard].axes;
+    for (int k = 0; k < read.index.size; ++k) elsewhere |= k == d ? 0 : b_.terms[read.index[k]].axes;
+    return has(elsewhere, __builtin_ctz(axes)) ? none : __builtin_ctz(axes);
+  }
+
+ private:
+  /// A boundary rule that folds more points than this at either end takes a scatter.
+  static constexpr index_t most_folded = 4;
+
+  /// `guard`, less the factors that only keep the read inside its operand.
+  constexpr ix beyond_range(const reading& read, ix guard) {
+    const ix_node term = b_.terms[guard];
+    if (term.kind == ix_kind::multiply) {
+      const ix first = beyond_range(read, term.a);
+      return b_.multiply(first, beyond_range(read, term.b));
+    }
+    const bool negated = term.kind == ix_kind::subtract && term.a == one;
+    const ix_node test = negated ? b_.terms[term.b] : term;
+    for (int d = 0; d < read.index.size && test.kind == ix_kind::less; ++d) {
+      if (test.a == read.index[d] && test.b == (negated ? zero : read.from[d])) return one;
+    }
+    return guard;
+  }
+
+  /// `x` with the extents of `shape` along `axes` too.
+  constexpr id repeated_along(id x, const dims& shape, axis_set axes) {
+    const dims own = b_.shape_of(x);
+    return b_.expand(x, shape_along(shape, axes | long_axes(own) << (shape.size - own.size)));
+  }
+
+  /// A plain sum keeps the order of its axes, and so can share loops with the work before it.
+  constexpr id sum_unread_axes(id x, reading& read) {
+    const axis_set unread = long_axes(read.domain) & ~b_.axes_of(read.index) & ~b_.terms[read.guard].axes;
+    if (unread == 0) return x;
+    const bool keeps = read.from.size == read.domain.size;
+    x = b_.reduce(reducer::sum, repeated_along(narrowest(b_, x), read.domain, unread), unread, keeps);
+    dims rest, renamed;
+    for (int a = 0; a < read.domain.size; ++a) {
+      renamed.push(has(unread, a) ? zero : b_.axis(rest.size));
+      if (keeps || !has(unread, a)) rest.push(has(unread, a) ? one : read.domain[a]);
+    }
+    read = {rest, b_.substitute(read.index, renamed), read.from, b_.substitute(read.guard, renamed)};
+    return x;
+  }
+
+  constexpr id factor_at(id x, const reading& read, const inverse_reading& inverse, bool is_first) {
+    placed_node at = behind_repeats(b_, x, read.domain);
+    const bool guarded = is_first || (b_.axes_of(at.index) & inverse.guarded) != 0;
+    at.index = b_.substitute(at.index, inverse.point);
+    return read_of(b_, at, inverse.shape, guarded ? inverse.guard : one);
+  }
+
+  /// Pads the terms of a sliding window, with zeros for its stride, so that the sum needs no guard. The
+  /// transpose of a convolution is then a convolution.
+  constexpr void spread_windows(id& x, id& y, reading& read) {
+    const dims before = read.domain;
+    dims places = b_.identity(before);
+    axis_set spread = 0;
+    for (int d = 0; d < read.index.size; ++d) {
+      const int along = sliding_axis(read, d);
+      if (along == none || !facts_.bounds_of(read.index[d], before).known) continue;
+      dims alone{before.size}, others = b_.identity(before);
+      alone[along] = others[along];
+      others[along] = zero;
+      const ix tap = b_.substitute(read.index[d], others), origin = b_.substitute(tap, dims{before.size});
+      const index_bounds taps = facts_.bounds_of(tap, before);
+      places[along] = b_.add(b_.substitute(read.index[d], alone), b_.subtract(taps.high, origin));
+      read.domain[along] = b_.maximum(b_.add(read.from[d], b_.subtract(taps.high, taps.low)), zero);
+      read.index[d] = b_.add(b_.subtract(b_.axis(along), taps.high), tap);
+      spread |= only(along);
+    }
+    if (spread == 0) return;
+    read.as_many = false;
+    for (id* const factor : {&x, &y}) {
+      if (*factor == none) continue;
+      const placed_node at = behind_repeats(b_, *factor, before);
+      if (factor == &y && (b_.axes_of(at.index) & spread) == 0) continue;
+      const axis_set axes = b_.axes_of(at.index) | spread;
+      *factor = sum(read_of(b_, at, before), none,
+                    {shape_along(before, axes), b_.substitute(places, b_.identity(shape_along(before, axes))),
+                     shape_along(read.domain, axes)});
+    }
+  }
+
+  /// Component `d`, without the boundary rules that leave every index inside the operand as it is.
+  constexpr ix unfolded(const reading& read, int d) {
+    const ix n = read.from[d];
+    for (ix e = read.index[d];;) {
+      const ix_node term = b_.terms[e];
+      if (term.affine || b_.terms[term.b].axes != 0) return term.affine ? e : read.index[d];
+      bool is_digit = false;
+      for (int k = 0; k < read.index.size; ++k) {
+        const ix_node other = b_.terms[read.index[k]];
+        is_digit = is_digit || (other.kind == ix_kind::divide && other.a == term.a && other.b == term.b);
+      }
+      const bool folds = term.kind == ix_kind::maximum   ? term.b == zero
+                         : term.kind == ix_kind::minimum ? facts_.same(b_.add(term.b, one), n)
+                         : term.kind == ix_kind::mirror
+                             ? facts_.same(mirrored_extent(b_, term.b), n)
+                             : term.kind == ix_kind::modulo && facts_.same(term.b, n) && !is_digit &&
+                                   turned_axis(b_, facts_, term, read.domain) == none;
+      if (!folds) return read.index[d];
+      e = term.a;
+    }
+  }
+
+  /// What the boundary rules of `e` make of `position`.
+  constexpr ix folded(ix e, ix position) {
+    const ix_node term = b_.terms[e];
+    return term.affine ? position : b_.binary(term.kind, folded(term.a, position), term.b);
+  }
+
+  /// First sums onto an operand that is as long as the reads `reach`, and then folds its ends in.
+  constexpr id sum_across_edge(id x, id y, reading read, int d, const index_bounds& reach) {
+    const ix rule = read.index[d], n = read.from[d];
+    const dims shape = read.from;
+    index_t before = 0, after = 0, longer = 0;
+    const bool is_short = facts_.differ_by(zero, reach.low, before) && before <= most_folded &&
+                          facts_.differ_by(b_.add(reach.high, one), n, after) && after <= most_folded;
+    ix length = b_.add(b_.subtract(reach.high, reach.low), one);
+    length = b_.maximum(facts_.differ_by(length, n, longer) ? b_.add(n, b_.number(longer)) : length, zero);
+    read.index[d] = b_.subtract(unfolded(read, d), reach.low);
+    read.from[d] = length = is_short ? length : b_.multiply(length, b_.less(zero, n));
+    read.as_many = false;
+    const id longest = sum(x, y, read);
+    const dtype type = b_.nodes[longest].type;
+    if (!is_short) {
+      const dims line{1, {length}};
+      const id places = b_.iota(folded(rule, b_.add(b_.identity(line)[0], reach.low)), line);
+      return scatter_node(b_, zeros_of(b_, type, shape), places, longest, d);
+    }
+    dims index = b_.identity(read.from);
+    index[d] = b_.add(index[d], reach.low);
+    id total = sum(longest, none, {read.from, index, shape});
+    for (index_t k = 0; k < larger<index_t>(before, 0) + larger<index_t>(after, 0); ++k) {
+      const ix outside =
+          k < before ? b_.number(k - before) : b_.add(n, b_.number(k - larger<index_t>(before, 0)));
+      const ix target = folded(rule, outside), source = b_.subtract(outside, reach.low);
+      // The read moves with the axis, though only one point takes it, so that it stays within a tile.
+      index = b_.identity(shape);
+      const ix hits = b_.multiply(b_.equal(index[d], target), is_between(b_, source, zero, length));
+      index[d] = b_.add(index[d], b_.subtract(source, target));
+      const id read_there = b_.reindex(longest, shape, index, is_between(b_, index[d], zero, length));
+      total = b_.map(op::add, total, masked(b_, read_there, hits, zero_of(b_, type)));
+    }
+    return total;
+  }
+
+  /// If the read is a `take`, but for the order of its axes, whole lines are added. Otherwise it gives
+  /// `none`.
+  constexpr id scattered_lines(id x, const reading& read, int along, id lookup) {
+    placed_node places = behind_repeats(b_, lookup, read.domain);
+    axis_set lines = 0;
+    for (int d = 0; d < read.index.size; ++d) {
+      const ix_node term = b_.terms[read.index[d]];
+      if (d == along || (read.index[d] == zero && read.from[d] == one)) continue;
+      if (term.kind != ix_kind::axis || has(lines, term.a) || !facts_.same(read.domain[term.a], read.from[d]))
+        return none;
+      lines |= term.axes;
+    }
+    const axis_set taken = long_axes(read.domain) & ~lines;
+    if ((b_.axes_of(places.index) & lines) != 0 || read.from.size - 1 + __builtin_popcount(taken) > max_rank)
+      return none;
+    dims shape, point{read.domain.size}, inner, inner_point{read.domain.size};
+    for (int d = 0; d < read.from.size; ++d) {
+      if (d != along && read.index[d] != zero) point[b_.plain_axis(read.index[d])] = b_.axis(shape.size);
+      if (d != along) shape.push(read.from[d]);
+      for (int a = 0; d == along && a < read.domain.size; ++a) {
+        if (!has(taken, a)) continue;
+        point[a] = b_.axis(shape.size);
+        inner_point[a] = b_.axis(inner.size);
+        shape.push(read.domain[a]);
+        inner.push(read.domain[a]);
+      }
+    }
+    const id positions = b_.reindex(places.node, inner, b_.substitute(places.index, inner_point));
+    const id start = zeros_of(b_, b_.nodes[x].type, read.from);
+    return scatter_node(b_, start, positions, b_.reindex(x, shape, point), along);
+  }
+
+  /// A lookup that is outside its axis gives a position that is outside the whole.
+  constexpr id flat_position(const reading& read, axis_set looked_up, const dims& lookups) {
+    dims index = read.index;
+    for (int d = 0; d < index.size; ++d) index[d] = has(looked_up, d) ? zero : index[d];
+    const ix fixed_part = flat_index(b_, index, read.from);
+    id flat = b_.iota(fixed_part, shape_along(read.domain, b_.terms[fixed_part].axes)), inside = none;
+    for (int d = 0, next = 0; d < index.size; ++d) {
+      if (!has(looked_up, d)) continue;
+      const bool is_signed_lookup = is_signed(b_.nodes[lookups[next]].type);
+      const id first = zero_of(b_, dtype::i64), extent = b_.iota(read.from[d], {});
+      id at = b_.cast(lookups[next++], dtype::i64);
+      if (is_signed_lookup) {
+        const id wraps = b_.map(op::less, at, first);
+        at = b_.map(op::where, wraps, b_.map(op::add, at, extent), at);
+      }
+      const id above = b_.map(op::less_equal, first, at);
+      const id fits = b_.map(op::bitwise_and, above, b_.map(op::less, at, extent));
+      inside = inside == none ? fits : b_.map(op::bitwise_and, inside, fits);
+      const id stride = b_.iota(b_.product(read.from, ~all_axes(d + 1)), {});
+      flat = b_.map(op::add, flat, b_.map(op::multiply, at, stride));
+    }
+    return inside == none ? flat : b_.map(op::where, inside, flat, b_.iota(b_.number(index_max), {}));
+  }
+
+  builder& b_;
+  extent_facts& facts_;
+};
+
+}  // namespace einloom::detail
