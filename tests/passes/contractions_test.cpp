@@ -165,6 +165,52 @@ TEST_CASE("a chain of convolutions keeps its channels innermost from end to end"
   }
 }
 
+/// How many factors of the plan's contractions are widened 16-bit floats, whether stored or not.
+int rounded_factors_in(const plan& p) {
+  const auto is_rounded = [&](const stage& s, id at) {
+    const instruction* const all = &p.code[s.code.first];
+    return all[at].kind == code_kind::apply && is_half(all[all[at].arguments[0]].type);
+  };
+  int count = 0;
+  for (const stage& s : p.stages) {
+    for (int side = 0; side < 2 && s.kind == body::contract; ++side) {
+      const id at = p.code[s.code.end() - 2].arguments[side];
+      const instruction& factor = p.code[s.code.first + at];
+      const plan_buffer* const read = factor.kind == code_kind::load
+                                          ? &p.buffers[p.accesses[s.accesses.first + factor.slot].buffer]
+                                          : nullptr;
+      if (read == nullptr || read->stage == none) {
+        count += is_rounded(s, at) ? 1 : 0;
+      } else {
+        const stage& writer = p.stages[read->stage];
+        count += is_rounded(writer, p.writer_of(writer, read->write).arguments[0]) ? 1 : 0;
+      }
+    }
+  }
+  return count;
+}
+
+TEST_CASE("rounded factors leave attention online, and a convolution in one kernel") {
+  for (const technique_set asked :
+       {0U, only(technique::float16_factors), only(technique::bfloat16_factors)}) {
+    network attention(default_techniques | asked), convolution(default_techniques | asked);
+    const plan attended = attention.planned(attention.times(attention.softmax(attention.product())));
+    CHECK(is_one_kernel(attended));
+    CHECK(rescaled_sums_in(attended) == 2);
+    CHECK(rounded_factors_in(attended) == (asked == 0 ? 0 : 4));
+    const plan convolved = convolution.planned(convolution.convolved(convolution.tensor(2)));
+    CHECK(is_one_kernel(convolved));
+    CHECK(rounded_factors_in(convolved) == (asked == 0 ? 0 : 2));
+  }
+}
+
+TEST_CASE("a result that only converts a shared value takes no stage of its own") {
+  network n;
+  const id mean = n.map(op::exp, n.map(op::add, n.tensor(1), n.tensor(1)));
+  n.results.push(n.cast(n.map(op::subtract, n.tensor(1), mean), dtype::bf16));
+  CHECK(n.planned(n.cast(mean, dtype::bf16)).stages.size() == 1);
+}
+
 TEST_CASE("heads that are cut from a row are no window, and change no layout") {
   network n;
   const id x = n.product(), keys = n.tensor(3);

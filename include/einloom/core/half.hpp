@@ -41,6 +41,27 @@ __device__ __forceinline__ std::uint32_t round_on_device(float first, float seco
   if constexpr (Fraction == 7) asm("cvt.rn.bf16x2.f32 %0, %1, %2;" : "=r"(bits) : "f"(second), "f"(first));
   return bits;
 }
+#elif defined(__F16C__)
+// These and their callers are always inlined, so a file built without F16C links no other file's copy.
+[[gnu::always_inline]] inline float widen_on_host(std::uint16_t float16_bits) {
+  float wide;
+  asm("vcvtph2ps {%1, %0|%0, %1}" : "=x"(wide) : "x"(std::uint32_t{float16_bits}));
+  return wide;
+}
+
+[[gnu::always_inline]] inline std::uint16_t round_on_host(float value) {
+  std::uint32_t bits;
+  asm("vcvtps2ph {$0, %1, %0|%0, %1, 0}" : "=x"(bits) : "x"(value));
+  return static_cast<std::uint16_t>(bits);
+}
+#elif defined(__aarch64__)
+[[gnu::always_inline]] inline float widen_on_host(std::uint16_t float16_bits) {
+  return __builtin_bit_cast(__fp16, float16_bits);
+}
+
+[[gnu::always_inline]] inline std::uint16_t round_on_host(float value) {
+  return __builtin_bit_cast(std::uint16_t, static_cast<__fp16>(value));
+}
 #endif
 
 /// An IEEE 754 style number of 16 bits, `Fraction` of them after the point.
@@ -51,17 +72,21 @@ class half {
 
   /// Rounds once, to the nearest value, and ties to even.
   template <class T>
-  requires std::is_arithmetic_v<T> EINLOOM_HD constexpr half(T value) : bits_(nearest(value)) {}
+  requires std::is_arithmetic_v<T> EINLOOM_HD __attribute__((always_inline)) constexpr half(T value)
+      : bits_(nearest(value)) {}
 
   template <int Other>
-  EINLOOM_HD constexpr explicit half(half<Other> value) : half(static_cast<float>(value)) {}
+  [[gnu::always_inline]] EINLOOM_HD constexpr explicit half(half<Other> value)
+      : half(static_cast<float>(value)) {}
 
-  EINLOOM_HD constexpr operator float() const {
+  [[gnu::always_inline]] EINLOOM_HD constexpr operator float() const {
     if constexpr (Fraction == 7) {
       return __builtin_bit_cast(float, std::uint32_t{bits_} << 16);
     } else {
 #ifdef __CUDA_ARCH__
       if (!__builtin_is_constant_evaluated()) return widen_on_device(bits_);
+#elif defined(__F16C__) || defined(__aarch64__)
+      if (!__builtin_is_constant_evaluated()) return widen_on_host(bits_);
 #endif
       const std::uint32_t sign = std::uint32_t{bits_ & sign_bit} << 16;
       const std::uint32_t rest = bits_ & (sign_bit - 1);
@@ -87,7 +112,7 @@ class half {
   static constexpr unsigned infinity_bits = (2U * bias + 1) << Fraction;
 
   template <class T>
-  EINLOOM_HD static constexpr std::uint16_t nearest(T value) {
+  [[gnu::always_inline]] EINLOOM_HD static constexpr std::uint16_t nearest(T value) {
 #if defined(__CUDA_ARCH__) && __CUDA_ARCH__ >= 800
     // An integer that a float cannot hold overflows a float16 either way.
     constexpr bool through_float =
@@ -96,8 +121,18 @@ class half {
       return through_float ? round_on_device<Fraction>(static_cast<float>(value))
                            : round_on_device<Fraction>(widen(value));
     }
+#elif !defined(__CUDA_ARCH__) && (defined(__F16C__) || defined(__aarch64__))
+    if constexpr (Fraction == 10 && std::is_same_v<T, float>) {
+      if (!__builtin_is_constant_evaluated()) return round_on_host(value);
+    }
 #endif
-    return round(widen(value));
+    if constexpr (Fraction == 7 && std::is_same_v<T, float>) {
+      const auto wide = __builtin_bit_cast(std::uint32_t, value);
+      const bool is_nan = (wide & 0x7fffffffU) > 0x7f800000U;
+      return static_cast<std::uint16_t>((is_nan ? wide | 0x400000U : wide + 0x7fff + (wide >> 16 & 1)) >> 16);
+    } else {
+      return round(widen(value));
+    }
   }
 
   /// A 64-bit integer may not fit a double, so its last bits become one bit that says if any was set.

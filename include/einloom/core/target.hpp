@@ -55,6 +55,9 @@ using native = target<0U
 #ifdef __ARM_FEATURE_SVE
                           | 1U << 14
 #endif
+#ifdef __ARM_FEATURE_BF16_VECTOR_ARITHMETIC
+                          | 1U << 20
+#endif
                       ,
 #ifdef _OPENMP
                       true,

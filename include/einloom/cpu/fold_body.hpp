@@ -71,7 +71,7 @@ struct fold_machine : Machine {
       if (!across) at = apply<op::add>(at, lane_numbers<position>());
     }
     if constexpr (Reduction::opens_on_element) {
-      if (careful && opening) state = open<Reduction>(x, at);
+      if (__builtin_expect(careful && opening, 0)) state = open<Reduction>(x, at);
     }
     auto next = Reduction::step(state, x, at);
     if constexpr (!Reduction::idempotent) {
@@ -101,7 +101,7 @@ struct fold_machine : Machine {
 /// Independent chains hide the latency of a step, unless the code before it already does.
 template <class Code>
 inline constexpr int accumulators = summary_of<Code>.cost > most_unrolled_cost ||
-                                            Code::count(code_kind::fold) > 2
+                                            summary_of<Code>.takes_pairs || Code::count(code_kind::fold) > 2
                                         ? 1
                                         : 4;
 

@@ -13,12 +13,21 @@ namespace einloom::detail {
 template <int Lanes, class Target>
 struct pack_form {
   static constexpr int lanes = Lanes;
-  static constexpr bool hoists = true;
+  static constexpr bool hoists = true, takes_hints = true;
   template <class T>
   using value = pack<T, Lanes, Target>;
   template <class T>
   static EINLOOM_INLINE value<T> splat(T x) {
     return detail::splat<value<T>>(x);
+  }
+  template <rounding_hints Hints, class Floats>
+  static EINLOOM_INLINE value<bfloat16> round_to_bfloat16(Floats x) {
+    const auto round = [](auto v) EINLOOM_LAMBDA_INLINE {
+      if constexpr ((Hints & needs_no_rounding) == 0)
+        v = simd::round_upper_halves<(Hints & has_short_nans) != 0>(v);
+      return (Hints & is_only_stored) != 0 ? v : simd::without_lower_halves(v);
+    };
+    return {simd::each(round, x.data)};
   }
 };
 
@@ -28,13 +37,18 @@ struct code_summary {
   int cost = 0;
   std::size_t slots = 0;
   bool deviates = false;
+  bool takes_pairs = false;  ///< its 16-bit floats count as 2 bytes
 };
 
 constexpr code_summary summarise(const word* words, std::size_t size) {
   code_summary summary;
+  bool folds = false, loads_halves = false, stores_halves = false;
   for (std::size_t k = 0; k != size; ++k) {
     const instruction i = decode(words[k]);
     const int bytes = size_of(working_dtype(real_dtype(i.type)));
+    folds = folds || i.kind == code_kind::fold;
+    loads_halves = loads_halves || (i.kind == code_kind::load && is_half(i.type));
+    stores_halves = stores_halves || (i.kind == code_kind::store && is_half(i.type));
     if (i.type != dtype::boolean && (summary.narrowest == 0 || bytes < summary.narrowest))
       summary.narrowest = bytes;
     summary.cost += cost_of(i);
@@ -42,6 +56,10 @@ constexpr code_summary summarise(const word* words, std::size_t size) {
     if (i.kind != code_kind::apply && i.kind != code_kind::uniform)
       summary.slots = larger(summary.slots, static_cast<std::size_t>(i.slot) + 1);
   }
+  // Two registers of floats fill one for a store. They also halve the bookkeeping, which would outlast the
+  // reads of a deviation.
+  summary.takes_pairs = summary.narrowest == 4 && (folds ? loads_halves && summary.deviates : stores_halves);
+  if (summary.takes_pairs) summary.narrowest = 2;
   return summary;
 }
 

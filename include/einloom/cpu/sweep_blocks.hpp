@@ -106,7 +106,9 @@ class block_planner {
                                  : sweep_.folds_across()      ? rows_at_once
                                  : sweep_.jams                ? stage_.sweep.jam
                                                               : 0;
-      const index_t distance = larger<index_t>(rows_ahead * columns * step, 4096);
+      // Code on 16-bit elements takes longer over a line. Updates in place are slow at exactly a page.
+      const index_t least_distance = route.size == 2 ? 1024 : sweep_.splits ? 2048 : 4096;
+      const index_t distance = larger(rows_ahead * columns * step, least_distance);
       const bool apart = skips && row > row_bytes + 4 * cache_line;
       sweep_.followed[sweep_.followed_count++] = {a, apart ? divide_up(distance, row_bytes) * row : distance,
                                                   step * kernels_.lanes, skips};

@@ -19,6 +19,14 @@ constexpr bool is_widened(const graph& g, id n) {
   return own.is(op::cast) && own.type == dtype::f32 && is_half(g.nodes[own.arguments[0]].type);
 }
 
+/// The type to which the factors of the contraction `sum` are rounded, which is usually its own.
+constexpr dtype factor_dtype(const node& sum) {
+  if (sum.type != dtype::f32) return sum.type;
+  return sum.allows(technique::float16_factors)    ? dtype::f16
+         : sum.allows(technique::bfloat16_factors) ? dtype::bf16
+                                                   : sum.type;
+}
+
 /// The first node behind `n` that is no view, or `n` itself.
 constexpr id behind_views(const graph& g, id n) {
   while (g.nodes[n].kind == node_kind::reindex) n = g.nodes[n].arguments[0];

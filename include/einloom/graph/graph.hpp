@@ -37,6 +37,8 @@ enum class technique : std::uint8_t {
   integer_products,
   relaxed_arithmetic,
   recomputation,  ///< it repeats a node for a derivative, and so must not be merged with that
+  float16_factors,
+  bfloat16_factors,
 };
 using technique_set = unsigned;
 constexpr technique_set only(technique t) { return 1U << static_cast<int>(t); }

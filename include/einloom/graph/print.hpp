@@ -197,6 +197,8 @@ constexpr const char* name_of(technique t) {
     case technique::integer_products: return "integer_products";
     case technique::relaxed_arithmetic: return "relaxed_arithmetic";
     case technique::recomputation: return "recomputation";
+    case technique::float16_factors: return "float16_factors";
+    case technique::bfloat16_factors: return "bfloat16_factors";
   }
   return "";
 }
@@ -204,7 +206,7 @@ constexpr const char* name_of(technique t) {
 /// "algebra (2), form_fma (1)"
 inline std::string fired_text(const graph& g) {
   std::string text;
-  for (int k = 0; k <= static_cast<int>(technique::relaxed_arithmetic); ++k) {
+  for (int k = 0; k <= static_cast<int>(technique::bfloat16_factors); ++k) {
     int count = 0;
     for (const technique t : g.fired) count += static_cast<int>(t) == k ? 1 : 0;
     if (count != 0) append_item(text, {name_of(static_cast<technique>(k)), " (", count, ")"});

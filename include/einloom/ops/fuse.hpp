@@ -42,6 +42,8 @@ struct default_fusion_traits {
   static constexpr bool relaxed_arithmetic = false;
   /// A derivative computes the function's inner values again from its arguments, and does not keep them.
   static constexpr bool recomputation = false;
+  /// `float16` or `bfloat16`: contractions of `float` round their factors to it, and still sum in `float`.
+  using contraction_type = void;
 };
 
 /// Specialise this to change how the functions with a tag are compiled.
@@ -113,9 +115,14 @@ inline constexpr schedule_source schedule_source_of{&chosen_schedule<schedule_tr
 struct untagged {};
 
 template <class Traits>
+concept asks_other_factors =
+    !std::is_void_v<typename Traits::contraction_type> && !half_float<typename Traits::contraction_type>;
+
+template <class Traits>
 constexpr technique_set techniques_of() {
   static_assert(std::is_base_of_v<default_fusion_traits, Traits>,
                 "einloom: derive fusion_traits from el::default_fusion_traits");
+  using factor_type = typename Traits::contraction_type;
   const bool in_order[] = {Traits::no_op_removal,
                            Traits::constant_folding,
                            Traits::algebra,
@@ -138,7 +145,9 @@ constexpr technique_set techniques_of() {
                            Traits::weight_folding,
                            Traits::integer_products,
                            Traits::relaxed_arithmetic,
-                           false};
+                           false,
+                           std::is_same_v<factor_type, float16>,
+                           std::is_same_v<factor_type, bfloat16>};
   technique_set set = 0, bit = 1;
   for (const bool allowed : in_order) {
     set |= allowed ? bit : 0;
@@ -208,6 +217,8 @@ struct fused {
         well_formed_traits<schedule_traits<Tag, cpu>> && well_formed_traits<schedule_traits<Tag, cuda::gpu>>,
         "einloom: give schedule_traits either a static constexpr el::schedule value, or a static "
         "constexpr el::schedule choose(const el::schedule_context&)");
+    static_assert(!asks_other_factors<fusion_traits<Tag>>,
+                  "einloom: contraction_type is el::float16, el::bfloat16 or void");
     if constexpr (callable && std::is_empty_v<Body>) {
       return call<tagged_function<Tag, Body>>(static_cast<Operands&&>(operands)...);
     } else {

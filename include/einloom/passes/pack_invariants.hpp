@@ -31,7 +31,7 @@ class invariant_packer : public lifter {
         const narrow_factor narrow = narrow_factor_of(*this, n.arguments[side]);
         const id factor = narrow.values != none ? narrow.values : n.arguments[side];
         if (!is_worth_packing(factor, n.arguments[1 - side], sum.axes)) continue;
-        const id made = credit(technique::layout, packed(factor, n.arguments[1 - side], sum.axes));
+        const id made = credit(technique::layout, packed(factor, n.arguments[1 - side], sum));
         n.arguments[side] =
             narrow.values != none ? widened_factor(*this, {made, narrow.zero_point}, n.type) : made;
         break;
@@ -109,14 +109,16 @@ class invariant_packer : public lifter {
     return shape == tuples[view.shape] ? n : reindex(view.arguments[0], shape, index);
   }
 
-  constexpr id packed(id stretched, id other, axis_set summed) {
+  constexpr id packed(id stretched, id other, const node& sum) {
     const id factor = unstretched(stretched);
     const dims shape = shape_of(factor);
-    const axis_set axes = long_axes(shape_of(stretched)), kept_axes = axes & ~summed,
+    const axis_set axes = long_axes(shape_of(stretched)), kept_axes = axes & ~sum.axes,
                    own_axes = kept_axes & ~long_axes(shape_of(other)), units = all_axes(shape.size) & ~axes;
     const int columns = 31 - __builtin_clz(own_axes != 0 ? own_axes : kept_axes);
     const int along = __builtin_popcount(axes & all_axes(columns));
-    const id narrow = without_widening(factor), dense = remove_axes(*this, narrow, units);
+    const id narrow = without_widening(factor);
+    const bool rounds = nodes[narrow].type == dtype::f32;
+    const id dense = remove_axes(*this, rounds ? cast(narrow, factor_dtype(sum)) : narrow, units);
     const ix width = minimum(maximum(shape[columns], one), number(panel_width(nodes[dense].type)));
     const id panels = copy_of(to_panels(*this, dense, along, width));
     nodes[panels].packs = true;

@@ -6,6 +6,7 @@
 #include <einloom/passes/constant_carries.hpp>
 #include <einloom/passes/copy_results.hpp>
 #include <einloom/passes/dead_code.hpp>
+#include <einloom/passes/early_casts.hpp>
 #include <einloom/passes/expand_zero_points.hpp>
 #include <einloom/passes/find_contractions.hpp>
 #include <einloom/passes/fold_weights.hpp>
@@ -16,6 +17,7 @@
 #include <einloom/passes/own_starts.hpp>
 #include <einloom/passes/pack_invariants.hpp>
 #include <einloom/passes/place_in_scopes.hpp>
+#include <einloom/passes/round_factors.hpp>
 #include <einloom/passes/simplify.hpp>
 #include <einloom/passes/sink.hpp>
 #include <einloom/passes/split_joins.hpp>
@@ -64,9 +66,11 @@ inline constexpr pass pipeline[] = {
     {"fold weights", fold_weights, has_scoped_contraction},
     {"pack invariants", pack_invariants, has_scoped_contraction},
     {"online softmax", take_softmax_online, may_take_softmax_online},
+    {"round factors", round_factors, has_factors_to_round},
     {"combine", combine, always},
     {"remove dead code", remove_dead_code, has_unused_nodes},
     {"split reductions", split_reductions, has_splittable_reduction},
+    {"cast results early", cast_results_early, has_late_cast},
     {"copy results", copy_results, has_several_results},
     {"unwrap", unwrap, wraps_computed_value},
     {"own starts", own_starts, has_scatter},

@@ -9,6 +9,7 @@
 #include <einloom/graph/scalar_forms.hpp>
 #include <einloom/graph/tree.hpp>
 #include <einloom/plan/plan.hpp>
+#include <einloom/plan/rounding_hints.hpp>
 
 namespace einloom::detail {
 
@@ -66,6 +67,20 @@ struct decoded {
                                slot = all.slot;
 };
 
+/// The slot of a cast to `bfloat16` becomes its hints.
+constexpr void add_rounding_hints(const plan& p, const stage& s, word* words) {
+  const instruction* const from = p.code.begin() + s.code.first;
+  id k = 0;
+  while (k < s.code.count && !rounds_to_bfloat16(from, k)) ++k;
+  if (k == s.code.count) return;
+  for (const rounding_analysis known(p, s); k < s.code.count; ++k) {
+    if (!rounds_to_bfloat16(from, k)) continue;
+    instruction hinted = from[k];
+    hinted.slot = static_cast<id>(known.hints_for(k));
+    words[k] = encode(hinted, sameness::unknown);
+  }
+}
+
 /// `Customs` lists the `custom_call` of each slot, or `void` if the words do not refer to it.
 template <class Customs, word... Words>
 struct code {
@@ -101,6 +116,7 @@ struct code_source {
           encode(from[k], loads ? sameness_of(p, p.accesses[p.stages[Stage].accesses.first + from[k].slot])
                                 : sameness::unknown);
     }
+    if constexpr (Stage != none) add_rounding_hints(p, p.stages[Stage], all.at);
     return all;
   }
   static constexpr word_array words = encode_all();
@@ -278,7 +294,9 @@ struct registers<code<Customs, Words...>, Form, std::index_sequence<K...>>
   EINLOOM_HD_TEMPLATE
   template <class Code, class... Values>
   EINLOOM_HD static EINLOOM_INLINE auto compute(Values... values) {
-    if constexpr (Code::operation == op::cast) {
+    if constexpr (Code::operation == op::cast && Code::slot != 0 && requires { Form::takes_hints; }) {
+      return Form::template round_to_bfloat16<Code::slot>(values...);
+    } else if constexpr (Code::operation == op::cast) {
       return convert<typename Code::type>(values...);
     } else if constexpr (Code::operation == op::custom) {
       return apply_custom<typename Code::type, typename custom_at<Customs, Code::slot>::type>(values...);

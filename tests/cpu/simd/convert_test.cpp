@@ -32,7 +32,8 @@ TEST_CASE("packs convert in a body that has a narrower type") {
   compare_conversion<float, char>();
 }
 
-/// Every 16-bit value to float, and back from the floats on both sides of each tie.
+/// Every 16-bit value to float, and back from the floats on both sides of each tie. Doubles are rounded in
+/// software.
 template <class Half>
 int count_half_mismatches() {
   constexpr int lanes = lanes_for<float>();
@@ -43,8 +44,9 @@ int count_half_mismatches() {
         !agree<float>(first_lane(convert<float>(splat<pack<Half, lanes, native>>(value))), value, 0, false);
     const float tie = value + (Half::from_bits(static_cast<std::uint16_t>(bits + 1)) - value) / 2;
     for (const float x : {std::nextafter(tie, 0.0F), tie, std::nextafter(tie, 2 * tie)})
-      mismatches +=
-          !agree(first_lane(convert<Half>(splat<pack<float, lanes, native>>(x))), Half(x), 0, false);
+      mismatches += !agree(first_lane(convert<Half>(splat<pack<float, lanes, native>>(x))), Half(double{x}),
+                           0, false) ||
+                    !agree(Half(x), Half(double{x}), 0, false);
   }
   return mismatches;
 }

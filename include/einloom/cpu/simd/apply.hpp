@@ -53,14 +53,15 @@ EINLOOM_INLINE pack<T, Lanes, Target> choose(pack<bool, Lanes, Target> condition
     return {choose(condition, a.real, b.real), choose(condition, a.imag, b.imag)};
   } else if constexpr (std::is_same_v<T, bool>) {
     return {select(condition.data, a.data, b.data)};
-  } else if constexpr (half_float<T>) {
+  } else if constexpr (std::is_same_v<T, float16>) {
     const auto pick = [](auto mask, halves x, halves y) EINLOOM_LAMBDA_INLINE {
       return y ^ ((x ^ y) & upper_halves(as<vector<std::uint32_t>>(mask)));
     };
     return {each(pick, resize<std::int32_t>(condition.data), a.data, b.data)};
   } else {
     const auto pick = [](auto mask, auto x, auto y) EINLOOM_LAMBDA_INLINE { return select(mask, x, y); };
-    return {each(pick, resize<integer<sizeof(T)>>(condition.data), a.data, b.data)};
+    return {
+        each(pick, resize<integer<sizeof(bundle_lane<decltype(a.data)>)>>(condition.data), a.data, b.data)};
   }
 }
 

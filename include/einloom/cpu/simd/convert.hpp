@@ -30,13 +30,20 @@ EINLOOM_INLINE pack<To, Lanes, Target> convert(pack<From, Lanes, Target> value) 
     return convert<To>(value.real);
   } else if constexpr (complex_float<To>) {
     return {convert<typename To::value_type>(value), splat<decltype(result::imag)>(0)};
-  } else if constexpr (half_float<From>) {
-    const auto widen = [](auto v) EINLOOM_LAMBDA_INLINE { return simd::from_halves<From>(v); };
+  } else if constexpr (std::is_same_v<From, bfloat16>) {
+    return convert<To>(pack<float, Lanes, Target>{value.data});
+  } else if constexpr (std::is_same_v<From, float16>) {
+    const auto widen = [](auto v) EINLOOM_LAMBDA_INLINE { return simd::from_float16(v); };
     return convert<To>(pack<float, Lanes, Target>{simd::each(widen, value.data)});
   } else if constexpr (half_float<To> && std::is_same_v<From, bool>) {
     return convert<To>(convert<float>(value));
-  } else if constexpr (half_float<To>) {
-    const auto narrow = [](auto v) EINLOOM_LAMBDA_INLINE { return simd::to_halves<To>(v); };
+  } else if constexpr (std::is_same_v<To, bfloat16>) {
+    const auto round = [](auto v) EINLOOM_LAMBDA_INLINE {
+      return simd::without_lower_halves(simd::round_upper_halves(v));
+    };
+    return {simd::each(round, simd::to_odd_floats(value.data))};
+  } else if constexpr (std::is_same_v<To, float16>) {
+    const auto narrow = [](auto v) EINLOOM_LAMBDA_INLINE { return simd::to_float16(v); };
     return {simd::each(narrow, simd::to_odd_floats(value.data))};
   } else if constexpr (std::is_same_v<To, bool>) {
     const auto test = [](auto v)

@@ -142,28 +142,23 @@ EINLOOM_INLINE auto convert_lanes(X x) {
 /// The bits of as many 16-bit floats as a register has floats.
 using halves = vector<std::uint16_t, width / 2>;
 
-template <class Half, class V, class = native>
-EINLOOM_INLINE vector<float> from_halves(V v) {
+template <class V, class = native>
+EINLOOM_INLINE vector<float> from_float16(V v) {
   using floats = vector<float>;
-  if constexpr (std::is_same_v<Half, bfloat16>) {
-    return as<floats>(extend_halves(v) << 16);
-  } else if constexpr (converts_float16) {
+  if constexpr (converts_float16) {
     return native_from_float16(v);
   } else {
-    const auto bits = extend_halves(v);
-    const auto rest = as<vector<std::int32_t>>(bits & 0x7fff);
+    const auto bits = to_upper_halves(v);
+    const auto rest = as<vector<std::int32_t>>((bits >> 16) & 0x7fff);
     const auto normal = as<floats>(((rest << 13) + (112 << 23)) | ((rest >= 0x7c00) & 0x7f800000));
     const floats subnormal = __builtin_convertvector(rest, floats) * 0x1p-24F;
-    return flip_sign(select(rest < 0x400, subnormal, normal), (bits >> 15) << 31);
+    return flip_sign(select(rest < 0x400, subnormal, normal), bits & 0x80000000U);
   }
 }
 
-template <class Half, class V, class = native>
-EINLOOM_INLINE halves to_halves(V v) {
-  const auto bits = as<bits_of<V>>(v);
-  if constexpr (std::is_same_v<Half, bfloat16>) {
-    return upper_halves(select(v == v, bits + 0x7fff + ((bits >> 16) & 1), 0x7fc00000U));
-  } else if constexpr (converts_float16) {
+template <class V, class = native>
+EINLOOM_INLINE halves to_float16(V v) {
+  if constexpr (converts_float16) {
     return native_to_float16(v);
   } else {
     const V size = at_most(abs(v), broadcast<V>(0x1p16));
@@ -173,6 +168,23 @@ EINLOOM_INLINE halves to_halves(V v) {
     const auto result = select(v == v, select(size < 0x1p-14F, subnormal, normal), 0x7e00U);
     return upper_halves((result << 16) | sign_bits(v));
   }
+}
+
+/// The top half of each float becomes the nearest `bfloat16`. `ShortNans` have 0 in their low halves, and so
+/// cannot carry. The instruction of AVX512-BF16 is no use, as it flushes subnormals to zero.
+template <bool ShortNans = false, class V, class = native>
+EINLOOM_INLINE V round_upper_halves(V v) {
+#if defined(__ARM_FEATURE_BF16_VECTOR_ARITHMETIC)
+  return vcvt_f32_bf16(vcvt_bf16_f32(v));
+#else
+  const auto bits = as<bits_of<V>>(v), nearest = bits + 0x7fff + ((bits >> 16) & 1);
+  return as<V>(ShortNans ? nearest : nearest | as<bits_of<V>>(v != v));
+#endif
+}
+
+template <class V, class = native>
+EINLOOM_INLINE V without_lower_halves(V v) {
+  return as<V>(as<bits_of<V>>(v) & 0xffff0000U);
 }
 
 /// Floats that round to either 16-bit type as the lanes of `x` would.

@@ -2,7 +2,8 @@
 // from memory.
 //
 // All packs in a body have the same number of lanes: a register's worth of the body's narrowest type,
-// where a 16-bit float counts as 4 bytes, a complex number as its real part, and bool not at all.
+// where a 16-bit float counts as 4 bytes unless the body `takes_pairs`, a complex number as its real part,
+// and bool not at all.
 #pragma once
 
 #include <complex>
@@ -42,13 +43,23 @@ struct pack<bool, Lanes, Target> {
 };
 
 /// Half a register for each register of floats, which is what the conversions take and give.
-template <half_float T, int Lanes, class Target>
-struct pack<T, Lanes, Target> {
-  using value_type = T;
+template <int Lanes, class Target>
+struct pack<float16, Lanes, Target> {
+  using value_type = float16;
   using target = Target;
   static constexpr int lanes = Lanes;
 
   simd::bundle<simd::halves, Lanes * 4 / register_bytes<Target>> data;
+};
+
+/// Floats whose low halves are 0, so that only loads and stores move bits between lanes.
+template <int Lanes, class Target>
+struct pack<bfloat16, Lanes, Target> {
+  using value_type = bfloat16;
+  using target = Target;
+  static constexpr int lanes = Lanes;
+
+  simd::bundle<simd::vector<float>, Lanes * 4 / register_bytes<Target>> data;
 };
 
 template <class T, int Lanes, class Target>
@@ -79,7 +90,7 @@ EINLOOM_INLINE void store_bundle(void* to, X x) {
   if constexpr (is_twin<X>) {
     store_bundle<Streaming>(to, x.low);
     store_bundle<Streaming>(static_cast<char*>(to) + sizeof x.low, x.high);
-  } else if constexpr (Streaming && sizeof x == width) {
+  } else if constexpr (Streaming && 2 * sizeof x >= width) {
     stream(to, x);
   } else {
     __builtin_memcpy(to, &x, sizeof x);
@@ -158,11 +169,28 @@ EINLOOM_INLINE void store_mask(bool* to, Mask mask) {
   }
 }
 
+/// The top 16 bits of each float, in whole registers if there are enough.
+template <class X, class = native>
+EINLOOM_INLINE auto pack_upper_halves(X x) {
+  if constexpr (is_twin<X>) {
+    return each_pair(
+        [](auto pair) EINLOOM_LAMBDA_INLINE {
+          return narrow_masks<vector<std::int16_t>>(as<vector<std::int32_t>>(pair.low) >> 16,
+                                                    as<vector<std::int32_t>>(pair.high) >> 16);
+        },
+        x);
+  } else {
+    return upper_halves(as<bits_of<X>>(x));
+  }
+}
+
 template <bool Streaming, class T, int Lanes, class Target>
 EINLOOM_INLINE void store_pack(T* to, pack<T, Lanes, Target> value) {
   if constexpr (complex_float<T>) {
     const auto zip = [](auto real, auto imag) EINLOOM_LAMBDA_INLINE { return interleave(real, imag); };
     store_bundle<Streaming>(to, each(zip, value.real.data, value.imag.data));
+  } else if constexpr (std::is_same_v<T, bfloat16>) {
+    store_bundle<Streaming>(to, pack_upper_halves(value.data));
   } else if constexpr (!std::is_same_v<T, bool>) {
     store_bundle<Streaming>(to, value.data);
   } else if constexpr (Lanes == width) {
@@ -187,6 +215,12 @@ EINLOOM_INLINE Pack load(const typename Pack::value_type* from) {
     return {{simd::each_pair(even, both)}, {simd::each_pair(odd, both)}};
   } else if constexpr (std::is_same_v<T, bool>) {
     return {simd::load_mask<decltype(Pack::data)>(from)};
+  } else if constexpr (std::is_same_v<T, bfloat16>) {
+    const auto widen = [](auto v) EINLOOM_LAMBDA_INLINE {
+      return simd::as<simd::vector<float>>(simd::to_upper_halves(v));
+    };
+    return {simd::each(widen,
+                       simd::load_bundle<simd::bundle<simd::halves, Pack::lanes * 4 / simd::width>>(from))};
   } else {
     return {simd::load_bundle<decltype(Pack::data)>(from)};
   }
@@ -198,7 +232,7 @@ EINLOOM_INLINE void store(T* to, pack<T, Lanes, Target> value) {
   simd::store_pack<false>(to, value);
 }
 
-/// A store that passes the caches by, where the pack fills whole registers and the processor can. `to` is
+/// A store that passes the caches by, where the processor can. `to` is
 /// aligned to a register or to the pack's bytes, whichever is less. End with `streaming_fence`.
 template <class T, int Lanes, class Target>
 EINLOOM_INLINE void store_streaming(T* to, pack<T, Lanes, Target> value) {
@@ -263,8 +297,12 @@ EINLOOM_INLINE Pack splat(typename Pack::value_type value) {
   using T = typename Pack::value_type;
   if constexpr (complex_float<T>) {
     return {splat<decltype(Pack::real)>(value.real()), splat<decltype(Pack::imag)>(value.imag())};
-  } else if constexpr (half_float<T>) {
+  } else if constexpr (std::is_same_v<T, float16>) {
     return {simd::fill_bundle<decltype(Pack::data)>(value.bits())};
+  } else if constexpr (std::is_same_v<T, bfloat16>) {
+    // As integers, which keeps the bits of a NaN.
+    using words = simd::bundle<simd::vector<std::uint32_t>, Pack::lanes * 4 / simd::width>;
+    return simd::as<Pack>(simd::fill_bundle<words>(std::uint32_t{value.bits()} << 16));
   } else if constexpr (std::is_same_v<T, bool>) {
     return {simd::broadcast<decltype(Pack::data)>(-int{value})};
   } else {
@@ -289,8 +327,10 @@ template <class T, int Lanes, class Target>
 EINLOOM_INLINE T first_lane(pack<T, Lanes, Target> value) {
   if constexpr (complex_float<T>) {
     return {first_lane(value.real), first_lane(value.imag)};
-  } else if constexpr (half_float<T>) {
+  } else if constexpr (std::is_same_v<T, float16>) {
     return T::from_bits(simd::first_register(value.data)[0]);
+  } else if constexpr (std::is_same_v<T, bfloat16>) {
+    return T::from_bits(simd::as<simd::vector<std::uint16_t>>(simd::first_register(value.data))[1]);
   } else {
     return static_cast<T>(simd::first_register(value.data)[0]);
   }

@@ -6,13 +6,13 @@
 //   from_doubles<T>(v)          to float, or to int32 where that is in range
 //   narrow_masks<Narrow>(a, b)  two masks as one, with lanes of half the size
 //   pad(v)                      16 bytes or more, as the start of a wider register
-//   extend_halves(v)            16-bit lanes as 32-bit lanes; upper_halves(v) takes the top 16 bits of each
+//   to_upper_halves(v)          16-bit lanes as the top of 32-bit lanes; upper_halves(v) undoes that
 //   native_from_float16(v)      with native_to_float16(v), where `converts_float16`
 //   at_least(v, bound)          with at_most: clamps real lanes, and keeps a NaN in `v`
 //   native_scale(v, n)          v 2^n, with AVX-512 only
 //   native_form<Op>(v)          roots and rounding, on AArch64 only
 //   any(mask)                   for lanes of 4 or 8 bytes
-//   stream(to, v)               an aligned store past the caches
+//   stream(to, v)               an aligned store past the caches, of a register or half of one
 #pragma once
 
 #include <limits>

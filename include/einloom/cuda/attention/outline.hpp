@@ -213,7 +213,8 @@ class recogniser {
 };
 
 /// The 16-bit type in which tensor cores may take both products, if there is one, or else that of the sums.
-/// They round the weights to it, so those must be at most 1, and the results as coarse.
+/// They round the weights to it. Unless the code does so too, those must be at most 1, and the results as
+/// coarse.
 constexpr dtype panel_type(const plan& p, const nest& n, const nest_outline& outline) {
   const stage &first = p.stages[outline.steps[outline.products[0]].stage],
               &second = p.stages[outline.steps[outline.products[1]].stage];
@@ -225,12 +226,18 @@ constexpr dtype panel_type(const plan& p, const nest& n, const nest_outline& out
   const dtype half = p.code[second.code.first + all[values].half].type;
   const instruction& weight = p.code[second.code.first + all[weights].value];
   if (p.code[first.code.first + all[queries].half].type != half ||
-      p.code[first.code.first + all[keys].half].type != half || weight.kind != code_kind::load)
+      p.code[first.code.first + all[keys].half].type != half)
     return sums;
+  const auto is_rounded = [&](const stage& s, const instruction& i) {
+    return i.kind == code_kind::apply && i.operation == op::cast &&
+           p.code[s.code.first + i.arguments[0]].type == half;
+  };
+  if (weight.kind != code_kind::load) return is_rounded(second, weight) ? half : sums;
   const plan_buffer& stored = p.buffers[p.accesses[second.accesses.first + weight.slot].buffer];
   if (stored.stage == none) return sums;
   const stage& writer = p.stages[stored.stage];
   const instruction& source = p.code[writer.code.first + p.writer_of(writer, stored.write).arguments[0]];
+  if (is_rounded(writer, source)) return half;
   for (id s = n.stages.first; s < n.stages.end(); ++s) {
     for (id a = p.stages[s].accesses.first + p.stages[s].read_count; a < p.stages[s].accesses.end(); ++a) {
       if (p.stages[s].when == phase::before || p.is_scratch(p.accesses[a])) continue;

@@ -59,8 +59,12 @@ EINLOOM_INLINE vector<std::uint8_t> pad(vector<std::uint8_t, 16> v) {
 }
 
 template <class = native>
-EINLOOM_INLINE vector<std::uint32_t> extend_halves(vector<std::uint16_t, 16> v) {
-  return extend<vector<std::uint16_t>>(as<__m128i>(v));
+EINLOOM_INLINE vector<std::uint32_t> to_upper_halves(vector<std::uint16_t, 16> v) {
+  // The load itself makes the two copies, so this is one shuffle.
+  constexpr vector<std::uint32_t> places{0x01008080, 0x03028080, 0x05048080, 0x07068080,
+                                         0x09088080, 0x0b0a8080, 0x0d0c8080, 0x0f0e8080};
+  return as<vector<std::uint32_t>>(
+      _mm256_shuffle_epi8(_mm256_broadcastsi128_si256(as<__m128i>(v)), as<__m256i>(places)));
 }
 
 template <class = native>
@@ -111,7 +115,11 @@ EINLOOM_INLINE bool any(Mask mask) {
 
 template <class V, class = native>
 EINLOOM_INLINE void stream(void* to, V v) {
-  _mm256_stream_si256(static_cast<__m256i*>(to), as<__m256i>(v));
+  if constexpr (sizeof v == width) {
+    _mm256_stream_si256(static_cast<__m256i*>(to), as<__m256i>(v));
+  } else {
+    _mm_stream_si128(static_cast<__m128i*>(to), as<__m128i>(v));
+  }
 }
 
 }  // namespace einloom::detail::simd

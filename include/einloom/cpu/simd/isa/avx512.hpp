@@ -72,8 +72,8 @@ EINLOOM_INLINE vector<std::uint8_t> pad(V v) {
 }
 
 template <class = native>
-EINLOOM_INLINE vector<std::uint32_t> extend_halves(vector<std::uint16_t, 32> v) {
-  return extend<vector<std::uint16_t>>(as<__m256i>(v));
+EINLOOM_INLINE vector<std::uint32_t> to_upper_halves(vector<std::uint16_t, 32> v) {
+  return extend<vector<std::uint16_t>>(as<__m256i>(v)) << 16;
 }
 
 template <class = native>
@@ -131,7 +131,11 @@ EINLOOM_INLINE bool any(Mask mask) {
 
 template <class V, class = native>
 EINLOOM_INLINE void stream(void* to, V v) {
-  _mm512_stream_si512(static_cast<__m512i*>(to), as<__m512i>(v));
+  if constexpr (sizeof v == width) {
+    _mm512_stream_si512(static_cast<__m512i*>(to), as<__m512i>(v));
+  } else {
+    _mm256_stream_si256(static_cast<__m256i*>(to), as<__m256i>(v));
+  }
 }
 
 }  // namespace einloom::detail::simd

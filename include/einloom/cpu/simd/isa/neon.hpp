@@ -40,8 +40,8 @@ EINLOOM_INLINE Narrow narrow_masks(V low, V high) {
 }
 
 template <class = native>
-EINLOOM_INLINE vector<std::uint32_t> extend_halves(vector<std::uint16_t, 8> v) {
-  return vmovl_u16(v);
+EINLOOM_INLINE vector<std::uint32_t> to_upper_halves(vector<std::uint16_t, 8> v) {
+  return vshll_n_u16(v, 16);
 }
 
 template <class = native>

@@ -44,8 +44,8 @@ EINLOOM_INLINE Narrow narrow_masks(V low, V high) {
 }
 
 template <class = native>
-EINLOOM_INLINE vector<std::uint32_t> extend_halves(vector<std::uint16_t, 8> v) {
-  return as<vector<std::uint32_t>>(_mm_unpacklo_epi16(__m128i{as<long long>(v), 0}, __m128i{}));
+EINLOOM_INLINE vector<std::uint32_t> to_upper_halves(vector<std::uint16_t, 8> v) {
+  return as<vector<std::uint32_t>>(_mm_unpacklo_epi16(__m128i{}, __m128i{as<long long>(v), 0}));
 }
 
 template <class = native>
@@ -96,7 +96,11 @@ EINLOOM_INLINE bool any(Mask mask) {
 
 template <class V, class = native>
 EINLOOM_INLINE void stream(void* to, V v) {
-  _mm_stream_si128(static_cast<__m128i*>(to), as<__m128i>(v));
+  if constexpr (sizeof v == width) {
+    _mm_stream_si128(static_cast<__m128i*>(to), as<__m128i>(v));
+  } else {
+    _mm_stream_si64(static_cast<long long*>(to), as<long long>(v));
+  }
 }
 
 }  // namespace einloom::detail::simd
