@@ -80,6 +80,13 @@ endforeach()
 # clang-tidy reads the file once.
 set_target_properties(bench_model_mmoe PROPERTIES EXPORT_COMPILE_COMMANDS "${CMAKE_EXPORT_COMPILE_COMMANDS}")
 
+foreach(row perceptron digits minilm_layer heat)
+  add_library(bench_training_${row} SHARED EXCLUDE_FROM_ALL kernels/training/${row}.cpp)
+  target_link_libraries(bench_training_${row} PRIVATE bench_settings einloom::openmp)
+  target_include_directories(bench_training_${row} PRIVATE "${PROJECT_SOURCE_DIR}")
+  set_target_properties(bench_training_${row} PROPERTIES CXX_VISIBILITY_PRESET hidden VISIBILITY_INLINES_HIDDEN ON)
+endforeach()
+
 add_executable(attention_memory attention_memory.cpp)
 target_link_libraries(attention_memory PRIVATE bench_settings einloom::einloom)
 

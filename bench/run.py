@@ -22,6 +22,7 @@ from driver import (
     small,
     stencils,
     time_blocking,
+    training,
 )
 from driver.build import CHECKOUT, Build
 from driver.settings import PEER_NAMES, Settings
@@ -37,6 +38,7 @@ SECTIONS: dict[str, Callable[[Build, Settings], report.Section]] = {
     "ladder": ladder.run,
     "models": partial(models.run, "comparison"),
     "ablation": partial(models.run, "ablation"),
+    "training": training.run,
     "small": small.run,
     "compile_time": compile_time.run,
 }

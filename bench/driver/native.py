@@ -94,6 +94,13 @@ class Problem:
         return error
 
 
+def aligned(values: Array) -> Array:
+    memory = np.empty(values.nbytes + 64, np.uint8)
+    result = memory[-memory.ctypes.data % 64 :][: values.nbytes].view(values.dtype).reshape(values.shape)
+    result[...] = values
+    return result
+
+
 def load_library(build: Build, name: str) -> ctypes.CDLL:
     path = build.programs / f"libbench_{name}.so"
     if not path.exists():

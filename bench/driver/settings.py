@@ -14,6 +14,7 @@ PEER_NAMES = {
     "numpy": "NumPy",
     "torch": "PyTorch",
     "torch_compile": "torch.compile",
+    "jax": "JAX",
     "onnxruntime": "ONNX Runtime",
 }
 NATIVE_PEERS = ("einloom", "eigen", "xtensor")

@@ -16,16 +16,9 @@ from torch.utils.flop_counter import FlopCounterMode
 
 from driver.models.layers import Layer, Weights
 from driver.models.rows import Row
-from driver.native import Array, Harness, Kernel
+from driver.native import Array, Harness, Kernel, aligned
 
 TOLERANCE = 1e-4
-
-
-def aligned(values: Array) -> Array:
-    memory = np.empty(values.nbytes + 64, np.uint8)
-    result = memory[-memory.ctypes.data % 64 :][: values.nbytes].view(values.dtype).reshape(values.shape)
-    result[...] = values
-    return result
 
 
 def inputs_of(row: Row) -> list[Array]:
