@@ -127,12 +127,16 @@ class half {
     }
 #endif
     if constexpr (Fraction == 7 && std::is_same_v<T, float>) {
-      const auto wide = __builtin_bit_cast(std::uint32_t, value);
-      const bool is_nan = (wide & 0x7fffffffU) > 0x7f800000U;
-      return static_cast<std::uint16_t>((is_nan ? wide | 0x400000U : wide + 0x7fff + (wide >> 16 & 1)) >> 16);
-    } else {
-      return round(widen(value));
+      if (!__builtin_is_constant_evaluated()) return round_upper_half(value);
     }
+    return round(widen(value));
+  }
+
+  /// It is not `constexpr`, as nvcc's evaluator crashes on this cast.
+  EINLOOM_HD static std::uint16_t round_upper_half(float value) {
+    const auto wide = __builtin_bit_cast(std::uint32_t, value);
+    const bool is_nan = (wide & 0x7fffffffU) > 0x7f800000U;
+    return static_cast<std::uint16_t>((is_nan ? wide | 0x400000U : wide + 0x7fff + (wide >> 16 & 1)) >> 16);
   }
 
   /// A 64-bit integer may not fit a double, so its last bits become one bit that says if any was set.
