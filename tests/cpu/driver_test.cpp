@@ -5,7 +5,7 @@
 #include <einloom/passes/pipeline.hpp>
 
 #include "support/interpreted_kernels.hpp"
-#include "support/random_graph.hpp"
+#include "support/random_derivative.hpp"
 #include "support/random_memory.hpp"
 #include "support/random_network.hpp"
 #include "support/random_plan.hpp"
@@ -248,6 +248,34 @@ TEST_CASE("the driver gives the values of networks of contractions") {
   for_each_seed(700, run);
   run(515617);  // A masked row of scratch, shorter than a vector.
   for (const int count : {seen.chunked, seen.many_tiles, seen.threaded, seen.diverted}) CHECK(count > 0);
+}
+
+/// Whether no order of evaluation can change a result.
+bool has_exact_results(const random_case& own) {
+  for (const node& n : own.traced.nodes) {
+    if (n.is(op::exp) || n.is(op::sin) || n.how == reducer::deviation) return false;
+  }
+  for (const dense_values& result : interpret(own.traced, own.given)) {
+    for (const any_scalar& x : result.items) {
+      if (!(std::abs(x.real) < 1e12) || std::fmod(x.real * 4, 1) != 0) return false;
+    }
+  }
+  return true;
+}
+
+TEST_CASE("the driver gives the values of derivatives") {
+  coverage seen;
+  for_each_seed(600, [&](std::uint64_t seed) {
+    CAPTURE(seed);
+    random_source random(seed);
+    const random_case function = seed % 4 == 0   ? random_stencils(random, 40, 400)
+                                 : seed % 4 == 1 ? random_network(random, 6)
+                                                 : random_graph(random, 20, 400);
+    const auto made = derivative_of(random, in_doubles(function), seed % 5 != 0);
+    if (made && has_exact_results(*made)) run_case(random, *made, layouts::any, aim::values, seen);
+  });
+  for (const int count : {seen.tiled, seen.slices, seen.direct_scatters + seen.scatters_to_totals})
+    CHECK(count > 0);
 }
 
 TEST_CASE("the driver gives the graph's values when it streams") {

@@ -102,7 +102,7 @@ class backward_sweep : slopes {
 
   constexpr reading reading_of(const node& view) {
     reading read{b_.tuples[view.shape], b_.tuples[view.index], b_.shape_of(view.arguments[0]), view.guard};
-    if (read.domain.size != read.from.size || !is_plain(read))
+    if (read.guard == one && !is_plain(read))
       read.as_many = wide_.facts.same(b_.product(read.domain, all_axes(read.domain.size)),
                                       b_.product(read.from, all_axes(read.from.size)));
     return read;
@@ -284,10 +284,14 @@ class backward_sweep : slopes {
     sums_ = outer;
     for (const outflow& out : outflows) {
       if (!is_wanted(out.target)) continue;
-      const id t = out.along == none
-                       ? last_node(b_, out.value, feedbacks)
-                       : first_axis_moved(b_, stacked_node(b_, out.value, twin, feedbacks), out.along);
-      hand_to(out.target, out.along == none ? t : relabelled(b_, t, b_.shape_of(out.target)));
+      if (out.along == none) {
+        hand_to(out.target, last_node(b_, out.value, feedbacks));
+        continue;
+      }
+      // What is sliced may have more parts than the scan has steps.
+      const id all = first_axis_moved(b_, stacked_node(b_, out.value, twin, feedbacks), out.along);
+      const dims shape = b_.shape_of(all);
+      hand_to(out.target, wide_.of_operand(all, none, {shape, b_.identity(shape), b_.shape_of(out.target)}));
     }
   }
 

@@ -64,7 +64,8 @@ class index_sums {
  public:
   constexpr index_sums(builder& b, extent_facts& facts) : b_(b), facts_(facts) {}
 
-  /// The terms are `x`, times `y` unless that is `none`; both broadcast to the domain.
+  /// The terms are `x`, times `y` unless that is `none`; both broadcast to the domain. Points that read
+  /// outside the operand are left out.
   constexpr id sum(id x, id y, reading read) {
     read.guard = beyond_range(read, read.guard);
     for (int d = 0; d < read.index.size; ++d) {
@@ -75,8 +76,16 @@ class index_sums {
     }
     if (y == none) x = sum_unread_axes(x, read);
     spread_windows(x, y, read);
+    // Equal sizes prove nothing if they are 0, and a read that lacks the empty axis would still be made.
+    const axis_set varying = b_.axes_of(behind_repeats(b_, x, read.domain).index);
+    read.as_many = read.as_many && (varying == 0 || varying == long_axes(read.domain));
     const inverse_reading inverse = index_inverter(b_, facts_, read).run();
-    if (!inverse.found) return scattered(y == none ? x : b_.map(op::multiply, x, y), read);
+    if (!inverse.found) {
+      for (int d = 0; d < read.index.size; ++d)
+        read.guard = b_.multiply(
+            read.guard, tightened(b_, is_between(b_, read.index[d], zero, read.from[d]), read.domain));
+      return scattered(y == none ? x : b_.map(op::multiply, x, y), read);
+    }
     id total = factor_at(x, read, inverse, true);
     if (y != none) total = b_.map(op::multiply, total, factor_at(y, read, inverse, false));
     const axis_set summed = all_axes(inverse.shape.size) & ~all_axes(read.from.size);

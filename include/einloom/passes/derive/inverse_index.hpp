@@ -10,7 +10,7 @@ namespace einloom::detail {
 struct reading {
   dims domain, index, from;
   ix guard = one;
-  bool as_many = false;  ///< the domain has as many points as the operand has elements
+  bool as_many = false;  ///< there is no guard, and the domain is as large as the operand
 };
 
 /// Every point of `shape` at which `guard` holds stands for one point of the domain, and all that read inside
@@ -72,7 +72,7 @@ class index_inverter {
     }
     const axis_set solved = all_axes(read_.domain.size) & ~open_ & ~counted_;
     count(open_);
-    if (!result_.found || (read_.as_many && read_.guard == one && result_.shape.size == read_.from.size)) {
+    if (!result_.found || (read_.as_many && result_.shape.size == read_.from.size)) {
       result_.guard = one;
       return result_;
     }
@@ -189,7 +189,7 @@ class index_inverter {
     if (term.kind == ix_kind::modulo && b_.terms[term.b].axes == 0 && facts_.same(term.b, extent)) {
       bool is_swept = facts_.is_positive(extent);
       for (int k = 0; k < result_.shape.size; ++k)
-        is_swept = is_swept || facts_.same(result_.shape[k], extent);
+        is_swept = is_swept || (has(term.axes, k) && facts_.same(result_.shape[k], extent));
       if (!is_swept) assume(b_.less(zero, extent));
       return;
     }

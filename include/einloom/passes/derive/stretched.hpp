@@ -22,7 +22,8 @@ class wide_cotangents {
     for (int k = 0; k < wide.size; ++k) wanted[k] = has(axes, k) ? shape[k] : wide[k];
     if (wanted == wide) return t;
     // Each sum takes an axis more, so those along which nothing varies are set aside.
-    const axis_set varying = b_.axes_of(behind_repeats(b_, t, wide).index);
+    const placed_node at = behind_repeats(b_, t, wide);
+    const axis_set varying = b_.axes_of(at.index);
     reading read;
     dims inward{wide.size}, outward;
     for (int k = 0; k < wide.size; ++k) {
@@ -34,7 +35,8 @@ class wide_cotangents {
       read.from.push(wanted[k]);
     }
     if (read.domain.size == wide.size) return sums.sum(t, none, read);
-    return b_.reindex(sums.sum(b_.reindex(t, read.domain, inward), none, read), wanted, outward);
+    const id narrow = b_.reindex(at.node, read.domain, b_.substitute(at.index, inward));
+    return b_.reindex(sums.sum(narrow, none, read), wanted, outward);
   }
 
   /// The sum of two cotangents of a value of shape `own`.
