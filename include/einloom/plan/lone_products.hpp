@@ -90,7 +90,7 @@ class lone_products : public chunking {
       folded = folded || (reader.folds && !reader.contracts);
       if (!reader.contracts || sum.arguments[0] == n) continue;
       plain = plain || !is_shifted(sum);
-      attended = attended || (is_shifted(sum) && !depends_on(n, sum.arguments[1]));
+      attended = attended || (is_shifted(sum) && !depends_on(n, behind_views(graph_, sum.arguments[1])));
     }
     return plain || (attended && !folded);
   }

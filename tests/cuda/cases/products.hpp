@@ -2,19 +2,24 @@
 #pragma once
 
 #include <cstdint>
+#include <type_traits>
 #include <vector>
 
 #include "values.hpp"
 
 namespace einloom::cases {
 
-/// Random elements. Layouts 0 and 1 are row-major and column-major, with every line aligned and more elements
-/// after it. In 2 and 3 they are not aligned, 4 has every other column, and 5 is reversed.
+/// Random elements; bytes take their whole range. Layouts 0 and 1 are row-major and column-major, with every
+/// line aligned and more elements after it. In 2 and 3 they are not aligned, 4 has every other column, and 5
+/// is reversed.
 template <class T>
 cuda::view<T, 3> matrix_laid_out(int layout, index_t batch, index_t rows, index_t columns,
                                  std::uint64_t seed) {
+  constexpr bool bytes = sizeof(T) == 1;
+  constexpr index_t unit = bytes ? 16 : 8;
+  constexpr double low = !bytes ? -1 : std::is_signed_v<T> ? -128 : 0, high = bytes ? low + 255 : 1;
   const auto padded = [&](index_t lines, index_t length, index_t first) -> cuda::view<T, 3> {
-    return random_tensor<T>(seed, {batch, lines, length / 8 * 8 + 8 + first})
+    return random_tensor<T>(seed, {batch, lines, length / unit * unit + unit + first}, low, high)
         .slice(_, _, range(first, first + length));
   };
   switch (layout) {

@@ -64,7 +64,7 @@ struct flat_factor {
   using type = type_of<Type>;
   static constexpr axis_set axes = Axes;
   static constexpr int reads = sizeof...(Slots), guarded = Guarded;
-  static constexpr bool bare = Code::size == 2;
+  static constexpr bool bare = Code::size == 2 && decoded<Code::words[0]>::all.type == Type;
   template <std::size_t Read>
   static constexpr std::size_t slot =
       nth_type<static_cast<int>(Read), std::integral_constant<std::size_t, Slots>...>::type::value;

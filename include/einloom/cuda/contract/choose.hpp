@@ -142,7 +142,7 @@ class product_route {
   /// Whether the sums are so long that the library's lead is worth a trip through memory to the ending.
   bool library_gains_more() const {
     const product_facts& facts = kernels_.facts;
-    const index_t least_terms = facts.has_half_factors()                   ? 2048
+    const index_t least_terms = facts.has_narrow_factors()                 ? 2048
                                 : real_dtype(facts.sum_type) == dtype::f32 ? 1024
                                                                            : 128;
     if (survey_.terms.points < least_terms) return false;
@@ -189,7 +189,7 @@ class product_route {
   /// A fold takes many instructions for each product, but has no tile to fill.
   bool wastes_tiles() const {
     constexpr double terms_of_overhead = 32;
-    const double fold_cost = kernels_.facts.has_half_factors() ? 48 : 24;
+    const double fold_cost = kernels_.facts.has_narrow_factors() ? 48 : 24;
     const tile_kernel& least = kernels_.tiles[0];
     const auto terms = static_cast<double>(survey_.terms.points);
     return static_cast<double>(blocks_of(least) * least.rows * least.columns) * (terms + terms_of_overhead) >

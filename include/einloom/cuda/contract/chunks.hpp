@@ -3,6 +3,7 @@
 #pragma once
 
 #include <cstddef>
+#include <type_traits>
 #include <utility>
 
 #include <einloom/cuda/contract/tables.hpp>
@@ -55,9 +56,13 @@ struct chunk_reads<Reader, N, std::index_sequence<Read...>>
         return register_at<Code::slot>(reads);
       }
     }
-    template <class Code>
-    EINLOOM_DEVICE void write(const values& value) {
-      result = value;
+    template <class Code, class Values>
+    EINLOOM_DEVICE void write(const Values& value) {
+      if constexpr (std::is_same_v<Values, values>) {
+        result = value;
+      } else {
+        result = convert<typename Reader::factor::type>(value);
+      }
     }
   };
 

@@ -3,6 +3,7 @@
 
 #include <einloom/cuda/stage.hpp>
 #include <einloom/graph/contraction_facts.hpp>
+#include <einloom/graph/narrow_factors.hpp>
 
 namespace einloom::detail::gpu {
 
@@ -18,8 +19,11 @@ struct side_facts {
   axis_set axes = 0;
   bool regular = true;  ///< tables of offsets can find its elements
   bool stepped = true;
-  bool bare = false;            ///< it is one read, perhaps of 16-bit floats that are widened
+  bool bare = false;            ///< it is one read, perhaps of 16-bit floats or bytes that are widened
   dtype type = dtype::boolean;  ///< before such a widening
+  /// Its floats are made from bytes, so the kernel can give them the other side's 16-bit type, which is
+  /// `type`.
+  bool narrows = false;
 };
 
 /// Whether a stage is a map, or only one fold along one axis.
@@ -70,7 +74,9 @@ struct product_facts {
     for (int& axis : ending_axes) axis = none;
     if (nested.count == 2 && nested.first == s && find_ending_axes(p, s, s + 1, ending_axes)) ending = s + 1;
     if (ending != none) folded = p.stages[ending].reduced;
-    const side_facts first = factor_of(p, 0), second = factor_of(p, 1);
+    side_facts first = factor_of(p, 0), second = factor_of(p, 1);
+    narrow_to(p, first, second.type);
+    narrow_to(p, second, first.type);
     const bool turned = has_columns(p, first.axes & ~second.axes, second.axes & ~first.axes);
     sides[row_side] = turned ? second : first;
     sides[column_side] = turned ? first : second;
@@ -95,8 +101,10 @@ struct product_facts {
   }
 
   constexpr bool is_regular() const { return sides[row_side].regular && sides[column_side].regular; }
-  constexpr bool has_half_factors() const {
-    return size_of(sides[row_side].type) == 2 && sides[row_side].type == sides[column_side].type;
+  /// Whether the tensor cores take them: two of one 16-bit type, or bytes of any signs.
+  constexpr bool has_narrow_factors() const {
+    const dtype left = sides[row_side].type, right = sides[column_side].type;
+    return sum_type == dtype::i32 ? is_byte(left) && is_byte(right) : is_half(left) && left == right;
   }
 
  private:
@@ -104,13 +112,34 @@ struct product_facts {
     return i.kind == code_kind::apply && i.operation == op::cast;
   }
 
-  /// The instruction `at`, or its argument if it widens a 16-bit float to `float`.
+  /// The instruction `at`, or its argument if it widens a 16-bit float to `float` or a byte to `int32`.
   static constexpr id before_widening(const instruction* code, id at) {
+    if (!is_cast(code[at])) return at;
     const id from = code[at].arguments[0];
-    return is_cast(code[at]) && code[at].type == dtype::f32 &&
-                   (code[from].type == dtype::f16 || code[from].type == dtype::bf16)
+    return (code[at].type == dtype::f32 && is_half(code[from].type)) ||
+                   (code[at].type == dtype::i32 && is_byte(code[from].type))
                ? from
                : at;
+  }
+
+  /// Whether instruction `at` converts a byte, or the difference of two of one type. Both 16-bit types hold
+  /// those.
+  static constexpr bool is_from_bytes(const instruction* code, id at) {
+    if (!is_cast(code[at])) return false;
+    const id from = before_widening(code, code[at].arguments[0]);
+    const instruction& own = code[from];
+    if (own.kind != code_kind::apply || own.operation != op::subtract || own.type != dtype::i32)
+      return is_byte(own.type);
+    const dtype type = code[before_widening(code, own.arguments[0])].type;
+    return is_byte(type) && code[before_widening(code, own.arguments[1])].type == type;
+  }
+
+  constexpr void narrow_to(const plan& p, side_facts& side, dtype other) const {
+    const auto& own = p.stages[stage];
+    const instruction* const code = &p.code[own.code.first];
+    side.narrows = side.type == dtype::f32 && is_half(other) &&
+                   is_from_bytes(code, code[own.code.count - 2].arguments[side.factor]);
+    if (side.narrows) side.type = other;
   }
 
   constexpr side_facts factor_of(const plan& p, int factor) const {

@@ -24,7 +24,7 @@ void start_tiles(const product_survey& survey, index_t part_terms, bool fuses, S
   const index_t parts = divide_up(survey.terms.points, part_terms);
   const ending_arguments<Product> ending(survey, fuses);
   start({grid.blocks, Layout::threads, Layout::template shared_bytes<Product>()},
-        product_arguments<Product>{{survey, grid, Layout::template chunk_lanes<typename Product::sum>},
+        product_arguments<Product>{{survey, grid, Layout::template fetched_lanes<Product>},
                                    parts == 1 ? ending : ending_arguments<Product>(survey, run.workspace())});
   if constexpr (Product::folds) {
     const index_t rows = survey.sides[row_side].points,
@@ -84,12 +84,12 @@ struct product_source {
   static constexpr const auto& facts = facts_of<Program, Stage>;
   static constexpr product_choice asked = Program::value.stages[Stage].sweep.product;
   static constexpr bool on_tensor_cores =
-      facts.has_half_factors() && !asked.is_given() && builds_for_tensor_cores();
+      facts.has_narrow_factors() && !asked.is_given() && builds_for_tensor_cores();
 
   template <int Side, int... Read>
   static constexpr auto spell_side(std::integer_sequence<int, Read...>) {
     constexpr side_facts own = facts.sides[Side];
-    return flat_factor < factor_code<code_of<Program, Stage>, own.factor, on_tensor_cores>,
+    return flat_factor < factor_code < code_of<Program, Stage>, own.factor, on_tensor_cores && !own.narrows >,
            on_tensor_cores ? own.type : facts.sum_type, own.axes, own.guarded,
            static_cast<std::size_t>(own.reads[Read])... > {};
   }
@@ -120,6 +120,10 @@ class product_launchers {
           simt_layout<asked.rows, asked.columns, asked.terms, asked.thread_rows, asked.thread_columns,
                       larger(asked.virtual_rows, 1), larger(asked.virtual_columns, 1), asked.buffers, 1>,
           false>(1);
+    } else if constexpr (on_tensor_cores && bare && facts.sum_type == dtype::i32) {
+      // A step of bytes takes half the memory and half the time, so the ring holds one more.
+      all.tiles[0] = tiles_of<product, mma_layout<64, 64, 2, 2, 4, 4>>(1200);
+      all.tiles[1] = tiles_of<product, mma_layout<128, 128, 2, 2, 4, 2>>(2200);
     } else if constexpr (on_tensor_cores && bare) {
       // With less than 64 x 64 for each warp, shared memory cannot feed the tensor cores.
       all.tiles[0] = tiles_of<product, mma_layout<64, 64, 2, 2, 3, 4>>(600);

@@ -1,10 +1,9 @@
-// The product of 16-bit floats, on the tensor cores. Panels of the factors pass through a ring in shared
-// memory, lying as they do in global memory, and `ldmatrix` turns those that need it.
+// The product of 16-bit floats or of bytes, on the tensor cores. Panels of the factors pass through a ring in
+// shared memory, lying as they do in global memory, and `ldmatrix` turns those that need it.
 #pragma once
 
 #include <cstddef>
 #include <cstdint>
-#include <type_traits>
 
 #include <einloom/cuda/contract/chunks.hpp>
 #include <einloom/cuda/contract/folded_ending.hpp>
@@ -19,9 +18,11 @@ namespace einloom::detail::gpu {
 template <class Product, int Side, int Length, int Threads>
 struct mma_factor {
   using tables_type = factor_tables<Product, Side, Length, panel_side, Threads>;
-  static constexpr int panels = Length / panel_side, bytes = panels * panel_bytes;
+  static constexpr int size = sizeof(typename tables_type::factor::type);
+  using form = panel_form<size>;
+  static constexpr int panels = Length / panel_side, bytes = panels * form::bytes;
   /// A thread's chunks in each panel.
-  static constexpr int count = panel_side * panel_lanes / Threads;
+  static constexpr int count = panel_side * form::chunks / Threads;
 
   tables_type tables;
 
@@ -35,7 +36,7 @@ struct mma_factor {
       }
     }
     // A guarded factor always comes this way, so all its loads are in flight at once.
-    constexpr int together = tables_type::guarded && count * panels <= 4 ? panels : 1;
+    constexpr int together = tables_type::guarded && count * panels * form::lanes <= 32 ? panels : 1;
     EINLOOM_DEVICE_LOOP
     for (int panel = 0; panel < panels; panel += together) gather<together>(step, panel, to);
   }
@@ -45,25 +46,30 @@ struct mma_factor {
   template <bool Ragged>
   EINLOOM_DEVICE void copy(int step, std::byte* to) const {
     const bool along_side = tables.choice().along_side;
-    const int chunk = static_cast<int>(threadIdx.x) % 8, line = static_cast<int>(threadIdx.x) / 8 * count;
+    const int chunk = static_cast<int>(threadIdx.x) % form::chunks,
+              line = static_cast<int>(threadIdx.x) / form::chunks * count;
     const int terms = tables_type::first_entry_of(step);
     EINLOOM_DEVICE_UNROLL
     for (int panel = 0; panel < panels; ++panel) {
       const int rows = panel * panel_side;
-      const narrow first = load(tables.table(0) + (along_side ? rows : terms) + chunk * panel_lanes);
+      const narrow first = load(tables.table(0) + (along_side ? rows : terms) + chunk * form::lanes);
       const auto lines = load_lanes<narrow, count>(tables.table(0) + (along_side ? terms : rows) + line);
       const narrow lanes_left =
-          (along_side ? tables.rows_left() - rows : tables.terms_left(step)) - chunk * panel_lanes;
+          (along_side ? tables.rows_left() - rows : tables.terms_left(step)) - chunk * form::lanes;
       EINLOOM_DEVICE_UNROLL
       for (int c = 0; c < count; ++c) {
+        // Two lines of bytes fill the banks, so neighbouring threads take an even line and an odd one.
+        const bool swaps = size == 1 && count == 2 && (line & 2) != 0;
+        const int own_line = line + (swaps ? c ^ 1 : c);
+        const narrow down = lines.at[c], other = lines.at[count - 1 - c];
         const bool absent =
-            Ragged && (lanes_left <= 0 || (along_side && line + c >= tables.terms_left(step)));
-        const narrow position = absent ? origin() : add_product<narrow>(first, 1, lines.at[c]);
-        copy_async(to + panel * panel_bytes + chunk_offset(line + c, chunk),
+            Ragged && (lanes_left <= 0 || (along_side && own_line >= tables.terms_left(step)));
+        const narrow position = absent ? origin() : add_product<narrow>(first, 1, swaps ? other : down);
+        copy_async(to + panel * form::bytes + form::offset(own_line, chunk),
                    tables.template data<0>() + position,
                    !Ragged  ? 16
                    : absent ? 0
-                            : 2 * smaller(lanes_left, panel_lanes));
+                            : size * smaller(lanes_left, narrow{form::lanes}));
       }
     }
   }
@@ -80,14 +86,14 @@ struct mma_factor {
     EINLOOM_DEVICE_UNROLL
     for (int c = 0; c < Panels * count; ++c) {
       const int panel = first_panel + c / count, number = c % count * Threads + thread;
-      const int chunk = choice.across ? number / panel_side : number % 8,
-                line = choice.across ? number % panel_side : number / 8;
-      places[c] = {chunk * panel_lanes + (choice.along_side ? panel * panel_side : 0),
+      const int chunk = choice.across ? number / panel_side : number % form::chunks,
+                line = choice.across ? number % panel_side : number / form::chunks;
+      places[c] = {chunk * form::lanes + (choice.along_side ? panel * panel_side : 0),
                    line + (choice.along_side ? 0 : panel * panel_side)};
-      offsets[c] = panel * panel_bytes + chunk_offset(line, chunk);
+      offsets[c] = panel * form::bytes + form::offset(line, chunk);
     }
     const bool last = tables.terms_left(step) < panel_side;
-    fetched_chunks<tables_type, panel_lanes, Panels * count> fetched;
+    fetched_chunks<tables_type, form::lanes, Panels * count> fetched;
     fetched.start(tables, step, places, choice.along_side ? tables.rows_left() >= Length : !last);
     if (last) return deposit<true>(fetched, step, places, offsets, to);
     deposit<false>(fetched, step, places, offsets, to);
@@ -113,10 +119,11 @@ EINLOOM_DEVICE void multiply_on_tensor_cores(const product_arguments<Product>& g
   const column_factor columns{{{given.factors}, block, tables + row_factor::tables_type::bytes / 4}};
   rows.tables.tabulate_rows();
   columns.tables.tabulate_rows();
-  warp_tile<Layout, std::is_same_v<typename Product::template factor<row_side>::type, bfloat16>> sums;
   const int steps = (block.end_term - block.first_term + panel_side - 1) / panel_side;
   const bool rows_turned = rows.tables.choice().along_side,
              columns_turned = columns.tables.choice().along_side;
+  using tile = warp_tile<Product, Layout>;
+  tile sums(rows_turned, columns_turned);
   // The first turns only prepare. Step `next` is fetched to where the step before this one was.
   int filled = Layout::stages - 1;
   EINLOOM_DEVICE_LOOP
@@ -147,7 +154,7 @@ EINLOOM_DEVICE void multiply_on_tensor_cores(const product_arguments<Product>& g
   if constexpr (Product::folds) {
     if (given.ending.fused) {
       sums.template put_down<4>();
-      return fold_tile<Product, Layout, staged_panels<Layout, 4>>(given.ending, block);
+      return fold_tile<Product, Layout, typename tile::template staged<4>>(given.ending, block);
     }
   }
   constexpr int width = !Product::folds && ending_traits<typename Product::ending>::lanes >= 8 ? 8 : 4;
@@ -166,8 +173,8 @@ struct mma_layout {
   static constexpr int rows = Rows, columns = Columns, terms = panel_side, warp_rows = WarpRows,
                        warp_columns = WarpColumns, threads = WarpRows * WarpColumns * warp_size,
                        stages = Stages, resident = Resident, staged_pitch = 72;
-  template <class>
-  static constexpr int chunk_lanes = panel_lanes;
+  template <class Product>
+  static constexpr int fetched_lanes = mma_factor<Product, row_side, Rows, threads>::form::lanes;
 
   template <class Product>
   static EINLOOM_DEVICE void multiply(const product_arguments<Product>& given, unsigned block) {
@@ -179,10 +186,11 @@ struct mma_layout {
   }
   template <class Product>
   static constexpr index_t shared_bytes() {
-    return larger(Stages * (Rows + Columns) / panel_side * panel_bytes +
-                      mma_factor<Product, row_side, Rows, threads>::tables_type::bytes +
-                      mma_factor<Product, column_side, Columns, threads>::tables_type::bytes,
-                  Rows * Columns / panel_side * staged_pitch * 4);
+    return larger(
+        Stages * (Rows + Columns) / panel_side * mma_factor<Product, row_side, Rows, threads>::form::bytes +
+            mma_factor<Product, row_side, Rows, threads>::tables_type::bytes +
+            mma_factor<Product, column_side, Columns, threads>::tables_type::bytes,
+        Rows * Columns / panel_side * staged_pitch * 4);
   }
 };
 

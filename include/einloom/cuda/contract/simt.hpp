@@ -208,6 +208,8 @@ struct simt_layout {
   static constexpr int chunk_lanes = std::gcd(
       std::gcd(std::gcd(16 / int{sizeof(T)}, Terms), std::gcd(Rows, Columns)),
       static_cast<int>(std::bit_ceil(static_cast<unsigned>(larger(Rows, Columns) * Terms / threads))));
+  template <class Product>
+  static constexpr int fetched_lanes = chunk_lanes<typename Product::sum>;
 
   template <class Product>
   static EINLOOM_DEVICE void multiply(const product_arguments<Product>& given, unsigned block) {

@@ -3,6 +3,7 @@
 
 #include <cstddef>
 #include <cstdint>
+#include <type_traits>
 
 #include <einloom/cuda/contract/arguments.hpp>
 #include <einloom/cuda/contract/fragments.hpp>
@@ -13,30 +14,42 @@ namespace einloom::detail::gpu {
 
 /// A block's sums in shared memory, for reading in strands of `N`. The halves of a strand of eight are apart,
 /// so that neither writing nor reading has conflicts.
-template <class Layout, int N>
+template <class Sum, class Layout, int N>
 struct staged_panels {
-  static EINLOOM_DEVICE float* at(int row, int column) {
+  static EINLOOM_DEVICE Sum* at(int row, int column) {
     const int inside = column % panel_side,
               place = N == 8 ? inside / 8 * 4 + inside / 4 % 2 * 36 + inside % 4 : inside;
-    return reinterpret_cast<float*>(shared_memory()) +
+    return reinterpret_cast<Sum*>(shared_memory()) +
            (column / panel_side * Layout::rows + row) * Layout::staged_pitch + place;
   }
 };
 
-template <class Layout, bool Brain>
+template <class Product, class Layout>
 class warp_tile {
+  using sum = typename Product::sum;
+  using left_type = typename Product::template factor<row_side>::type;
+  using right_type = typename Product::template factor<column_side>::type;
+  static constexpr int size = sizeof(left_type);
+  using form = panel_form<size>;
   static constexpr int rows = Layout::rows / Layout::warp_rows,
                        columns = Layout::columns / Layout::warp_columns;
 
  public:
+  template <int N>
+  using staged = staged_panels<sum, Layout, N>;
+
+  /// Each says whether the lines of that side's panels are terms.
+  EINLOOM_DEVICE warp_tile(bool rows_turned, bool columns_turned)
+      : rows_dealt_(size == 1 && rows_turned), columns_dealt_(size == 1 && columns_turned) {}
+
   /// The row side's panels are at `panels` in shared memory, and the column side's follow.
   template <bool RowsAlongSide, bool ColumnsAlongSide>
   EINLOOM_DEVICE void add_products(int panels) {
-    const fragment_reader<true, RowsAlongSide> left(panels, first_row());
-    const fragment_reader<false, ColumnsAlongSide> right(panels + Layout::rows / panel_side * panel_bytes,
-                                                         first_column());
+    const fragment_reader<size, true, RowsAlongSide> left(panels, first_row());
+    const fragment_reader<size, false, ColumnsAlongSide> right(
+        panels + Layout::rows / panel_side * form::bytes, first_column());
     EINLOOM_DEVICE_UNROLL
-    for (int slice = 0; slice < panel_side / 16; ++slice) {
+    for (int slice = 0; slice < panel_side / form::slice_terms; ++slice) {
       std::uint32_t a[std::size_t{rows / 16}][4], b[std::size_t{columns / 16}][4];
       EINLOOM_DEVICE_UNROLL
       for (int r = 0; r < rows / 16; ++r) left.read(a[r], r, slice);
@@ -46,7 +59,14 @@ class warp_tile {
       for (int c = 0; c < columns / 8; ++c) {
         const std::uint32_t half_square[] = {b[c / 2][c % 2 * 2], b[c / 2][c % 2 * 2 + 1]};
         EINLOOM_DEVICE_UNROLL
-        for (int r = 0; r < rows / 16; ++r) multiply_matrices<Brain>(sums_[r][c], a[r], half_square);
+        for (int r = 0; r < rows / 16; ++r) {
+          if constexpr (size == 1) {
+            multiply_bytes<std::is_signed_v<left_type>, std::is_signed_v<right_type>>(sums_[r][c], a[r],
+                                                                                      half_square);
+          } else {
+            multiply_matrices<std::is_same_v<left_type, bfloat16>>(sums_[r][c], a[r], half_square);
+          }
+        }
       }
     }
   }
@@ -54,15 +74,22 @@ class warp_tile {
   /// To shared memory, which no one may be reading.
   template <int N>
   EINLOOM_DEVICE void put_down() const {
-    const auto thread = static_cast<int>(threadIdx.x);
+    const int down = static_cast<int>(threadIdx.x) % warp_size / 4,
+              across = static_cast<int>(threadIdx.x) % 4;
     EINLOOM_DEVICE_UNROLL
     for (int r = 0; r < rows / 8; ++r) {
+      const int row = first_row() + r / 2 * 16 + (rows_dealt_ ? 2 * down + r % 2 : down + r % 2 * 8);
       EINLOOM_DEVICE_UNROLL
       for (int c = 0; c < columns / 8; ++c) {
-        const float* const pair = sums_[r / 2][c] + r % 2 * 2;
-        store_lanes(staged_panels<Layout, N>::at(first_row() + 8 * r + thread % warp_size / 4,
-                                                 first_column() + 8 * c + thread % 4 * 2),
-                    lanes<float, 2>{pair[0], pair[1]});
+        const int half = r % 2 * 2,
+                  column = first_column() + c / 2 * 16 +
+                           (columns_dealt_ ? 4 * across + c % 2 * 2 : 2 * across + c % 2 * 8);
+        // Neighbours in a dealt square are at the same place in its two halves.
+        const sum first = sums_[r / 2][c][half], second = sums_[r / 2][c][half + 1],
+                  even = sums_[r / 2][c / 2 * 2][half + c % 2],
+                  odd = sums_[r / 2][c / 2 * 2 + 1][half + c % 2];
+        store_lanes(staged<N>::at(row, column),
+                    lanes<sum, 2>{columns_dealt_ ? even : first, columns_dealt_ ? odd : second});
       }
     }
     __syncthreads();
@@ -78,10 +105,10 @@ class warp_tile {
     const auto aimed = writer.aim(block.starts[column_side] + column);
     EINLOOM_DEVICE_LOOP
     for (int row = thread / strands; row < Layout::rows; row += Layout::threads / strands) {
-      lanes<float, N> sums;
+      lanes<sum, N> sums;
       EINLOOM_DEVICE_UNROLL
       for (int first = 0; first < N; first += 4) {
-        const auto four = load_lanes<float, 4>(staged_panels<Layout, N>::at(row, column + first));
+        const auto four = load_lanes<sum, 4>(staged<N>::at(row, column + first));
         EINLOOM_DEVICE_UNROLL
         for (int l = 0; l < 4; ++l) sums.at[first + l] = four.at[l];
       }
@@ -94,7 +121,8 @@ class warp_tile {
   static EINLOOM_DEVICE int first_row() { return warp() / Layout::warp_columns * rows; }
   static EINLOOM_DEVICE int first_column() { return warp() % Layout::warp_columns * columns; }
 
-  float sums_[std::size_t{rows / 16}][std::size_t{columns / 8}][4]{};
+  bool rows_dealt_, columns_dealt_;
+  sum sums_[std::size_t{rows / 16}][std::size_t{columns / 8}][4]{};
 };
 
 }  // namespace einloom::detail::gpu

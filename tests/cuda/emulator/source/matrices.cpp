@@ -1,4 +1,4 @@
-// `ldmatrix` and `mma.m16n8k16`, with the layouts of fragments that the PTX manual gives.
+// `ldmatrix`, `mma.m16n8k16` and `mma.m16n8k32`, with the layouts of fragments that the PTX manual gives.
 #include <cmath>
 #include <einloom/cuda/seam.hpp>
 
@@ -15,6 +15,42 @@ double decode(std::uint32_t bits, bool brain) {
                      : (bits & 0x3ff) == 0 ? INFINITY
                                            : NAN;
   return (bits & 0x8000) != 0 ? -size : size;
+}
+
+/// The bits that tell the forms of `mma` apart.
+constexpr unsigned of_bfloat16 = 1, of_bytes = 2, with_signed_a = 4, with_signed_b = 8;
+
+void resolve_byte_mma(device_thread* lanes) {
+  const auto byte_of = [&](std::uint32_t word, int place, unsigned sign) {
+    const auto value = static_cast<int>(word >> 8 * place & 0xff);
+    return (lanes[0].value & sign) != 0 && value > 127 ? value - 256 : value;
+  };
+  int a[16][32], b[8][32];
+  for (int lane = 0; lane < 32; ++lane) {
+    const auto* const own_a = static_cast<const std::uint32_t*>(lanes[lane].operands[0]);
+    const auto* const own_b = static_cast<const std::uint32_t*>(lanes[lane].operands[1]);
+    for (int place = 0; place < 4; ++place) {
+      const int group = lane / 4, k = lane % 4 * 4 + place;
+      for (int r = 0; r < 4; ++r)
+        a[group + r % 2 * 8][k + r / 2 * 16] = byte_of(own_a[r], place, with_signed_a);
+      for (int r = 0; r < 2; ++r) b[group][k + r * 16] = byte_of(own_b[r], place, with_signed_b);
+    }
+  }
+  for (int lane = 0; lane < 32; ++lane) {
+    for (int r = 0; r < 4; ++r) {
+      int sum = 0;
+      for (int k = 0; k < 32; ++k) sum += a[lane / 4 + r / 2 * 8][k] * b[lane % 4 * 2 + r % 2][k];
+      static_cast<std::uint32_t*>(lanes[lane].output)[r] += static_cast<std::uint32_t>(sum);
+    }
+  }
+}
+
+void meet_for_mma(void* sums, const std::uint32_t* a, const std::uint32_t* b, unsigned form) {
+  device_thread& self = this_thread();
+  self.operands[0] = a;
+  self.operands[1] = b;
+  self.output = sums;
+  meet_warp(warp_op::mma, ~0U, form);
 }
 
 }  // namespace
@@ -36,7 +72,9 @@ void resolve_matrices(device_thread* lanes) {
 }
 
 void resolve_mma(device_thread* lanes) {
-  const bool brain = lanes[0].value != 0;
+  if (running.counted != nullptr) ++running.counted->mma;
+  if ((lanes[0].value & of_bytes) != 0) return resolve_byte_mma(lanes);
+  const bool brain = lanes[0].value == of_bfloat16;
   double a[16][16], b[8][16];
   for (int lane = 0; lane < 32; ++lane) {
     const auto* const own_a = static_cast<const std::uint32_t*>(lanes[lane].operands[0]);
@@ -55,15 +93,15 @@ void resolve_mma(device_thread* lanes) {
       sums[r] = static_cast<float>(sum);
     }
   }
-  if (running.counted != nullptr) ++running.counted->mma;
 }
 
 void multiply_matrices(float* sums, const std::uint32_t* a, const std::uint32_t* b, bool brain) {
-  device_thread& self = this_thread();
-  self.operands[0] = a;
-  self.operands[1] = b;
-  self.output = sums;
-  meet_warp(warp_op::mma, ~0U, brain);
+  meet_for_mma(sums, a, b, brain ? of_bfloat16 : 0);
+}
+
+void multiply_bytes(std::int32_t* sums, const std::uint32_t* a, const std::uint32_t* b, bool signed_a,
+                    bool signed_b) {
+  meet_for_mma(sums, a, b, of_bytes | (signed_a ? with_signed_a : 0) | (signed_b ? with_signed_b : 0));
 }
 
 }  // namespace einloom::emulator

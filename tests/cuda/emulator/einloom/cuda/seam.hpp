@@ -18,6 +18,8 @@ void commit_copies();
 void wait_for_copies(int pending);
 void load_matrices(std::uint32_t* to, const void* shared_row, bool transposed);
 void multiply_matrices(float* sums, const std::uint32_t* a, const std::uint32_t* b, bool brain);
+void multiply_bytes(std::int32_t* sums, const std::uint32_t* a, const std::uint32_t* b, bool signed_a,
+                    bool signed_b);
 
 /// There are no libraries, unless a test sets this before the first is looked for.
 inline void* (*fake_library)(const char* library, const char* name) = nullptr;
@@ -71,6 +73,11 @@ void load_matrices(std::uint32_t (&to)[4], const void* shared_row) {
 template <bool Brain>
 void multiply_matrices(float (&sums)[4], const std::uint32_t (&a)[4], const std::uint32_t (&b)[2]) {
   emulator::multiply_matrices(sums, a, b, Brain);
+}
+
+template <bool SignedA, bool SignedB>
+void multiply_bytes(std::int32_t (&sums)[4], const std::uint32_t (&a)[4], const std::uint32_t (&b)[2]) {
+  emulator::multiply_bytes(sums, a, b, SignedA, SignedB);
 }
 
 }  // namespace einloom::detail::gpu
