@@ -132,6 +132,14 @@ TEST_CASE("the element-wise work of both factors is done on real elements only")
   });
 }
 
+TEST_CASE("16-bit floats are widened as they are read, or as they are packed") {
+  constexpr auto widened =
+      el::fuse([](auto a, auto b) { return general(el::cast<float>(a), el::cast<float>(b)); });
+  for_each_seed(500, [&](std::uint64_t seed) {
+    check_general<float, el::bfloat16>(seed, widened, [](float a, el::bfloat16 b) { return a * b; });
+  });
+}
+
 TEST_CASE("packed weights are read in their panels, along columns or along terms") {
   for_each_seed(150, [](std::uint64_t seed) {
     random_source random(seed);

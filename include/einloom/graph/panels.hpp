@@ -1,12 +1,13 @@
 // The layout that products read fastest, as a pair of index maps.
 #pragma once
 
+#include <einloom/core/promotion.hpp>
 #include <einloom/graph/builder.hpp>
 
 namespace einloom::detail {
 
-/// A panel is one cache line wide, whatever the instruction set.
-constexpr index_t panel_width(dtype type) { return 64 / size_of(type); }
+/// A panel is one cache line wide once any 16-bit floats are widened, whatever the instruction set.
+constexpr index_t panel_width(dtype type) { return 64 / size_of(working_dtype(type)); }
 
 /// Where axis `k` lies among the axes of the panels. The input channels of a convolution's weights go after
 /// the kernel, as they are innermost in the image.

@@ -8,21 +8,23 @@
 
 namespace einloom::detail::contracting {
 
-template <class Value>
+/// The right's elements are `Stored`.
+template <class Value, class Stored = typename Value::value_type>
 struct column_tiles {
   using T = typename Value::value_type;
   static constexpr int sweep_height = packs_in_registers<Value> >= 16 ? 3 : 1;
 
   template <int Rows, int Width>
   static EINLOOM_INLINE void outer_tile(const tile_block& work, index_t item, index_t row, index_t column) {
-    const T *a[Rows], *b[Width];
+    const T* a[Rows];
+    const Stored* b[Width];
     Value sums[Rows][Width];
     repeat<Rows>([&](int r) EINLOOM_LAMBDA_INLINE {
       a[r] = start<T>(work, left, item) + work.sides[left].along[rows][row + r];
       repeat<Width>([&](int c) EINLOOM_LAMBDA_INLINE { sums[r][c] = Value{}; });
     });
     repeat<Width>([&](int c) EINLOOM_LAMBDA_INLINE {
-      b[c] = start<T>(work, right, item) + work.sides[right].along[columns][column + c];
+      b[c] = start<Stored>(work, right, item) + work.sides[right].along[columns][column + c];
     });
     const index_t count = work.counts[terms];
     const index_t* const a_terms = work.sides[left].along[terms] + count;
@@ -38,7 +40,7 @@ struct column_tiles {
       }
       add_term<Rows, Width>(
           sums, [&](int r) EINLOOM_LAMBDA_INLINE { return a[r] + at_a; },
-          [&](int c) EINLOOM_LAMBDA_INLINE { return load<Value>(b[c] + at_b); });
+          [&](int c) EINLOOM_LAMBDA_INLINE { return load_widened<Value>(b[c] + at_b); });
     } while (++k != 0);
 
     T* to[Rows];
@@ -84,12 +86,12 @@ struct column_tiles {
       const T* const a = start<T>(work, left, item) + left_side.along[rows][0];
       T* const to = start<T>(work, result, item) + result_side.along[rows][0];
       for (index_t column = 0; column < work.counts[columns]; ++column) {
-        const T* const b = start<T>(work, right, item) + right_side.along[columns][column];
+        const Stored* const b = start<Stored>(work, right, item) + right_side.along[columns][column];
         Value sums[chains]{};
         index_t k = 0;
         const auto step = [&](int chain) EINLOOM_LAMBDA_INLINE {
           sums[chain] = multiply_add(splat<Value>(a[(k + chain) * a_step]),
-                                     load<Value>(b + (k + chain) * b_step), sums[chain]);
+                                     load_widened<Value>(b + (k + chain) * b_step), sums[chain]);
         };
         for (; k + chains <= count; k += chains) repeat<chains>(step);
         for (; k < count; ++k) step(0);
@@ -109,10 +111,10 @@ struct column_tiles {
   EINLOOM_NOINLINE static void sweep_rows(const tile_block& work, index_t item, index_t row, index_t term) {
     const tabled &left_side = work.sides[left], &right_side = work.sides[right];
     Value x[Rows][Terms];
-    const T* b[Terms];
+    const Stored* b[Terms];
     T* to[Rows];
     repeat<Terms>([&](int k) EINLOOM_LAMBDA_INLINE {
-      b[k] = start<T>(work, right, item) + right_side.along[terms][term + k];
+      b[k] = start<Stored>(work, right, item) + right_side.along[terms][term + k];
     });
     repeat<Rows>([&](int r) EINLOOM_LAMBDA_INLINE {
       to[r] = start<T>(work, result, item) + work.sides[result].along[rows][row + r];
@@ -131,7 +133,7 @@ struct column_tiles {
       constexpr int chains = Rows == 1 && Terms > 4 ? 3 : 1;
       Value sums[Rows * chains]{};
       repeat<Terms>([&](int k) EINLOOM_LAMBDA_INLINE {
-        const Value y = load<Value>(b[k] + at);
+        const Value y = load_widened<Value>(b[k] + at);
         repeat<Rows>([&](int r) EINLOOM_LAMBDA_INLINE {
           Value& sum = sums[r + k % chains];
           sum = multiply_add(x[r][k], y, sum);

@@ -31,6 +31,13 @@ constexpr factor_kernel compile_factor(std::integer_sequence<int, Read...>) {
     kernel.work = map_body<own, Target>;
     kernel.lanes = form_for<own, Target>::lanes;
     kernel.cost = summary_of<own>.cost;
+    using read = decoded<own::words[0]>;
+    using store = decoded<own::words[own::size - 1]>;
+    if constexpr (own::size == 3 && std::is_same_v<typename store::type, float> &&
+                  (read::all.type == dtype::bf16 ||
+                   (read::all.type == dtype::f16 && simd::converts_float16)) &&
+                  decoded<own::words[1]>::operation == op::cast)
+      kernel.widening = &element_kernels_of<sum_pack<float, Target>, typename read::type>;
   }
   return kernel;
 }

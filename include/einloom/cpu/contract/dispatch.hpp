@@ -51,8 +51,8 @@ class tile_dispatcher {
   later_panel panel_after(const tile_block& work, stretch taken, index_t tile_count, bool wraps) const {
     const tabled& side = work.sides[right];
     const index_t* const offsets = side.along[columns];
-    const index_t count = work.counts[terms], vectors = work.counts[columns], size = element_.size;
-    const index_t in_line = larger<index_t>(cache_line / size / element_.lanes, 1);
+    const index_t count = work.counts[terms], vectors = work.counts[columns], size = element_.right_size;
+    const index_t in_line = larger<index_t>(cache_line / element_.size / element_.lanes, 1);
     const index_t step = count > 1 ? magnitude(side.along[terms][1] - side.along[terms][0]) : 0,
                   gap = vectors > in_line ? offsets[in_line] - offsets[0] : 0;
     const index_t parts = larger<index_t>(tile_count / panel_lines(), 1);

@@ -17,13 +17,13 @@ constexpr bool tile_fits(int height, int width, int room) {
 }
 
 /// Only the lanes along columns have narrower kernels for the edge.
-template <class Value, int Group, int Rows, int Width>
+template <class Value, class Stored, int Group, int Rows, int Width>
 constexpr auto tile_kernel() -> void (*)(const tile_block&) {
   constexpr int room = packs_in_registers<Value>;
   constexpr bool widest = tile_fits(Rows, Width, room) && !tile_fits(Rows, 2 * Width, room);
   constexpr bool at_edge = Width == 1 || (Rows == 1 ? Width == 4 : Rows >= least_panel_rows && Width == 2);
   if constexpr (Group == columns && (widest || (at_edge && tile_fits(Rows, Width, room)))) {
-    return &column_tiles<Value>::template by_columns<Rows, Width>;
+    return &column_tiles<Value, Stored>::template by_columns<Rows, Width>;
   } else if constexpr (Group != columns && widest) {
     return &paired_tiles<Value>::template by_pairs<Group, Rows, Width>;
   } else {
@@ -31,21 +31,21 @@ constexpr auto tile_kernel() -> void (*)(const tile_block&) {
   }
 }
 
-template <class Value, int Group, int... Rows>
+template <class Value, class Stored, int Group, int... Rows>
 inline constexpr tile_kernels tile_kernels_of{
-    {{tile_kernel<Value, Group, Rows, 1>(), tile_kernel<Value, Group, Rows, 2>(),
-      tile_kernel<Value, Group, Rows, 4>(), tile_kernel<Value, Group, Rows, 8>()}...},
+    {{tile_kernel<Value, Stored, Group, Rows, 1>(), tile_kernel<Value, Stored, Group, Rows, 2>(),
+      tile_kernel<Value, Stored, Group, Rows, 4>(), tile_kernel<Value, Stored, Group, Rows, 8>()}...},
     sizeof...(Rows)};
 
-template <class Value, int Rows>
+template <class Value, class Stored, int Rows>
 constexpr auto panel_kernel() {
-  return &panel_tiles<Value>::template by_panels<Rows, packs_in_registers<Value> / 8>;
+  return &panel_tiles<Value, Stored>::template by_panels<Rows, packs_in_registers<Value> / 8>;
 }
 
-template <class Value>
+template <class Value, class Stored>
 constexpr auto chain_kernel() -> void (*)(const tile_block&) {
   if constexpr (sizeof(Value) == cache_line && !complex_float<typename Value::value_type>)
-    return &column_tiles<Value>::by_chains;
+    return &column_tiles<Value, Stored>::by_chains;
   return nullptr;
 }
 
@@ -58,16 +58,18 @@ void add_buffers(std::byte* to, const std::byte* from, index_t count) {
   }
 }
 
-template <class Value>
+/// Only the kernels along the columns read a right that is `Stored` in another type.
+template <class Value, class Stored = typename Value::value_type>
 inline constexpr element_kernels element_kernels_of{
-    tile_kernels_of<Value, columns, 1, 2, 3, 4, 5, 6>,
-    tile_kernels_of<Value, terms, 1, 2, 3>,
-    tile_kernels_of<Value, items, 1, 2, 3>,
-    {panel_kernel<Value, 4>(), panel_kernel<Value, 5>(), panel_kernel<Value, 6>()},
-    &column_tiles<Value>::by_sweeps,
-    chain_kernel<Value>(),
+    tile_kernels_of<Value, Stored, columns, 1, 2, 3, 4, 5, 6>,
+    tile_kernels_of<Value, typename Value::value_type, terms, 1, 2, 3>,
+    tile_kernels_of<Value, typename Value::value_type, items, 1, 2, 3>,
+    {panel_kernel<Value, Stored, 4>(), panel_kernel<Value, Stored, 5>(), panel_kernel<Value, Stored, 6>()},
+    &column_tiles<Value, Stored>::by_sweeps,
+    chain_kernel<Value, Stored>(),
     &add_buffers<Value>,
     sizeof(typename Value::value_type),
-    Value::lanes};
+    Value::lanes,
+    sizeof(Stored)};
 
 }  // namespace einloom::detail::contracting

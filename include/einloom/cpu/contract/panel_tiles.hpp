@@ -8,7 +8,8 @@
 
 namespace einloom::detail::contracting {
 
-template <class Value>
+/// The right's elements are `Stored`.
+template <class Value, class Stored = typename Value::value_type>
 struct panel_tiles {
   using T = typename Value::value_type;
   static constexpr int lanes = Value::lanes;
@@ -16,14 +17,14 @@ struct panel_tiles {
 
   /// Complex numbers are taken apart only within each 16 bytes, which is quicker, and leaves them out of
   /// order.
-  static EINLOOM_INLINE Value load_shuffled(const T* from) {
+  static EINLOOM_INLINE Value load_shuffled(const Stored* from) {
     if constexpr (complex_float<T>) {
       constexpr int group = 32 / sizeof(T);
       const auto both = simd::load_bundle<simd::twin<decltype(Value::real.data)>>(from);
       return {{simd::shuffle<simd::every_second_within<lanes, group, 0>>(both.low, both.high)},
               {simd::shuffle<simd::every_second_within<lanes, group, 1>>(both.low, both.high)}};
     } else {
-      return load<Value>(from);
+      return load_widened<Value>(from);
     }
   }
 
@@ -52,7 +53,7 @@ struct panel_tiles {
   };
 
   template <int Rows, int Width>
-  static EINLOOM_INLINE void panel_tile(const T* const (&a)[Rows], const T* b, const layout& shape,
+  static EINLOOM_INLINE void panel_tile(const T* const (&a)[Rows], const Stored* b, const layout& shape,
                                         T* const (&to)[Rows], index_t place, bool adds, upcoming ahead) {
     Value sums[Rows][Width];
     repeat<Rows>([&](int r) EINLOOM_LAMBDA_INLINE {
@@ -68,9 +69,10 @@ struct panel_tiles {
     const auto step = [&](index_t k) EINLOOM_LAMBDA_INLINE {
       add_term<Rows, Width>(
           sums, [&](int r) EINLOOM_LAMBDA_INLINE { return a[r] + k; },
-          [&](int c)
-              EINLOOM_LAMBDA_INLINE { return load_shuffled(reinterpret_cast<const T*>(at_b) + c * across); });
-      at_b += static_cast<std::uintptr_t>(shape.b_step) * sizeof(T);
+          [&](int c) EINLOOM_LAMBDA_INLINE {
+            return load_shuffled(reinterpret_cast<const Stored*>(at_b) + c * across);
+          });
+      at_b += static_cast<std::uintptr_t>(shape.b_step) * sizeof(Stored);
       asm("" : "+r"(at_b));  // or each of the four terms gets a register of its own
     };
     for (index_t done = 0; done < shape.count; done += shape.run) {
@@ -120,7 +122,7 @@ struct panel_tiles {
     for (index_t item = 0; item < work.counts[items]; ++item) {
       if (work.fetches_items) fetch_later_item(work, item, sizeof(T));
       const T* const a_start = start<T>(work, left, item) + left_side.along[terms][0];
-      const T* const b_start = start<T>(work, right, item) + right_side.along[terms][0];
+      const Stored* const b_start = start<Stored>(work, right, item) + right_side.along[terms][0];
       T* const to_start = start<T>(work, result, item);
       for (index_t row = 0; row < work.counts[rows]; row += Rows) {
         const T* a[Rows];
@@ -137,7 +139,7 @@ struct panel_tiles {
           repeat<Rows>(
               [&](int r) EINLOOM_LAMBDA_INLINE { a[r] = copy_row(copies + r * pitch * size, a[r], count); });
         for (index_t panel = 0, r = 0; panel < panels; ++panel, r = r + 2 < Rows ? r + 2 : r) {
-          const T* const b = b_start + right_side.along[columns][panel * Width];
+          const Stored* const b = b_start + right_side.along[columns][panel * Width];
           upcoming ahead{next[r], next[r + 1] - next[r], 4 * size};
           if (work.later.first_tile + row / Rows < work.later.tiles) {
             const auto step = static_cast<std::uintptr_t>(

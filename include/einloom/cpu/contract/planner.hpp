@@ -30,7 +30,8 @@ class planner : survey {
     // With one row nothing of the right is used twice, and a fold does its work without a copy.
     if (smaller(counts_[rows], counts_[columns]) == 1 && counts_[terms] >= 4 * lanes_) {
       const int large = counts_[rows] == 1 ? right : left;
-      if (has_work(how, large) && kernels_.factors[how.factors[1 - large]].cost <= 4) return;
+      if (has_work(how, large) && !best.in_place[large] && kernels_.factors[how.factors[1 - large]].cost <= 4)
+        return;
     }
     how.lane_group = best.lanes;
     for (int side : {left, right}) how.in_place[side] = best.in_place[side];
@@ -62,7 +63,9 @@ class planner : survey {
 
   /// A side that is used often is worth packing if its terms lie so far apart that caches and pages run out.
   bool stays_in_place(const strategy& how, int side, int lanes) const {
-    if (has_work(how, side)) return false;
+    const bool widens =
+        side == right && lanes == columns && kernels_.factors[how.factors[side]].widening != nullptr;
+    if (has_work(how, side) && !widens) return false;
     const bool has_lanes = lanes != group_absent_from(side);
     if (has_lanes) {
       const index_t run = dense_run(how, side, lanes);
@@ -209,7 +212,8 @@ class planner : survey {
             : smaller(smaller<index_t>(larger<index_t>(first_level / item, 1), 256), counts_[items]);
     if (how.run_length != 0 && how.in_place[left] && how.in_place[right])
       block[items] = larger(block[items], smaller(smaller<index_t>(cache_ / item, 8), counts_[items]));
-    how.fetches_items = how.lane_group != items && how.run_length == 0 && counts_[items] * item > cache_;
+    how.fetches_items = how.lane_group != items && !(how.in_place[right] && has_work(how, right)) &&
+                        how.run_length == 0 && counts_[items] * item > cache_;
     for (int side : {left, right, result})
       how.fetches_items = how.fetches_items && step_bytes(how, side, items) <= 2 * item * element_.size;
     how.items_inside = counts_[rows] <= few_rows && counts_[terms] <= 64 && counts_[columns] > block[columns];

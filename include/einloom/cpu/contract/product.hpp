@@ -243,7 +243,9 @@ class product {
 
     const bool wraps =
         block[columns].end() == all.along[columns].end() && block[terms].end() != all.along[terms].end();
-    tile_dispatcher(how_, element_, sides_).run(work, wraps);
+    const element_kernels* const widening = kernels_.factors[how_.factors[right]].widening;
+    const bool widens = widening != nullptr && lanes == columns && vectors_.in_place[right];
+    tile_dispatcher(how_, widens ? *widening : element_, sides_).run(work, wraps);
   }
 
   const strategy& how_;

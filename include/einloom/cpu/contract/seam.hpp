@@ -106,6 +106,7 @@ struct element_kernels {
   void (*in_chains)(const tile_block&);  ///< likewise, for one row; null unless a vector is a cache line
   void (*add)(std::byte* to, const std::byte* from, index_t count);  ///< whole vectors
   int size, lanes;
+  int right_size;  ///< of an element that the kernels along the columns read from the right
 
   constexpr const tile_kernels& along(int group) const {
     return group == columns ? along_columns : group == terms ? along_terms : along_items;
@@ -122,6 +123,8 @@ struct factor_kernel {
   int lanes, cost, read_count;
   id reads[most_factor_reads];
   void (*copy[most_factor_reads])(const table_copy&);
+  /// If its work only widens 16-bit floats: the kernels that do so as they read it in place, as the right.
+  const element_kernels* widening = nullptr;
 };
 
 /// What is compiled for one stage.

@@ -146,6 +146,12 @@ EINLOOM_INLINE void add_term(Value (&sums)[Rows][Width], Left left_at, Right rig
   }
 }
 
+/// A vector of the right, which may be stored in a narrower type.
+template <class Value, class Stored>
+EINLOOM_INLINE Value load_widened(const Stored* from) {
+  return convert<typename Value::value_type>(load<pack<Stored, Value::lanes, typename Value::target>>(from));
+}
+
 template <class T>
 EINLOOM_INLINE T* start(const tile_block& work, int side, index_t item) {
   return reinterpret_cast<T*>(work.sides[side].data) + work.sides[side].along[items][item];
