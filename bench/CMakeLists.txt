@@ -8,7 +8,7 @@ target_include_directories(bench_settings INTERFACE "${CMAKE_CURRENT_SOURCE_DIR}
 target_compile_options(bench_settings INTERFACE ${EINLOOM_ARCH_FLAGS} -Wall -Wextra)
 
 add_library(bench_rows OBJECT harness/describe.cpp harness/kernel.cpp harness/sample.cpp
-  rows/contractions.cpp rows/ladder.cpp rows/memory_bound.cpp rows/passes.cpp rows/stencils.cpp)
+  rows/contractions.cpp rows/half.cpp rows/ladder.cpp rows/memory_bound.cpp rows/passes.cpp rows/stencils.cpp)
 target_link_libraries(bench_rows PRIVATE bench_settings einloom::einloom OpenMP::OpenMP_CXX)
 set_target_properties(bench_rows PROPERTIES POSITION_INDEPENDENT_CODE ON)
 
@@ -53,6 +53,7 @@ add_library(compile_time_files OBJECT EXCLUDE_FROM_ALL
 target_link_libraries(compile_time_files PRIVATE einloom::einloom)
 
 add_peer(einloom einloom::openmp)
+add_peer(half einloom::openmp)
 add_peer(passes einloom::openmp)
 add_peer(stencils_einloom einloom::openmp)
 add_peer(time_blocking einloom::openmp)

@@ -13,6 +13,7 @@ from driver import (
     chart,
     compile_time,
     contractions,
+    half,
     ladder,
     loops,
     memory_bound,
@@ -29,6 +30,7 @@ from driver.settings import PEER_NAMES, Settings
 
 SECTIONS: dict[str, Callable[[Build, Settings], report.Section]] = {
     "memory_bound": memory_bound.run,
+    "half": half.run,
     "passes": passes.run,
     "stencils": stencils.run,
     "time_blocking": time_blocking.run,

@@ -24,7 +24,7 @@ void write_json(std::ostream& out, const std::vector<T>& items) {
 }
 
 void write_json(std::ostream& out, const bench::operand& operand) {
-  constexpr const char* element_names[] = {"float32", "float64", "int64", "float16"};
+  constexpr const char* element_names[] = {"float32", "float64", "int64", "float16", "bfloat16"};
   out << R"({"element": ")" << element_names[static_cast<int>(operand.element)] << R"(", "written": )"
       << (operand.role == bench::role::input ? "false" : "true") << R"(, "shape": )";
   write_json(out, operand.shape);

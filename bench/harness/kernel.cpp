@@ -7,7 +7,7 @@ const std::vector<row>& all_rows() {
   static const std::vector<row> rows = [] {
     std::vector<row> joined;
     for (const auto& part :
-         {memory_bound_rows(), pass_rows(), stencil_rows(), contraction_rows(), ladder_rows()})
+         {memory_bound_rows(), half_rows(), pass_rows(), stencil_rows(), contraction_rows(), ladder_rows()})
       joined.insert(joined.end(), part.begin(), part.end());
     return joined;
   }();

@@ -9,7 +9,7 @@ namespace bench {
 
 using index = std::int64_t;
 
-enum class element { float32, float64, int64, float16 };
+enum class element { float32, float64, int64, float16, bfloat16 };
 enum class role { input, output, updated };
 
 struct operand {
@@ -28,7 +28,9 @@ struct operand {
     return product;
   }
   index bytes() const {
-    return size() * (element == element::float16 ? 2 : element == element::float32 ? 4 : 8);
+    return size() * (element == element::float16 || element == element::bfloat16 ? 2
+                     : element == element::float32                               ? 4
+                                                                                 : 8);
   }
 };
 
@@ -64,6 +66,7 @@ struct row {
 };
 
 std::vector<row> memory_bound_rows();
+std::vector<row> half_rows();
 std::vector<row> pass_rows();
 std::vector<row> stencil_rows();
 std::vector<row> contraction_rows();

@@ -20,6 +20,7 @@ auto with_elements(const operand& description, void* memory, Body body) {
   if (description.element == element::float32) return body(static_cast<float*>(memory));
   if (description.element == element::float64) return body(static_cast<double*>(memory));
   if (description.element == element::float16) return body(static_cast<einloom::float16*>(memory));
+  if (description.element == element::bfloat16) return body(static_cast<einloom::bfloat16*>(memory));
   return body(static_cast<std::int64_t*>(memory));
 }
 
