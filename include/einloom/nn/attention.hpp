@@ -46,8 +46,9 @@ constexpr auto attention_batch(const layer_checks& checks, const Q& q, const K& 
     const ix queries = extent_from_end(q, axis).value, keys = extent_from_end(k, axis).value,
              values = extent_from_end(v, axis).value;
     const ix others = b.broadcast(keys, values);
-    const ix all = axis == 3 ? b.maximum(queries, b.multiply(b.equal(queries, one), others))
-                             : b.broadcast(queries, others);
+    const ix all = axis == 3 && others != queries
+                       ? b.maximum(queries, b.multiply(b.equal(queries, one), others))
+                       : b.broadcast(queries, others);
     if (axis == 3) {
       const auto divides = [&](ix own) { return b.equal(b.multiply(b.divide(all, own), own), all); };
       checks.hold(divides(keys), "the heads of keys of shape %2 do not divide those of queries of shape %1",
@@ -71,8 +72,10 @@ constexpr auto for_each_head(const X& x, const std::array<extent_symbol, Rank>& 
   constexpr std::size_t own = smaller<std::size_t>(X::rank, 3);
   const auto shape = chained(part_of<X::rank - own>(x.shape()), part_of<own>(wanted, Rank - own));
   const auto repeated = compute_each(shape, [&](auto at) {
-    if constexpr (own == 3)
-      at[X::rank - 3] = at[X::rank - 3] / einloom::maximum(wanted[Rank - 3] / x.extent(-3), 1);
+    if constexpr (own == 3) {
+      if (wanted[Rank - 3].value != x.extent(-3).value)
+        at[X::rank - 3] = at[X::rank - 3] / einloom::maximum(wanted[Rank - 3] / x.extent(-3), 1);
+    }
     return element_at(x, at);
   });
   return einloom::broadcast_to(repeated, wanted);

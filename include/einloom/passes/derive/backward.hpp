@@ -84,13 +84,18 @@ class backward_sweep : slopes {
       return hand_to_broadcast(note_of(n).operand, scaled(note_of(n), narrowest(b_, t)), wide);
     switch (own.kind) {
       case node_kind::map:
+        if (own.is(op::multiply) && x == own.arguments[1])
+          return hand_to_broadcast(x, scaled(n, 0, (appender(b_, narrowest(b_, t)) * 2).node()), wide);
         for (int k = own.arity; k-- > 0;) {
           if (!is_wanted(own.arguments[k]) || !has_slope(own.operation, k)) continue;
-          if (!own.is(op::multiply) || !through_contraction(n, k))
+          if (k == 1 && repeats_guard(own)) {
+            hand_to(own.arguments[k], t);
+          } else if (!own.is(op::multiply) || !through_contraction(n, k)) {
             hand_to_broadcast(own.arguments[k], scaled(n, k, narrowest(b_, t)), wide);
+          }
         }
         return;
-      case node_kind::reindex: return hand_to(x, wide_.of_operand(t, none, reading_of(own)));
+      case node_kind::reindex: return hand_to(x, through_view(t, reading_of(own)));
       case node_kind::reduce: return through_reduction(n);
       case node_kind::gather: return through_gather(n);
       case node_kind::prefix: return hand_to(x, through_prefix(n));
@@ -98,6 +103,24 @@ class backward_sweep : slopes {
       case node_kind::outcome: b_.faults.push(fault::underived_call); return;
       default: return;
     }
+  }
+
+  /// Whether `choice` takes a read wherever its guard holds. The transposed read then has that guard.
+  constexpr bool repeats_guard(const node& choice) const {
+    if (!choice.is(op::where)) return false;
+    const node &mask = b_.nodes[choice.arguments[0]], &read = b_.nodes[choice.arguments[1]];
+    return mask.kind == node_kind::iota && read.kind == node_kind::reindex && read.shape == choice.shape &&
+           b_.tuples[mask.shape] == shape_along(b_.tuples[read.shape], b_.axes_of(b_.tuples[mask.index])) &&
+           implies(b_, read.guard, b_.tuples[mask.index][0]);
+  }
+
+  /// A scalar factor waits until after the read, so that all the taps of a stencil read one stored value.
+  constexpr id through_view(id t, const reading& read, int depth = 4) {
+    const node own = b_.nodes[t];
+    const bool scales = own.is(op::negative) || (own.is(op::multiply) && b_.nodes[own.arguments[1]].uniform);
+    if (!scales || t < end_ || own.uniform || depth == 0 || is_plain(read))
+      return wide_.of_operand(t, none, read);
+    return b_.map(own.operation, through_view(own.arguments[0], read, depth - 1), own.arguments[1]);
   }
 
   constexpr reading reading_of(const node& view) {
