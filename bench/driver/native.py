@@ -59,9 +59,7 @@ class Problem:
         self.arrays = [self._wrap(position, operand) for position, operand in enumerate(row.operands)]
 
     def _wrap(self, position: int, operand: dict[str, Any]) -> Array:
-        element: np.dtype[Any] = np.dtype(
-            "uint16" if operand["element"] == "bfloat16" else operand["element"]
-        )
+        element = np.dtype(operand["element"].replace("bfloat16", "uint16"))
         memory = ctypes.c_char * (math.prod(operand["shape"]) * element.itemsize)
         address = self._library.bench_buffer(self._handle, position)
         return np.frombuffer(memory.from_address(address), element).reshape(operand["shape"])
