@@ -84,4 +84,13 @@ auto read_bert(const auto& read, const bert_sizes& n) {
                       read_bert_layer(read.stacked("encoder.layer.", n.layers), n)};
 }
 
+/// The same model, whose linear layers then multiply in int8.
+auto bert_in_int8(const auto& w) {
+  const auto& [query, key, value, output, norm, up, down, last_norm] = w.layers;
+  return bert_weights{
+      w.words, w.positions, w.types, w.norm,
+      bert_layer_weights{stack_in_int8(query), stack_in_int8(key), stack_in_int8(value),
+                         stack_in_int8(output), norm, stack_in_int8(up), stack_in_int8(down), last_norm}};
+}
+
 }  // namespace models

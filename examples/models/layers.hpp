@@ -1,6 +1,7 @@
 // The groups of weights that several models share, under PyTorch's names.
 #pragma once
 
+#include <cstdint>
 #include <string>
 
 #include "weights.hpp"
@@ -22,6 +23,31 @@ auto read_affine(const auto& read, const std::string& name, index_t outputs, aut
 }
 
 constexpr auto linear(const auto& x, const auto& w) { return el::nn::linear(x, w.weight, w.bias); }
+
+/// Of a linear layer whose weight is int8, with a scale for each output.
+template <class Weight, class Scale, class Bias>
+struct int8_affine {
+  Weight weight;
+  Scale scale;
+  Bias bias;
+};
+template <class... Members>
+int8_affine(Members...) -> int8_affine<Members...>;
+
+/// For a stack of linear layers.
+auto stack_in_int8(const auto& w) {
+  const auto scale = el::eval(el::calibrate_symmetric(w.weight, el::axes<0, 1>));
+  return int8_affine{el::eval(el::quantize(w.weight, scale, el::axes<0, 1>)), scale, w.bias};
+}
+
+/// `x` is (batch, length, inputs). Each token is quantised by its own range, so none affects another.
+template <class Weight, class Scale, class Bias>
+constexpr auto linear(const auto& x, const int8_affine<Weight, Scale, Bias>& w) {
+  constexpr auto tokens = el::axes<0, 1>;
+  const auto [scale, zero_point] = el::calibrate<std::uint8_t>(x, tokens);
+  return el::nn::linear(el::dequantize(el::quantize(x, scale, zero_point, tokens), scale, zero_point, tokens),
+                        el::dequantize(w.weight, w.scale, el::axis<0>), w.bias);
+}
 
 /// Of a convolution and the batch norm after it.
 template <class Kernel, class Mean, class Variance, class Norm>

@@ -58,6 +58,12 @@ using native = target<0U
 #ifdef __ARM_FEATURE_BF16_VECTOR_ARITHMETIC
                           | 1U << 20
 #endif
+#ifdef __AVXVNNI__
+                          | 1U << 21
+#endif
+#ifdef __ARM_FEATURE_DOTPROD
+                          | 1U << 22
+#endif
                       ,
 #ifdef _OPENMP
                       true,

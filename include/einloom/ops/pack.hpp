@@ -15,29 +15,42 @@ namespace detail {
 /// The axis that becomes a product's columns: a matrix's last, and the output channels of `conv2d`'s weights.
 constexpr int default_panel_axis(std::size_t rank) { return rank == 4 ? 0 : static_cast<int>(rank) - 1; }
 
+constexpr std::size_t packed_rank(dtype type, std::size_t rank) {
+  return rank + (packs_in_quads(type, static_cast<int>(rank)) ? 2 : 1);
+}
+
 template <int Axis>
 struct pack_function {
   template <class X>
   constexpr auto operator()(const X& x) const {
     builder& b = *x.owner;
-    return traced_like<X, X::rank + 1>(&b,
-                                       to_panels(b, x.node, Axis, b.number(panel_width(type_for<X>.type))));
+    constexpr dtype type = type_for<X>.type;
+    return traced_like<X, packed_rank(type, X::rank)>(
+        &b, packs_in_quads(type, X::rank) ? to_quads(b, x.node, Axis)
+                                          : to_panels(b, x.node, Axis, b.number(panel_width(type))));
   }
 };
 
-template <int Axis>
+/// It takes the extents that packing rounds up: that of the panels, and that of their quads.
+template <std::size_t Rank, int Axis>
 struct unpack_function {
   template <class Panels, class Extent>
-  constexpr auto operator()(const Panels& panels, const Extent& extent) const {
+  constexpr auto operator()(const Panels& panels, const Extent& extent, const Extent& summed) const {
     builder& b = *panels.owner;
-    const ix width = b.number(panel_width(type_for<Panels>.type));
-    return traced_like<Panels, Panels::rank - 1>(
-        &b, from_panels(b, panels.node, Axis, b.maximum(extent.value, zero), width));
+    constexpr dtype type = type_for<Panels>.type;
+    const ix count = b.maximum(extent.value, zero);
+    return traced_like<Panels, Rank>(
+        &b, packs_in_quads(type, Rank)
+                ? from_quads(b, panels.node, Axis, count, b.maximum(summed.value, zero))
+                : from_panels(b, panels.node, Axis, count, b.number(panel_width(type))));
   }
 };
 
+template <class T, std::size_t Rank, class Space>
+using packed_panels = view<const T, packed_rank(dtype_of<T>, Rank), Space>;
+
 template <class T, std::size_t Rank, int Axis, class Space>
-using unpacked = expression<unpack_function<Axis>, view<const T, Rank + 1, Space>, index_t>;
+using unpacked = expression<unpack_function<Rank, Axis>, packed_panels<T, Rank, Space>, index_t, index_t>;
 
 }  // namespace detail
 
@@ -46,17 +59,18 @@ using unpacked = expression<unpack_function<Axis>, view<const T, Rank + 1, Space
 template <class T, std::size_t Rank, int Axis = detail::default_panel_axis(Rank), class Space = host>
 class packed : public detail::unpacked<T, Rank, Axis, Space> {
   static_assert(Axis >= 0 && Axis < int{Rank}, "einloom: the axis of el::packed is from 0 to rank - 1");
-  using panels = view<const T, Rank + 1, Space>;
+  using panels = detail::packed_panels<T, Rank, Space>;
 
  public:
-  packed() : packed(detail::internals{}, panels(), 0) {}
+  packed() : packed(detail::internals{}, panels(), 0, 0) {}
   // It has no move, which would leave an extent without its panels.
   packed(const packed&) = default;
   ~packed() = default;
   packed& operator=(const packed& other) & {
-    other.operands.pass_to([this](const panels& elements, index_t extent) {
+    other.operands.pass_to([this](const panels& elements, index_t extent, index_t summed) {
       static_cast<detail::cell<0, panels>&>(this->operands).item.rebind(elements);
       static_cast<detail::cell<1, index_t>&>(this->operands).item = extent;
+      static_cast<detail::cell<2, index_t>&>(this->operands).item = summed;
     });
     return *this;
   }
@@ -64,8 +78,8 @@ class packed : public detail::unpacked<T, Rank, Axis, Space> {
  private:
   friend detail::internals;
 
-  packed(detail::internals key, const panels& elements, index_t extent)
-      : detail::unpacked<T, Rank, Axis, Space>(key, elements, extent) {}
+  packed(detail::internals key, const panels& elements, index_t extent, index_t summed)
+      : detail::unpacked<T, Rank, Axis, Space>(key, elements, extent, summed) {}
 };
 
 /// A copy of `x` in the layout that products read fastest, if that axis becomes the result's columns.
@@ -80,12 +94,12 @@ auto pack(X&& x, detail::axis_list<Axis>) {
   if constexpr (!detail::handle<X> && rank != 0 && rank < std::size_t{max_rank}) {
     constexpr int along = detail::axis_in<rank, Axis>;
     using T = typename plain::value_type;
-    const index_t extent = x.extent(along);
+    const index_t extent = x.extent(along), summed = x.extent(detail::quad_axis(along, rank));
     using space = detail::home_space<X>;
-    tensor<T, rank + 1, space> panels;
+    tensor<T, detail::packed_rank(detail::dtype_of<T>, rank), space> panels;
     detail::assign_into(Target{}, panels, detail::defer<detail::pack_function<along>>(static_cast<X&&>(x)));
-    return detail::internals::make<packed<T, rank, along, space>>(view<const T, rank + 1, space>(panels),
-                                                                  extent);
+    return detail::internals::make<packed<T, rank, along, space>>(
+        detail::packed_panels<T, rank, space>(panels), extent, summed);
   } else {
     return x;
   }

@@ -109,6 +109,11 @@ class invariant_packer : public lifter {
     return shape == tuples[view.shape] ? n : reindex(view.arguments[0], shape, index);
   }
 
+  static constexpr int nth_axis(axis_set axes, int n) {
+    while (n-- > 0) axes &= axes - 1;
+    return __builtin_ctz(axes);
+  }
+
   constexpr id packed(id stretched, id other, const node& sum) {
     const id factor = unstretched(stretched);
     const dims shape = shape_of(factor);
@@ -119,10 +124,16 @@ class invariant_packer : public lifter {
     const id narrow = without_widening(factor);
     const bool rounds = nodes[narrow].type == dtype::f32;
     const id dense = remove_axes(*this, rounds ? cast(narrow, factor_dtype(sum)) : narrow, units);
+    const dims extents = shape_of(dense);
+    const int last = quad_axis(along, extents.size);
+    const bool in_quads =
+        packs_in_quads(nodes[dense].type, extents.size) && has(sum.axes, nth_axis(axes, last));
     const ix width = minimum(maximum(shape[columns], one), number(panel_width(nodes[dense].type)));
-    const id panels = copy_of(to_panels(*this, dense, along, width));
+    const id panels =
+        copy_of(in_quads ? to_quads(*this, dense, along) : to_panels(*this, dense, along, width));
     nodes[panels].packs = true;
-    const id read = from_panels(*this, outermost(panels), along, shape[columns], width);
+    const id read = in_quads ? from_quads(*this, outermost(panels), along, shape[columns], extents[last])
+                             : from_panels(*this, outermost(panels), along, shape[columns], width);
     return expand(insert_axes(*this, cast(read, nodes[factor].type), shape.size, units), shape_of(stretched));
   }
 

@@ -8,6 +8,7 @@
 #include <einloom/cpu/contract/copy.hpp>
 #include <einloom/cpu/contract/drive.hpp>
 #include <einloom/cpu/contract/elements.hpp>
+#include <einloom/cpu/contract/narrow/drive.hpp>
 #include <einloom/cpu/contract/planner.hpp>
 #include <einloom/cpu/map_body.hpp>
 #include <einloom/plan/factor_code.hpp>
@@ -51,7 +52,8 @@ inline constexpr product_kernels product_kernels_of{
     &element_kernels_of<sum_pack<arithmetic_for<Type>, Target>>,
     {compile_factor<Code, 0, Target>(std::make_integer_sequence<int, words_of<Code, 0>.read_count>{}),
      compile_factor<Code, 1, Target>(std::make_integer_sequence<int, words_of<Code, 1>.read_count>{})},
-    &table_copier<size_of(Type), Target>::copy};
+    &table_copier<size_of(Type), Target>::copy,
+    narrow_form_of<Code>.holds() ? &narrow_form_of<Code> : nullptr};
 
 /// The stage keeps its ordinary bodies, for shapes in which a fold is best and for a nest that is ragged.
 template <class Code, class Target>
@@ -60,6 +62,11 @@ constexpr void use_product([[maybe_unused]] stage_kernels& kernels) {
     kernels.drive = drive_product;
     kernels.product = &product_kernels_of<Code, Target>;
     kernels.plan_product = plan_product;
+    if constexpr (narrow_form_of<Code>.holds()) {
+      using driver = narrow_driver<decltype(choose_arithmetic<Code, Target>())>;
+      kernels.drive = driver::drive;
+      kernels.plan_product = driver::plan;
+    }
   }
 }
 

@@ -33,6 +33,23 @@ void each_run(const job& j, box region, int axis, F& f) {
   }
 }
 
+/// Threads take whole runs if there are enough, and otherwise a part of each: `f(run, part, parts)`.
+template <class F>
+void share_runs(const job& j, int thread, int threads, F f) {
+  index_t runs = 0, number = 0;
+  auto count = [&](const box&) { ++runs; };
+  if (threads > 1) each_run(j, j.region, 0, count);
+  const bool whole = runs % threads == 0 || runs >= 8 * threads;
+  auto compute = [&](const box& region) {
+    const index_t own = number++;
+    if (threads > 1 && whole &&
+        (own < share_start(runs, thread, threads) || own >= share_start(runs, thread + 1, threads)))
+      return;
+    f(region, whole ? 0 : thread, whole ? 1 : threads);
+  };
+  each_run(j, j.region, 0, compute);
+}
+
 /// One thread's share of the box. Each prime factor of `threads` divides the group that can best spare it:
 /// items if they share evenly, as nothing is then packed twice, and else the longer of rows and columns.
 inline piece share_of(const product& p, const strategy& how, int thread, int threads) {
@@ -76,8 +93,7 @@ inline void compute_in_turn(const job& j, product& p, const piece& all) {
   }
 }
 
-/// Even runs are the items of one product. Of others, threads take whole runs if there are enough, and
-/// otherwise a share of each.
+/// Even runs are the items of one product.
 inline void compute_share(job& j, int thread, int threads) {
   product& p = product::of(j);
   if (const strategy& how = *j.walk->product; how.run_length != 0) {
@@ -91,19 +107,10 @@ inline void compute_share(job& j, int thread, int threads) {
       return p.compute(share_of(p, how, thread, threads));
     }
   }
-  index_t runs = 0, number = 0;
-  auto count = [&](const box&) { ++runs; };
-  if (threads > 1) each_run(j, j.region, 0, count);
-  const bool whole = runs % threads == 0 || runs >= 8 * threads;
-  auto compute = [&](const box& region) {
-    const index_t own = number++;
-    if (threads > 1 && whole &&
-        (own < share_start(runs, thread, threads) || own >= share_start(runs, thread + 1, threads)))
-      return;
+  share_runs(j, thread, threads, [&](const box& region, int part, int parts) {
     p.aim(j, region);
-    compute_in_turn(j, p, share_of(p, *j.walk->product, whole ? 0 : thread, whole ? 1 : threads));
-  };
-  each_run(j, j.region, 0, compute);
+    compute_in_turn(j, p, share_of(p, *j.walk->product, part, parts));
+  });
 }
 
 /// Threads share the terms, in a power of two of parts each: subtrees of the serial tree.

@@ -15,6 +15,7 @@ class planner : survey {
 
   [[gnu::cold]] void choose(strategy& how) {
     how.lane_group = none;
+    how.narrow = false;
     if (points(all_axes(rank_)) == 0) return;
     form_groups(how);
     if (counts_[rows] == 1 && counts_[columns] == 1) return;

@@ -14,6 +14,26 @@ struct piece {
   stretch along[group_count];
 };
 
+struct box_change {
+  axis_set moved = 0, resized = 0;
+};
+
+/// Makes `held` the box `region`, and counts the positions in each group.
+inline box_change move_box(const job& j, box& held, const box& region, index_t* counts) {
+  box_change change;
+  for (int k = 0; k < j.bound->program->rank_of(*j.own); ++k) {
+    change.moved |= region[k].low != held[k].low ? only(k) : 0;
+    change.resized |= region[k].size() != held[k].size() ? only(k) : 0;
+    held[k] = region[k];
+  }
+  for (int g = 0; g < group_count; ++g) {
+    const axis_group& group = j.walk->product->groups[g];
+    counts[g] = 1;
+    for (int k = 0; k < group.count; ++k) counts[g] *= region[group.axes[k]].size();
+  }
+  return change;
+}
+
 /// It lives in the stage's areas from one box to the next. The passing memory starts with its buffers for
 /// staged results.
 class product {
@@ -48,16 +68,7 @@ class product {
   }
 
   EINLOOM_NOINLINE void aim(const job& j, const box& region) {
-    axis_set moved = 0, resized = 0;
-    for (int k = 0; k < j.bound->program->rank_of(*j.own); ++k) {
-      moved |= region[k].low != region_[k].low ? only(k) : 0;
-      resized |= region[k].size() != region_[k].size() ? only(k) : 0;
-      region_[k] = region[k];
-    }
-    for (int g = 0; g < group_count; ++g) {
-      counts[g] = 1;
-      for (int k = 0; k < how_.groups[g].count; ++k) counts[g] *= region[how_.groups[g].axes[k]].size();
-    }
+    const auto [moved, resized] = move_box(j, region_, region, counts);
     const unsigned stale = sides_[left].aim(j, region_, moved, resized) |
                            sides_[right].aim(j, region_, moved, resized) |
                            result_.aim(j, region_, moved, resized);

@@ -127,11 +127,14 @@ struct factor_kernel {
   const element_kernels* widening = nullptr;
 };
 
+struct narrow_form;
+
 /// What is compiled for one stage.
 struct product_kernels {
   const element_kernels* element;
   factor_kernel factors[2];
   void (*copy)(const table_copy&);  ///< for the result
+  const narrow_form* narrow;        ///< null unless a factor is of bytes
 };
 
 }  // namespace einloom::detail::contracting
