@@ -164,23 +164,28 @@ class copier {
     }
   }
 
-  /// Lines that lie far apart are walked from end to end. If they are short, which the hardware does not
-  /// follow, the pieces of memory after them are fetched for the next copy.
+  /// Lines that lie far apart are walked from end to end, and the hardware hardly follows so few bytes.
+  /// Meanwhile the next lines of the source are fetched or, if lines are very short, the pieces after them
+  /// for the next copy.
   EINLOOM_NOINLINE static void transpose_far_lines(const transfer t, index_t rows, index_t columns) {
     const index_t last_row = rows - side, last_column = columns - side;
     const bool along_target = t.to_row > larger<index_t>(t.from_column, 2048);
     const index_t lines = along_target ? rows : columns, length = along_target ? columns : rows,
                   pitch = along_target ? t.to_row : t.from_column;
-    const bool fetches = pitch > 2048 && length * Size < 512;
+    const bool next_lines = !along_target && length * Size >= 256,
+               fetches = pitch > 2048 && (next_lines || length * Size < 512);
     const auto next = reinterpret_cast<std::uintptr_t>(along_target ? t.to : t.from) +
-                      static_cast<std::uintptr_t>(length * Size + 32);
+                      static_cast<std::uintptr_t>(next_lines ? side * pitch : length * Size + 32);
     for (index_t line = 0; line < lines; line += side) {
       for (index_t at = 0; at < length; at += side) {
         const index_t r = smaller(along_target ? line : at, last_row),
                       c = smaller(along_target ? at : line, last_column);
-        for (index_t k = 0; fetches && at * Size % 64 == 0 && k < side; ++k)
-          __builtin_prefetch(reinterpret_cast<const void*>(
-              next + static_cast<std::uintptr_t>((line + k) * pitch + at * Size)));
+        for (index_t k = 0; fetches && at * Size % 64 == 0 && k < side; ++k) {
+          const auto* const later = reinterpret_cast<const void*>(
+              next + static_cast<std::uintptr_t>((line + k) * pitch + at * Size));
+          // The first-level cache has no room for more lines that are a power of two apart.
+          next_lines ? __builtin_prefetch(later, 0, 2) : __builtin_prefetch(later);
+        }
         transpose_block<Size, Target>(t.from + c * t.from_column + r * Size, t.from_column,
                                       t.to + r * t.to_row + c * Size, t.to_row);
       }

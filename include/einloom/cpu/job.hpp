@@ -204,7 +204,8 @@ EINLOOM_NOINLINE inline void unstage_write(job& j, id a, const index_t* position
              j.areas + route.area, pitch * route.size, route.size, rows, columns, false, true});
 }
 
-/// Whether the block's stores are equally many lanes from alignment, in each row.
+/// Whether the block's stores are equally many lanes from alignment, in each row. A part of a vector of small
+/// elements cannot be streamed, and spoils its line, so their rows must be whole lines or very long.
 inline bool can_stream(const job& j) {
   const lane_operand* const to = j.work.operands;
   const id first = j.own->read_count;
@@ -215,6 +216,9 @@ inline bool can_stream(const job& j) {
   for (id a = first; a < j.own->accesses.count; ++a) {
     const auto address = reinterpret_cast<std::uintptr_t>(to[a].data);
     if ((address & static_cast<std::uintptr_t>(j.walk->routes[a].size - 1)) != 0) return false;
+    const index_t size = j.walk->routes[a].size, bytes = j.work.columns * size;
+    const index_t ends = static_cast<index_t>(address) | bytes | (j.work.rows > 1 ? to[a].row : 0);
+    if (size < 4 && bytes < 240 * cache_line && ends % cache_line != 0) return false;
     differences |= lanes_of(a, address) ^ lanes_of(first, reinterpret_cast<std::uintptr_t>(to[first].data));
     if (j.work.rows > 1) differences |= lanes_of(a, to[a].row) ^ lanes_of(first, to[first].row);
   }
