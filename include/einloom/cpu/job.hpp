@@ -206,6 +206,7 @@ EINLOOM_NOINLINE inline void unstage_write(job& j, id a, const index_t* position
 
 /// Whether the block's stores are equally many lanes from alignment, in each row. A part of a vector of small
 /// elements cannot be streamed, and spoils its line, so their rows must be whole lines or very long.
+/// Two stores that take turns a multiple of 64 KiB apart evict each other's unfinished lines.
 inline bool can_stream(const job& j) {
   const lane_operand* const to = j.work.operands;
   const id first = j.own->read_count;
@@ -219,6 +220,7 @@ inline bool can_stream(const job& j) {
     const index_t size = j.walk->routes[a].size, bytes = j.work.columns * size;
     const index_t ends = static_cast<index_t>(address) | bytes | (j.work.rows > 1 ? to[a].row : 0);
     if (size < 4 && bytes < 240 * cache_line && ends % cache_line != 0) return false;
+    if (a != first && (address - reinterpret_cast<std::uintptr_t>(to[a - 1].data)) % 65536 == 0) return false;
     differences |= lanes_of(a, address) ^ lanes_of(first, reinterpret_cast<std::uintptr_t>(to[first].data));
     if (j.work.rows > 1) differences |= lanes_of(a, to[a].row) ^ lanes_of(first, to[first].row);
   }

@@ -20,7 +20,15 @@ constexpr traced_function begin_linear_function(builder& b, const list<id>& mode
 class backward_sweep : slopes {
  public:
   constexpr backward_sweep(builder& b, const traced_function& f)
-      : slopes(b, f, true), wide_(b), sums_(end_ - first_, none) {}
+      : slopes(b, f, true), wide_(b), sums_(end_ - first_, none), settling_(end_ - first_) {
+    for (id n = first_; n < end_; ++n) {
+      const auto of = [&](int k) {
+        const id argument = b_.nodes[n].arguments[k];
+        return is_wanted(argument) ? settling_[argument - first_] : 0;
+      };
+      if (is_wanted(n) && !is_argument(n)) settling_[n - first_] = wide_.settling_axes(n, of);
+    }
+  }
 
   constexpr list<id> run(const traced_function& f, const list<id>& cotangents) {
     for (id k = 0; k < f.results.size(); ++k) {
@@ -47,7 +55,7 @@ class backward_sweep : slopes {
 
   constexpr void hand_to(id n, id t) {
     if (!is_wanted(n)) return;
-    t = b_.cast(t, cotangent_type(n));
+    t = wide_.settled(b_.cast(t, cotangent_type(n)), b_.shape_of(n), settling_[n - first_]);
     const id total = sum_of(n) == none ? t : wide_.added(sum_of(n), t, b_.shape_of(n));
     sum_of(n) = total;
   }
@@ -329,6 +337,7 @@ class backward_sweep : slopes {
 
   wide_cotangents wide_;
   list<id> sums_;  ///< the cotangent of each node so far; in a scan, what one step gives
+  list<axis_set> settling_;
 };
 
 /// The cotangent of each argument of `f`, or `none` for zero. Each result has one of its shape, or `none`.

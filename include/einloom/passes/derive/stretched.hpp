@@ -81,7 +81,6 @@ class wide_cotangents {
            facts.same(term.kind == ix_kind::stretch ? term.b : read.domain[along], read.from[d]);
   }
 
- private:
   /// The axes along which a cotangent of `read` may be wide.
   constexpr axis_set free_axes(const reading& read) {
     axis_set bound = b_.terms[read.guard].axes;
@@ -91,6 +90,29 @@ class wide_cotangents {
     return ~bound;
   }
 
+  /// The axes of node `n` along which a wide cotangent would be settled anyway before it reached an argument.
+  /// `of(k)` gives them for its argument k. It is cheaper to do that first, and once.
+  template <class Of>
+  constexpr axis_set settling_axes(id n, Of of) {
+    const node own = b_.nodes[n];
+    axis_set axes = 0;
+    if (own.kind == node_kind::map) {
+      for (int k = 0; k < own.arity; ++k) axes |= of(k) << (b_.rank_of(n) - b_.rank_of(own.arguments[k]));
+    } else if (own.kind == node_kind::reindex) {
+      const reading read{b_.tuples[own.shape], b_.tuples[own.index], b_.shape_of(own.arguments[0]),
+                         own.guard};
+      axes = ~free_axes(read);
+      for (int d = 0; d < read.index.size; ++d) axes |= has(of(0), d) ? b_.terms[read.index[d]].axes : 0;
+    } else if (own.kind == node_kind::reduce) {
+      for (int k = 0; k < b_.rank_of(own.arguments[0]); ++k)
+        axes |= has(of(0) & ~own.axes, k) ? only(after_reduction(own, k)) : 0;
+    } else if (own.kind != node_kind::stacked) {
+      axes = ~0U;
+    }
+    return axes & long_axes(b_.shape_of(n));
+  }
+
+ private:
   /// `t`, ready to be broadcast to `wide`: if that makes copies, they add up to it.
   constexpr id shared_out(id t, const dims& wide) {
     dims own = b_.shape_of(t);
