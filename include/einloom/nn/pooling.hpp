@@ -82,10 +82,33 @@ struct pooling_window : sliding_window<Axes> {
   /// `How` over each window of `x`, in which padding is `fill`.
   template <reducer How, class X, class Fill>
   constexpr auto fold(const X& x, Fill fill) const {
-    return fold_from<How, 0>(pad_last(x, this->padding, after, fill));
+    const auto padded = pad_last(x, this->padding, after, fill);
+    bool tiles = x.owner->open_derivatives != 0;
+    for (std::size_t k = 0; k != Axes; ++k)
+      tiles = tiles && this->stride[k].value == this->kernel[k].value && this->dilation[k].value == one;
+    return tiles ? fold_tiles<How>(padded) : fold_from<How, 0>(padded);
   }
 
  private:
+  /// Each tap follows its place, so the cotangent of the terms lies in memory as that of the image does.
+  template <reducer How, class X>
+  constexpr auto fold_tiles(const X& x) const {
+    constexpr std::size_t first = X::rank - Axes;
+    auto shape = chained(x.shape(), count);
+    for (std::size_t k = 0; k != Axes; ++k) {
+      shape[first + 2 * k] = count[k];
+      shape[first + 2 * k + 1] = this->kernel[k];
+    }
+    const auto terms = compute_each(shape, [&](const auto& all) {
+      auto at = part_of<X::rank>(all);
+      for (std::size_t k = 0; k != Axes; ++k)
+        at[first + k] = this->tap(k, all[first + 2 * k], all[first + 2 * k + 1]);
+      return element_at(x, at);
+    });
+    constexpr axis_set taps = only(first + 1) | only(first + 2 * Axes - 1);
+    return noted(reduce_as<How, taps, false>(terms), note_kind::first_extreme);
+  }
+
   /// One axis at a time, which takes fewer and longer steps.
   template <reducer How, std::size_t K, class X>
   constexpr auto fold_from(const X& x) const {

@@ -3,13 +3,15 @@
 // user's, so a chain of convolutions converts at its ends only.
 #pragma once
 
+#include <utility>
+
 #include <einloom/graph/contraction_facts.hpp>
 
 namespace einloom::detail {
 
 class layout_chooser {
  public:
-  constexpr explicit layout_chooser(const graph& g) : graph_(g), pool_(g) {}
+  constexpr explicit layout_chooser(const graph& g) : graph_(g), pool_(g), convolved_(g.nodes.size()) {}
 
   constexpr graph run() {
     for (id n = 0; n < graph_.nodes.size(); ++n) {
@@ -67,7 +69,9 @@ class layout_chooser {
       for (int k = 0; k < index.size; ++k) windows &= splits_axis(index[k], domain) ? ~only(k) : ~0U;
       const axis_set filters = long_axes(graph_.shape_of(product.arguments[1 - side])) & ~sum.axes;
       if (windows == 0 || filters == 0) continue;
-      for (int k = 0; k < index.size && graph_.nodes[image].arity != 0; ++k) {
+      // The first to slide a window decides. The gradient of its weights would take the batch for channels.
+      const bool is_open = !std::exchange(convolved_[image], true) && graph_.nodes[image].arity != 0;
+      for (int k = 0; k < index.size && is_open; ++k) {
         if (!has(windows, k) && (pool_.terms[index[k]].axes & sum.axes) != 0)
           graph_.nodes[image].innermost = k;
       }
@@ -80,6 +84,7 @@ class layout_chooser {
 
   graph graph_;
   index_pool pool_;
+  list<bool> convolved_;
 };
 
 constexpr graph choose_layouts(const graph& g) {

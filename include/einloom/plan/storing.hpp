@@ -18,7 +18,7 @@ class storing : public merging {
                 : needed.repeated      ? reason::repeated
                                        : reason::shared;
     if (asked.why == reason::scheduled) return true;
-    if (is_scrambled(n, needed) && !must_inline(n)) {
+    if ((is_scrambled(n, needed) || is_interleaved(n)) && !must_inline(n)) {
       asked.why = reason::scrambled;
       return true;
     }
@@ -84,6 +84,29 @@ class storing : public merging {
       const open_stage& reader = stages_[table_.uses[u].stage];
       if (reader.folds && window_components(pool_, pool_.tuples[table_.uses[u].index], reader.reduced) != 0)
         return true;
+    }
+    return false;
+  }
+
+  /// Whether a reader merges a short axis of `n` into the one before it, and an operand is broadcast along
+  /// one of the two. Stored, that read is a plain walk, which the operand's would not be.
+  constexpr bool is_interleaved(id n) const {
+    const node& value = graph_.nodes[n];
+    if (value.kind != node_kind::map || work_[n].cost <= habits_.recompute.broadcast) return false;
+    axis_set common = ~0U;
+    for (int k = 0; k < value.arity; ++k) {
+      const id operand = value.arguments[k];
+      if (!graph_.nodes[operand].uniform)
+        common &= long_axes(graph_.shape_of(operand)) << (graph_.rank_of(n) - graph_.rank_of(operand));
+    }
+    for (id u = table_.first[n]; u != none; u = table_.uses[u].next) {
+      const dims& index = pool_.tuples[table_.uses[u].index];
+      for (int d = 2; d < index.size; ++d) {
+        const ix_node &high = pool_.terms[index[d - 1]], &low = pool_.terms[index[d]];
+        if (high.kind == ix_kind::divide && low.kind == ix_kind::modulo && high.a == low.a && !low.affine &&
+            is_gradual(pool_, index[d]) && !(has(common, d - 1) && has(common, d)))
+          return true;
+      }
     }
     return false;
   }

@@ -56,8 +56,8 @@ class extent_facts {
 
   /// Whether the uniform `low` is never above `high`.
   constexpr bool at_most(ix low, ix high) {
-    for (const bool unclips : {false, true}) {
-      const weighted_sum sum = difference_of(high, low, unclips);
+    for (int tried = 0; tried < 3; ++tried) {
+      const weighted_sum sum = difference_of(tried == 1 ? unclipped(b_, high) : high, low, tried == 2);
       bool holds = sum.constant >= 0;
       for (const weighted& part : sum.parts)
         holds = holds && (part.weight == 0 || (part.weight > 0 && b_.terms[part.term].natural));

@@ -208,8 +208,8 @@ class index_sums {
       if (term.affine || b_.terms[term.b].axes != 0) return term.affine ? e : read.index[d];
       bool is_digit = false;
       for (int k = 0; k < read.index.size; ++k) {
-        const ix_node other = b_.terms[read.index[k]];
-        is_digit = is_digit || (other.kind == ix_kind::divide && other.a == term.a && other.b == term.b);
+        for (ix_node other = b_.terms[read.index[k]]; !other.affine; other = b_.terms[other.a])
+          is_digit = is_digit || (other.kind == ix_kind::divide && other.a == term.a && other.b == term.b);
       }
       const bool folds = term.kind == ix_kind::maximum   ? term.b == zero
                          : term.kind == ix_kind::minimum ? facts_.same(b_.add(term.b, one), n)
