@@ -28,6 +28,11 @@ if(TEST examples/image_filters_png AND TEST examples/image_filters_text)
   set_tests_properties(examples/image_filters_text PROPERTIES PASS_REGULAR_EXPRESSION "neither PNG nor JPEG")
 endif()
 
+if(TEST examples/inverse_heat)
+  einloom_add_test(examples/inverse_heat_text example_inverse_heat "${CMAKE_CURRENT_LIST_FILE}" map.npy)
+  set_tests_properties(examples/inverse_heat_text PROPERTIES PASS_REGULAR_EXPRESSION "inverse_heat: .*document_tests")
+endif()
+
 file(GLOB pages CONFIGURE_DEPENDS "${PROJECT_SOURCE_DIR}/README.md" "${PROJECT_SOURCE_DIR}/docs/*.md")
 set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${pages})
 foreach(page IN LISTS pages)
