@@ -10,11 +10,9 @@
 
 namespace einloom::detail {
 
-/// A function with one new argument like each of `models`. It is for a linear rule, so their values are idle.
-constexpr traced_function begin_linear_function(builder& b, const list<id>& models) {
-  traced_function f = begin_function(b);
+/// Gives `f` an argument like each of `models`. It is a linear rule, so their values do not matter.
+constexpr void add_idle_arguments(builder& b, traced_function& f, const list<id>& models) {
   for (const id n : models) f.arguments.push(b.alias_of(zeros_of(b, b.nodes[n].type, b.shape_of(n))));
-  return f;
 }
 
 class backward_sweep : slopes {
@@ -231,8 +229,8 @@ class backward_sweep : slopes {
       }
       return;
     }
-    traced_function inner =
-        call.kind == rule_kind::again ? begin_function(b_) : begin_linear_function(b_, frame.operands);
+    traced_function inner = begin_function(b_);
+    if (call.kind == rule_kind::forward) add_idle_arguments(b_, inner, frame.operands);
     if (call.kind == rule_kind::again) {
       for (id& n : frame.operands) inner.arguments.push(n = b_.alias_of(n));
       // It differs from the first call in its techniques, so the two are not merged.

@@ -109,7 +109,8 @@ class forward_sweep : slopes {
       for (id k = 0; k < call.operand_count; ++k) frame.given.push(tangent_of(operand_of(call, k)));
       found = call.rule(b_, frame);
     } else {
-      traced_function inner = begin_linear_function(b_, frame.results);
+      traced_function inner = begin_function(b_);
+      add_idle_arguments(b_, inner, frame.results);
       frame.given = inner.arguments;
       const list<id> made = call.rule(b_, frame);
       list<id> tangents;

@@ -40,8 +40,8 @@ class primals : public derivative_dependence {
 
   /// Hands on the carries of `scan` that its twin has computed again. Returns the twin's feedbacks.
   constexpr id close_twin(id scan, id feedbacks) {
-    list<id> waiting = is_backward() ? list<id>() : parts_of(scan, node_kind::carry);
-    for (id k = 0; k < waiting.size(); ++k) {
+    list<id> waiting = parts_of(scan, node_kind::carry);
+    for (id k = 0; k < waiting.size() && !is_backward(); ++k) {
       const id carry = waiting[k];
       if (carry == none || seen_[carry - first_] == none) continue;
       feedbacks = feedback_node(b_, seen_[carry - first_], primal(next_of(carry)), feedbacks);

@@ -198,7 +198,7 @@ class slopes : public primals {
     switch (own.operation) {
       case op::divide: return -(t * (value(n) / y));
       case op::remainder: return -(t * x.with(op::floor_divide, y));
-      case op::fmod: return -(t * ((x - value(n)) / y).with(op::rint));
+      case op::fmod: return -(t * (x / y).with(op::trunc));
       case op::pow:
         return k == 0 ? by_base(t, x, y) : t * (x.is_zero().choose(x.like(1), x).with(op::log) * value(n));
       case op::maximum:

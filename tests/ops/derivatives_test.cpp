@@ -1,0 +1,186 @@
+// The forms of `grad`, `vjp` and `jvp`, and their values where a formula alone would not settle them.
+#include <cmath>
+#include <complex>
+
+#include <catch2/catch_test_macros.hpp>
+#include <catch2/matchers/catch_matchers_string.hpp>
+
+#include "support/differences.hpp"
+
+namespace {
+
+using namespace support;
+using el::_;
+using vector = el::tensor<float, 1>;
+
+template <class Scale, class Shift>
+struct line_of_fit {
+  Scale scale;
+  Shift shift;
+};
+
+constexpr auto total_of = [](auto f) { return [](auto x) { return el::sum(decltype(f){}(x)); }; };
+constexpr auto slope = [](auto f, auto x) { return el::grad(total_of(f))(x); };
+
+TEST_CASE("at zeros, ties and infinities a gradient has JAX's value") {
+  constexpr auto slopes = el::fuse([](auto x, auto zeros, auto tied, auto places) {
+    const auto product = [](auto v) { return el::prod(v, el::axis<-1>); };
+    return el::tuple(
+        slope([](auto v) { return el::pow(v, 0); }, x), slope([](auto v) { return el::pow(v, 2); }, x),
+        slope([](auto v) { return el::tanh(v); }, x), slope([](auto v) { return el::maximum(v, 0); }, x),
+        slope([](auto v) { return el::sqrt(v); }, x), slope([](auto v) { return el::abs(v); }, x),
+        slope([](auto v) { return el::logsumexp(v * 0 + 1000 + (v - el::stop_gradient(v))); }, x),
+        slope(product, zeros), slope([](auto v) { return el::cumprod(v, el::axis<1>); }, zeros),
+        slope([](auto v) { return el::max(v); }, tied),
+        el::grad([&](auto v) { return el::sum(el::take(v, places)); })(tied));
+  });
+  const auto [power_0, power_2, tanh, maximum, sqrt, abs, logsumexp, prod, cumprod, max, take] =
+      el::eval(slopes(vector{0, 100}, el::tensor<float, 2>{{3, 0, 4}, {0, 0, 4}}, vector{5, 2, 5},
+                      el::tensor<int, 1>{1, 1, -1}));
+  CHECK(contents(power_0) == line({0, 0}));
+  CHECK(contents(power_2) == line({0, 200}));
+  CHECK(contents(tanh) == line({1, 0}));
+  CHECK(contents(maximum) == line({0.5, 1}));
+  CHECK(contents(sqrt) == line({infinity, 0.05F}));
+  CHECK(contents(abs) == line({1, 1}));
+  CHECK(contents(logsumexp) == line({0.5, 0.5}));
+  CHECK(contents(prod) == grid(2, 3, {0, 12, 0, 0, 0, 0}));
+  CHECK(contents(cumprod) == grid(2, 3, {1, 15, 0, 1, 0, 0}));
+  CHECK(contents(max) == line({0.5, 0, 0.5}));
+  CHECK(contents(take) == line({0, 2, 1}));
+}
+
+TEST_CASE("a gradient has its argument's shape, whatever is broadcast at run time") {
+  constexpr auto f = el::fuse([](auto a, auto b) { return el::sum(el::exp(a) * b) + el::sum(a * a); });
+  using matrix = el::tensor<double, 2>;
+  for (const auto& [rows, columns] : {std::pair{2, 3}, {2, 1}, {1, 3}, {1, 1}}) {
+    matrix a = smooth_sample(1, rows, columns), b = smooth_sample(2, rows == 1 ? 4 : 1, 3), by_a, by_b;
+    el::tensor<double, 0> value;
+    const auto run = [&] {
+      el::tie(value, by_a, by_b) = el::value_and_grad<0, 1>(f)(a, b);
+      return value.item();
+    };
+    const array wanted_a = differences(a, run), wanted_b = differences(b, run);
+    run();
+    CHECK(contents<double>(by_a) == wanted_a);
+    CHECK(contents<double>(by_b) == wanted_b);
+  }
+}
+
+TEST_CASE("arguments may be structs, scalars and 16-bit floats, with further results") {
+  constexpr auto misfit = el::fuse([](auto fit, auto x, auto count) {
+    const auto y = fit.scale * x + fit.shift;
+    return el::tuple(el::sum(y * y) / count, el::tuple(y, count + 1));
+  });
+  const line_of_fit<vector, double> fit{{1, 2}, 0.5};
+  const el::tensor<el::bfloat16, 1> x{3, 4};
+  const auto [results, gradients] = el::eval(el::value_and_grad<0, 1>(misfit, el::has_aux)(fit, x, 2));
+  const auto& [by_fit, by_x] = gradients;
+  CHECK(std::get<0>(results).item() == (3.5 * 3.5 + 8.5 * 8.5) / 2);
+  CHECK(contents(std::get<0>(std::get<1>(results))) == line({3.5, 8.5}));
+  CHECK(contents(by_fit.scale) == line({10.5, 34}));
+  CHECK(by_fit.shift.item() == 12);
+  CHECK(contents<el::bfloat16>(by_x) == line({3.5, 17}));
+}
+
+TEST_CASE("derivatives of scalars compose") {
+  constexpr auto f = [](auto x) { return el::sin(x) * x; };
+  const double first = el::grad(f)(2.0), third = el::grad(el::grad(el::grad(f)))(2.0);
+  CHECK(std::abs(first - (std::sin(2.0) + 2 * std::cos(2.0))) < 1e-14);
+  CHECK(std::abs(third - (-3 * std::sin(2.0) - 2 * std::cos(2.0))) < 1e-14);
+  // The inner derivative is by its own argument, and not by the x that it captures.
+  constexpr auto nested = [](auto x) { return x * el::grad([&](auto y) { return x + y; })(x); };
+  CHECK(static_cast<double>(el::grad(nested)(3.0)) == 1);
+}
+
+TEST_CASE("a Hessian times a vector is the same in either order, through a scan") {
+  static constexpr auto f = el::fuse([](auto w, auto xs) {
+    const auto [last, all] = el::scan(
+        [&](auto h, auto x) {
+          const auto next = el::tanh(w * h + x - el::mean(h));
+          return el::tuple(next, next * x);
+        },
+        w, xs);
+    return el::sum(last * last) + el::sum(all);
+  });
+  constexpr auto products = el::fuse([](auto w, auto xs, auto v) {
+    const auto [gradient, forward] = el::jvp<0>(el::grad(f))(w, xs, v);
+    return el::tuple(f(w, xs), gradient, forward, std::get<1>(el::vjp<0>(el::grad(f))(w, xs, v)));
+  });
+  auto w = smooth_sample(1, 3), gradient = w, forward = w, backward = w;
+  const auto xs = smooth_sample(2, 4, 3);
+  auto v = smooth_sample(3, 3);
+  el::tensor<double, 0> value;
+  const auto run = [&] {
+    el::tie(value, gradient, forward, backward) = products(w, xs, v);
+    return value.item();
+  };
+  const array first = differences(w, run),
+              second = differences(w, [&] {
+                run();
+                return gradient(0) * v(0) + gradient(1) * v(1) + gradient(2) * v(2);
+              });
+  run();
+  CHECK(contents<double>(gradient) == first);
+  CHECK(contents<double>(forward) == second);
+  CHECK(contents<double>(backward) == second);
+  v = smooth_sample(3, 2);
+  CHECK_THROWS_WITH(run(),
+                    Catch::Matchers::ContainsSubstring("jvp: a direction of shape (2,) does not match"));
+}
+
+constexpr auto cubes = el::opaque(
+    [](auto out, auto in) {
+      for (index_t i = 0; i < in.size(); ++i) out(i) = in(i)*in(i)*in(i);
+    },
+    [](auto x) { return x; });
+
+TEST_CASE("a custom rule serves both directions, and higher orders") {
+  static constexpr auto scaled_cubes = el::custom_vjp(
+      [](auto x, auto n, auto) { return cubes(x) * n; },
+      [](auto x, auto n, auto, auto, auto cotangent) { return el::tuple(cotangent * 3 * n * x * x, _, _); });
+  static constexpr auto rounded = el::custom_jvp([](auto x) { return el::round(x); },
+                                                 [](auto, auto y, auto tangent) { return tangent * y; });
+  constexpr auto all = el::fuse([](auto x) {
+    const auto kernel = [](auto v) { return scaled_cubes(v, 2, v); };
+    const auto in_steps = [](auto v) {
+      return std::get<0>(el::scan([](auto c, auto) { return el::tuple(rounded(c), _); }, v, 2));
+    };
+    return el::tuple(el::vjp(kernel)(x, 1), std::get<1>(el::jvp(kernel)(x, x)),
+                     slope(el::grad(total_of(kernel)), x), slope(rounded, x),
+                     std::get<1>(el::jvp(rounded)(x, 2)), slope(in_steps, x));
+  });
+  const auto [both, forward, second, through, through_forward, twice] = el::eval(all(vector{1.25, 3}));
+  CHECK(contents(std::get<0>(both)) == line({3.90625, 54}));
+  CHECK(contents(std::get<1>(both)) == line({9.375, 54}));
+  CHECK(contents(forward) == line({11.71875, 162}));
+  CHECK(contents(second) == line({15, 36}));
+  CHECK(contents(through) == line({1, 3}));
+  CHECK(contents(through_forward) == line({2, 6}));
+  CHECK(contents(twice) == line({1, 9}));
+}
+
+TEST_CASE("recomputation keeps less, and changes no value", "[cpu]") {
+  static constexpr auto block = el::fuse([](auto u) {
+    return std::get<0>(el::scan([](auto c, auto) { return el::tuple(el::sin(c), _); }, u, 16));
+  });
+  static constexpr auto in_blocks = [](auto each) {
+    return [](auto u) {
+      return el::sum(
+          std::get<0>(el::scan([](auto c, auto) { return el::tuple(decltype(each){}(c), _); }, u, 16)));
+    };
+  };
+  const vector u = el::tensor<float, 1>(sample(1, 100000));
+  vector kept = u, again = u;
+  const auto keeping = el::grad(in_blocks(block))(u);
+  const auto recomputing = el::grad(in_blocks(block.with<el::recomputed>()))(u);
+  CHECK(el::workspace_bytes(again, recomputing) * 5 < el::workspace_bytes(kept, keeping));
+  kept = keeping;
+  again = recomputing;
+  CHECK(contents(again) == contents(kept));
+  double x = u(0), wanted = 1;
+  for (int step = 0; step < 256; ++step, x = std::sin(x)) wanted *= std::cos(x);
+  CHECK(std::abs(again(0) - wanted) < 1e-4 * std::abs(wanted));
+}
+
+}  // namespace
