@@ -69,12 +69,12 @@ set(EINLOOM_BENCH_CONTRACTIONS "" CACHE STRING "The same for the contraction row
 target_compile_definitions(bench_contractions_einloom PRIVATE "BENCH_ROWS=\"${EINLOOM_BENCH_CONTRACTIONS}\"")
 
 option(EINLOOM_BENCH_ABLATION "Build the models at every level of the ablation, which takes several times longer" ON)
-foreach(model bert resnet lstm mmoe resnext efficientnet swin)
+foreach(model bert bert_int8 resnet lstm mmoe resnext efficientnet swin)
   add_library(bench_model_${model} SHARED EXCLUDE_FROM_ALL kernels/models.cpp)
   target_link_libraries(bench_model_${model} PRIVATE bench_settings einloom::io einloom::openmp)
   target_include_directories(bench_model_${model} PRIVATE "${PROJECT_SOURCE_DIR}")
   target_compile_definitions(bench_model_${model} PRIVATE
-    "BENCH_ROWS=\"${model}\"" "BENCH_ABLATION=$<BOOL:${EINLOOM_BENCH_ABLATION}>")
+    "BENCH_ROWS=\"${model}\"" "BENCH_ABLATION=$<AND:$<BOOL:${EINLOOM_BENCH_ABLATION}>,$<NOT:$<STREQUAL:${model},bert_int8>>>")
   set_target_properties(bench_model_${model} PROPERTIES
     CXX_VISIBILITY_PRESET hidden VISIBILITY_INLINES_HIDDEN ON EXPORT_COMPILE_COMMANDS OFF)
 endforeach()
@@ -87,6 +87,10 @@ foreach(row perceptron digits minilm_layer heat)
   target_include_directories(bench_training_${row} PRIVATE "${PROJECT_SOURCE_DIR}")
   set_target_properties(bench_training_${row} PROPERTIES CXX_VISIBILITY_PRESET hidden VISIBILITY_INLINES_HIDDEN ON)
 endforeach()
+
+add_library(bench_int8_products SHARED EXCLUDE_FROM_ALL kernels/int8_products.cpp)
+target_link_libraries(bench_int8_products PRIVATE bench_settings einloom::openmp)
+set_target_properties(bench_int8_products PROPERTIES CXX_VISIBILITY_PRESET hidden VISIBILITY_INLINES_HIDDEN ON)
 
 add_executable(attention_memory attention_memory.cpp)
 target_link_libraries(attention_memory PRIVATE bench_settings einloom::einloom)

@@ -14,6 +14,7 @@ from driver import (
     compile_time,
     contractions,
     half,
+    int8,
     ladder,
     loops,
     memory_bound,
@@ -41,6 +42,7 @@ SECTIONS: dict[str, Callable[[Build, Settings], report.Section]] = {
     "models": partial(models.run, "comparison"),
     "ablation": partial(models.run, "ablation"),
     "training": training.run,
+    "int8": int8.run,
     "small": small.run,
     "compile_time": compile_time.run,
 }

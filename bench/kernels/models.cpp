@@ -95,13 +95,19 @@ prepared_model prepare_wanted(const auto& r) {
   [[maybe_unused]] const auto images = [&](int position) {
     return r.buffer(position, n[0], n[1], n[2], n[3]);
   };
-  if constexpr (bench::wanted("bert")) {
+  if constexpr (bench::wanted("bert") || bench::wanted("bert_int8")) {
     const models::bert_sizes sizes = models::sizes_of_bert(r.weights);
     auto tokens = r.buffer(2, n[0], n[1], sizes.width);
     auto sentences = r.buffer(3, n[0], sizes.width);
+    const auto weights = [&](const auto& floats) {
+      if constexpr (bench::wanted("bert"))
+        return floats;
+      else
+        return models::bert_in_int8(floats);
+    };
     return prepare(r, el::tie(tokens, sentences), models::bert,
                    r.template buffer<std::int64_t>(0, n[0], n[1]), r.template buffer<bool>(1, n[0], n[1]),
-                   el::freeze(read_bert(read, sizes)), sizes.heads);
+                   el::freeze(weights(read_bert(read, sizes))), sizes.heads);
   } else if constexpr (bench::wanted("resnet")) {
     const models::resnet_sizes sizes;
     return prepare(r, r.buffer(1, n[0], sizes.classes), models::resnet, images(0),

@@ -29,8 +29,15 @@ def make(build: Build, rows: Iterable[Row]) -> None:
 class Prepared:
     """A kernel. One that could not be prepared writes nothing, and so fails its check."""
 
-    def __init__(self, build: Build, problem: Problem, threads: int, level: int = len(LEVELS) - 1) -> None:
-        self._library = library = load_library(build, f"model_{problem.row.model}")
+    def __init__(
+        self,
+        build: Build,
+        problem: Problem,
+        threads: int,
+        level: int = len(LEVELS) - 1,
+        model: str | None = None,
+    ) -> None:
+        self._library = library = load_library(build, f"model_{model or problem.row.model}")
         library.bench_prepare_model.restype = ctypes.c_void_p
         library.bench_model_figures.restype = ctypes.c_char_p
         arrays = [*problem.inputs, *problem.outputs]

@@ -13,7 +13,7 @@ import torch
 
 from driver.models.networks import BERT_EPSILON, BERT_HEADS
 from driver.models.problem import Problem
-from driver.native import Kernel
+from driver.native import Array, Kernel
 from driver.peers import onnxruntime_rows
 from driver.peers.onnxruntime_rows import bound_model, declare, integers
 
@@ -21,9 +21,21 @@ VERSION = onnxruntime_rows.VERSION
 OPSET = 20
 
 
-def kernels(problem: Problem, threads: int) -> list[Kernel]:
+def operands(problem: Problem) -> tuple[dict[str, Array], dict[str, Array]]:
     inputs = {f"in{k}": values for k, values in enumerate(problem.inputs)}
-    outputs = {f"out{k}": values for k, values in enumerate(problem.outputs)}
+    return inputs, {f"out{k}": values for k, values in enumerate(problem.outputs)}
+
+
+def bound(problem: Problem, path: Path, threads: int) -> Kernel:
+    return bound_model(str(path), *operands(problem), threads)
+
+
+def kernels(problem: Problem, threads: int) -> list[Kernel]:
+    return [bound(problem, path, threads) for path in model_files(problem)]
+
+
+def model_files(problem: Problem) -> list[Path]:
+    inputs, outputs = operands(problem)
 
     def export(path: Path) -> None:
         with warnings.catch_warnings(action="ignore"):
@@ -42,7 +54,7 @@ def kernels(problem: Problem, threads: int) -> list[Kernel]:
 
     files = [problem.cached("exported.onnx", export)]
     files += [problem.cached("fused.onnx", fuse)] if problem.row.model == "bert" else []
-    return [bound_model(str(path), inputs, outputs, threads) for path in files]
+    return files
 
 
 def fused_bert(problem: Problem, signature: str) -> onnx.ModelProto:

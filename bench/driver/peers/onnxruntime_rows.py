@@ -64,7 +64,14 @@ ALTERNATIVES = {
     "residual_layer_norm": f"s = Add(in0, in1) out4 = LayerNormalization{NORM_EPSILON}(s, in2, in3)",
     "dot": "p = Mul(in0, in1) out2 = ReduceSum<keepdims = 0>(p)",
 }
-ELEMENT_NAMES = {"float32": "float", "float64": "double", "int64": "int64", "bool": "bool"}
+ELEMENT_NAMES = {
+    "float32": "float",
+    "float64": "double",
+    "int64": "int64",
+    "bool": "bool",
+    "int32": "int32",
+    "uint8": "uint8",
+}
 
 
 def declare(operands: dict[str, Array]) -> str:

@@ -110,7 +110,7 @@ constexpr bool check_quantization() {
   return real && whole && ranked;
 }
 
-/// With no `T`, it is that of an 8-bit zero point, or else `int8_t`.
+/// With no `T`, it is that of a zero point that is a tensor, or else `int8_t`.
 template <class T, class... ZeroPoint>
 constexpr dtype quantized_dtype() {
   if constexpr (std::is_void_v<T>) {
@@ -150,8 +150,8 @@ constexpr auto dequantize_along(axis_list<Axes...>, Q&& q, Scale&& scale, ZeroPo
 }  // namespace detail
 
 /// `round(x / scale) + zero_point`, with ties to even, saturated to `T`. NaN gives 0. `T` is by default
-/// `uint8_t` if the zero point is, and else `int8_t`. With axes, there is a scale for each channel along
-/// them.
+/// that of a zero point that is a tensor, and else `int8_t`. With axes, there is a scale for each channel
+/// along them.
 template <class T = void, detail::tensor_operand X, detail::operand Scale, detail::operand ZeroPoint,
           int... Axes>
 constexpr auto quantize(X&& x, Scale&& scale, ZeroPoint&& zero_point,

@@ -44,7 +44,7 @@ inline void make_dense(binding& b, id buffer) {
   checked_size(bound.place.shape, b.rank_of(buffer), 4 * sizeof(any_scalar));
   const int inner = innermost_axis(b, buffer);
   index_t stride = inner == none ? 1 : bound.place.shape[inner];
-  for (int d = b.rank_of(buffer); d-- > 0;) {
+  for (int d = b.rank_of(buffer) - 1; d >= 0; --d) {
     bound.place.strides[d] = d == inner ? 1 : stride;
     stride *= d == inner ? 1 : bound.place.shape[d];
   }
