@@ -95,9 +95,10 @@ TEST_CASE("derivatives of scalars compose") {
 
 TEST_CASE("a Hessian times a vector is the same in either order, through a scan") {
   static constexpr auto f = el::fuse([](auto w, auto xs) {
+    const auto mixing = el::sin(el::expand_dims(w, el::axis<1>) + 2 * w);
     const auto [last, all] = el::scan(
         [&](auto h, auto x) {
-          const auto next = el::tanh(w * h + x - el::mean(h));
+          const auto next = el::tanh(el::matmul(mixing, h) + w * x - el::mean(h));
           return el::tuple(next, next * x);
         },
         w, xs);

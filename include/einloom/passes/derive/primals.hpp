@@ -98,11 +98,14 @@ class primals : public derivative_dependence {
     return scan < 0 || twins_[scan] == none ? 0 : 1 + depth_of(b_.scans[scan].parent);
   }
 
-  /// Whether `n` is kept from every step. Element-wise work is cheaper to do again.
+  /// Whether `n` is kept from every step. Light element-wise work is cheaper to do again.
   constexpr bool is_kept(id n) const {
     const node& own = b_.nodes[n];
     if (ends_scan(own) || own.kind == node_kind::outcome || note_of(n).call != none) return true;
-    const bool costly = own.kind == node_kind::reduce && b_.rank_of(n) + depth_of(home_of(n)) <= max_rank;
+    constexpr int least_cost = row_of(op::exp).cost;
+    const bool is_heavy = own.kind == node_kind::map && row_of(own.operation).cost >= least_cost;
+    const bool costly =
+        (own.kind == node_kind::reduce || is_heavy) && b_.rank_of(n) + depth_of(home_of(n)) <= max_rank;
     return is_backward() && (costly || own.kind == node_kind::carry);
   }
 
