@@ -59,8 +59,8 @@ inline bool read_piece(const irregular_block& request, bool may_copy, lane_opera
 
 /// A block of less than a vector always goes to the staging area.
 inline lane_operand read_irregular(const irregular_block& request) {
-  // Below this many elements, finding out costs more than copying.
-  constexpr index_t least_piece = 128;
+  // Below this many elements and rows, finding out costs more than copying.
+  constexpr index_t least_piece = 128, least_rows = 4;
   job& j = request.at;
   const int across = j.walk->lead[column_dimension];
   const bool wide = (j.walk->flat ? request.rows * request.columns : request.columns) >= j.kernels->lanes;
@@ -71,8 +71,8 @@ inline lane_operand read_irregular(const irregular_block& request) {
       listed.prepare())
     return listed.read(request, wide);
   lane_operand operand{request.to, request.row_bytes, -1};
-  if (!wide || request.rows * request.columns < least_piece || !read_piece(request, true, operand))
-    irregular_reader(request).read();
+  const bool small = request.rows * request.columns < least_piece && request.rows < least_rows;
+  if (!wide || small || !read_piece(request, true, operand)) irregular_reader(request).read();
   return operand;
 }
 

@@ -1,5 +1,5 @@
-// Drives a stage that pads: one that only copies a read into scratch, with zeros where its guard fails, or a
-// map whose value is one number wherever a mask fails. The interior is copied or swept as if there were no
+// Drives a stage that pads: one that only copies a read into the arena, with zeros where its guard fails, or
+// a map whose value is one number wherever a mask fails. The interior is copied or swept as if there were no
 // boundary, and the slabs around it are filled.
 #pragma once
 
@@ -15,8 +15,9 @@ constexpr bool only_pads(const plan& p, const stage& s) {
   if (s.kind != body::map || s.code.count != 2 || s.read_count != 1 || s.running != reducer::nothing)
     return false;
   const access& read = p.accesses[s.accesses.first];
+  const buffer_kind target = p.buffers[p.accesses[s.accesses.first + 1].buffer].kind;
   return read.buffer != none && read.looked_up == 0 && read.guard != one &&
-         p.is_scratch(p.accesses[s.accesses.first + 1]);
+         (target == buffer_kind::scratch || target == buffer_kind::temporary);
 }
 
 /// A map is *framed* if it stores `where(mask, anything, uniform)`, and the mask depends only on the

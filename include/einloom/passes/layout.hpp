@@ -54,6 +54,14 @@ class layout_chooser {
     return false;
   }
 
+  /// The last of `axes` that may fill a vector, or else the last.
+  constexpr int last_of_many(const dims& shape, axis_set axes) const {
+    axis_set many = axes;
+    for (int k = 0; k < shape.size; ++k)
+      many &= pool_.is_constant(shape[k]) && pool_.terms[shape[k]].value < 8 ? ~only(k) : ~0U;
+    return 31 - __builtin_clz(many != 0 ? many : axes);
+  }
+
   /// If one factor of `sum` is read through a window, lays that out, and returns the axis of the filters.
   constexpr int convolve(const node& sum) {
     const node product = graph_.nodes[sum.arguments[0]];
@@ -76,8 +84,8 @@ class layout_chooser {
           graph_.nodes[image].innermost = k;
       }
       graph_.fired.push(technique::layout);
-      const int other_rank = graph_.rank_of(product.arguments[1 - side]);
-      return after_reduction(sum, 31 - __builtin_clz(filters) + domain.size - other_rank);
+      const dims other = graph_.shape_of(product.arguments[1 - side]);
+      return after_reduction(sum, last_of_many(other, filters) + domain.size - other.size);
     }
     return none;
   }

@@ -104,7 +104,9 @@ class unroller : public rewriter {
       if (is_rearrangement(source, n)) return value_at(n.arguments[0], index);
       return reindex(moved[n.arguments[0]], part, index, tightened(*this, substitute(n.guard, at), shape_));
     }
-    if (needed_[old] || !one_term) return reindex(moved[old], part, at);
+    const bool is_position = n.is(op::cast) && n.name == none && n.request == none &&
+                             source.nodes[n.arguments[0]].kind == node_kind::iota;
+    if ((needed_[old] && !is_position) || !one_term) return reindex(moved[old], part, at);
     if (n.kind == node_kind::reduce) return terms_of(old, in_domain(old, at), n.axes);
     for (int k = 0; k < n.arity; ++k)
       n.arguments[k] = value_at(n.arguments[k], broadcast_index(at, own, source.shape_of(n.arguments[k])));

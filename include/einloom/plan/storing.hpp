@@ -22,7 +22,7 @@ class storing : public merging {
       asked.why = reason::scrambled;
       return true;
     }
-    if (is_padded_for_windows(n) && !must_inline(n)) {
+    if ((is_padded_for_windows(n) || (needed.repeated && is_table(n))) && !must_inline(n)) {
       asked.why = reason::repeated;
       return true;
     }
@@ -88,12 +88,22 @@ class storing : public merging {
     return false;
   }
 
-  /// Whether a reader merges a short axis of `n` into the one before it, and an operand is broadcast along
-  /// one of the two. Stored, that read is a plain walk, which the operand's would not be.
+  /// Whether `n` is a few positions. A CPU would work them out for each block that they are broadcast to.
+  constexpr bool is_table(id n) const {
+    const node& value = graph_.nodes[n];
+    return !habits_.lone_products && value.is(op::cast) &&
+           graph_.nodes[value.arguments[0]].kind == node_kind::iota &&
+           graph_.nodes[value.arguments[0]].type != dtype::boolean && graph_.is_static(graph_.shape_of(n));
+  }
+
+  /// Whether a reader merges a short axis of `n` into the one before it, and `n` is much work or broadcasts
+  /// an operand along one of the two. Stored, that read is a plain walk, which those of its operands may not
+  /// be.
   constexpr bool is_interleaved(id n) const {
     const node& value = graph_.nodes[n];
-    if (value.kind != node_kind::map || work_[n].cost <= habits_.recompute.broadcast) return false;
-    axis_set common = ~0U;
+    if (habits_.lone_products || value.kind != node_kind::map || work_[n].cost <= habits_.recompute.broadcast)
+      return false;
+    axis_set common = work_[n].cost > habits_.recompute.tile ? 0 : ~0U;
     for (int k = 0; k < value.arity; ++k) {
       const id operand = value.arguments[k];
       if (!graph_.nodes[operand].uniform)

@@ -75,6 +75,9 @@ class index_sums {
       }
     }
     if (y == none) x = sum_unread_axes(x, read);
+    for (int d = 0; d < read.index.size; ++d) {
+      if (has_phases(read, d)) return sum_by_phase(x, y, read, d);
+    }
     spread_windows(x, y, read);
     // Equal sizes prove nothing if they are 0, and a read that lacks the empty axis would still be made.
     const axis_set varying = b_.axes_of(behind_repeats(b_, x, read.domain).index);
@@ -168,6 +171,57 @@ class index_sums {
     return read_of(b_, at, inverse.shape, guarded ? inverse.guard : one);
   }
 
+  /// Whether component `d` is `place * stride + tap`, for a constant stride, and nothing else uses those
+  /// axes.
+  constexpr bool has_phases(const reading& read, int d) {
+    const ix_node sum = b_.terms[read.index[d]];
+    const int along = sliding_axis(read, d);
+    if (along == none || sum.kind != ix_kind::add || read.domain.size + 2 > max_rank) return false;
+    const ix_node scaled = b_.terms[sum.a], tap = b_.terms[sum.b];
+    axis_set elsewhere = b_.terms[read.guard].axes;
+    for (int k = 0; k < read.index.size; ++k) elsewhere |= k == d ? 0 : b_.terms[read.index[k]].axes;
+    return tap.kind == ix_kind::axis && !has(elsewhere, tap.a) && scaled.kind == ix_kind::multiply &&
+           scaled.a == b_.axis(along) && b_.is_small(scaled.b) && b_.terms[scaled.b].value > 1 &&
+           read.from.size < max_rank;
+  }
+
+  /// An element is reached only by the taps that have its remainder by the stride, its *phase*. With an axis
+  /// for the phase, the window has a stride of 1. Taps of zero round the window up to whole strides.
+  constexpr id sum_by_phase(id x, id y, const reading& read, int d) {
+    const ix_node both = b_.terms[read.index[d]];
+    const ix place = b_.terms[both.a].a, stride = b_.terms[both.a].b;
+    const int tap = b_.terms[both.b].a;
+    const auto strides_in = [&](ix n) { return b_.divide(b_.add(n, b_.subtract(stride, one)), stride); };
+    reading phased{read.domain, {}, {}, read.guard};
+    phased.domain[tap] = strides_in(read.domain[tap]);
+    phased.domain.push(stride);
+    dims point = b_.identity(phased.domain), merged;
+    const ix phase = point[read.domain.size];
+    for (int k = 0; k < read.index.size; ++k) {
+      const ix own = b_.identity(read.from)[k];
+      phased.index.push(k == d ? b_.add(place, point[tap]) : read.index[k]);
+      phased.from.push(k == d ? strides_in(read.from[k]) : read.from[k]);
+      merged.push(k == d ? b_.divide(own, stride) : own);
+      if (k != d) continue;
+      phased.index.push(phase);
+      phased.from.push(stride);
+      merged.push(b_.modulo(own, stride));
+    }
+    point[tap] = b_.add(b_.multiply(point[tap], stride), phase);
+    const bool is_whole = facts_.same(b_.multiply(phased.domain[tap], stride), read.domain[tap]);
+    const ix exists = is_whole ? one : b_.less(point[tap], read.domain[tap]);
+    const auto has_taps = [&](id n) {
+      return has(b_.axes_of(behind_repeats(b_, n, read.domain).index), tap);
+    };
+    const auto split = [&](id n, bool masks) {
+      const placed_node at = behind_repeats(b_, n, read.domain);
+      return read_of(b_, {at.node, b_.substitute(at.index, point)}, phased.domain, masks ? exists : one);
+    };
+    const bool second_masks = y != none && has_taps(y);
+    const id first = split(x, has_taps(x) || !second_masks);
+    return b_.reindex(sum(first, y == none ? none : split(y, second_masks), phased), read.from, merged);
+  }
+
   /// Pads the terms of a sliding window, with zeros for its stride, so that the sum needs no guard. The
   /// transpose of a convolution is then a convolution.
   constexpr void spread_windows(id& x, id& y, reading& read) {
@@ -177,6 +231,9 @@ class index_sums {
     for (int d = 0; d < read.index.size; ++d) {
       const int along = sliding_axis(read, d);
       if (along == none || !facts_.bounds_of(read.index[d], before).known) continue;
+      // A plain sum of two taps is unrolled, and each then has its own guard at no cost.
+      if (y == none && b_.product(before, b_.terms[read.index[d]].axes & ~only(along)) == b_.number(2))
+        continue;
       dims alone{before.size}, others = b_.identity(before);
       alone[along] = others[along];
       others[along] = zero;
