@@ -147,6 +147,45 @@ TEST_CASE("so do those of networks of contractions") {
         100);
 }
 
+/// Sums under a strided window on a line or a plane, with one of four kinds of term.
+random_case random_windows(random_source& random) {
+  builder b;
+  random_case own;
+  const int rank = random.between(1, 2);
+  box image{}, kernel{};
+  index_t any_image[] = {-1, -1}, any_kernel[] = {-1, -1};
+  for (int k = 0; k < rank; ++k) {
+    kernel[k] = {0, random.between(0, 4)};
+    image[k] = {0, kernel[k].high + random.between(0, 6)};
+    if (random.one_in(2)) any_kernel[k] = kernel[k].size();
+  }
+  const id x = b.input(dtype::f64, rank, any_image), w = b.input(dtype::f64, rank, any_kernel);
+  for (const box& region : {image, kernel}) {
+    for (any_scalar& item : own.given.inputs.emplace_back(dtype::f64, rank, region).items)
+      item.real = random.between(-3, 3);
+  }
+  dims domain{2 * rank}, index;
+  ix strides[2]{};
+  for (int k = 0; k < rank; ++k) {
+    strides[k] = b.number(random.between(1, 4));
+    domain[rank + k] = b.shape_of(w)[k];
+    domain[k] =
+        b.maximum(b.add(b.divide(b.subtract(b.shape_of(x)[k], domain[rank + k]), strides[k]), one), zero);
+  }
+  for (int k = 0; k < rank; ++k)
+    index.push(b.add(b.multiply(b.identity(domain)[k], strides[k]), b.identity(domain)[rank + k]));
+  id terms = b.reindex(x, domain, index);
+  if (random.one_in(2)) terms = b.map(op::sin, terms);
+  if (random.one_in(2)) terms = b.map(op::multiply, terms, w);
+  b.results.push(b.reduce(reducer::sum, terms, all_axes(rank) << rank, false));
+  own.traced = b.finish();
+  return own;
+}
+
+TEST_CASE("so do those of windows with any stride") {
+  CHECK(check_two_orders(200, random_windows).compared > 150);
+}
+
 TEST_CASE("every operation has the slope that differences give") {
   random_source random(1);
   tally seen;
