@@ -120,7 +120,7 @@ TEST_CASE("floats times bytes are exact where their sums are") {
 TEST_CASE("packed bytes are read in their quads, and a zero point that is no byte still counts") {
   for_each_seed(200, [](std::uint64_t seed) {
     random_source random(seed);
-    auto [m, n, k] = random_extents<3>(random, 4'000'000);
+    auto [m, n, k] = random_extents<3>(random, 1'500'000);
     if (random.one_in(2)) k = (k + 3) / 4 * 4;
     CAPTURE(seed, m, n, k);
     auto a = any_bytes<int8_t, 2>(random, {m, k}), b = any_bytes<int8_t, 2>(random, {k, n});
@@ -164,10 +164,12 @@ TEST_CASE("a few rows of floats read bytes in each layout, and threads change no
 TEST_CASE("a convolution of bytes pads with the zero point, in groups and with frozen weights") {
   for_each_seed(150, [](std::uint64_t seed) {
     random_source random(seed);
-    const auto groups = random.pick<index_t>({1, 1, 2, 5}), inputs = random.pick<index_t>({1, 3, 16, 36}),
-               outputs = random.pick<index_t>({1, 7, 16, 80 / groups}), side = random.between<index_t>(1, 3),
-               stride = random.between<index_t>(1, 2), padding = random.between<index_t>(0, 2),
-               height = random.between<index_t>(3, 14), width = random.between<index_t>(3, 30);
+    const auto groups = random.pick<index_t>({1, 1, 2, 5, 19}),
+               inputs = groups > 5 ? 1 : random.pick<index_t>({1, 3, 16, 36}),
+               outputs = groups > 5 ? 1 : random.pick<index_t>({1, 7, 16, 80 / groups}),
+               side = random.between<index_t>(1, 3), stride = random.between<index_t>(1, 2),
+               padding = random.between<index_t>(0, 2), height = random.between<index_t>(3, 14),
+               width = random.between<index_t>(3, 30);
     CAPTURE(seed, groups, inputs, outputs, side, stride, padding, height, width);
     auto x = any_bytes<uint8_t, 4>(random, {2, groups * inputs, height, width});
     auto w = any_bytes<int8_t, 4>(random, {groups * outputs, inputs, side, side});

@@ -8,6 +8,7 @@
 
 #include <einloom/cpu/boundary.hpp>
 #include <einloom/cpu/copy_out.hpp>
+#include <einloom/graph/narrow_factors.hpp>
 
 namespace einloom::detail {
 
@@ -33,7 +34,7 @@ constexpr frame frame_of(const plan& p, const stage& s) {
   const instruction* const code = p.code.begin() + s.code.first;
   const instruction& choice = code[code[s.code.count - 1].arguments[0]];
   if (choice.kind != code_kind::apply || choice.operation != op::where ||
-      (choice.type != dtype::f32 && choice.type != dtype::f64))
+      (choice.type != dtype::f32 && choice.type != dtype::f64 && !is_byte(choice.type)))
     return {};
   const instruction &mask = code[choice.arguments[0]], &fill = code[choice.arguments[2]];
   if (mask.kind != code_kind::load || fill.kind != code_kind::uniform ||
@@ -188,8 +189,9 @@ inline void sweep_framed(job& j, int thread, int threads) {
   const padder work(j);
   const double wide = j.work.uniforms[own.fill].real;
   const auto narrow = static_cast<float>(wide);
-  work.fill_slabs(j.walk->routes[j.own->read_count].size == sizeof wide ? static_cast<const void*>(&wide)
-                                                                        : &narrow);
+  const auto byte = static_cast<unsigned char>(j.work.uniforms[own.fill].whole);
+  const index_t size = j.walk->routes[j.own->read_count].size;
+  work.fill_slabs(size == 1 ? &byte : size == sizeof wide ? static_cast<const void*>(&wide) : &narrow);
   if (!work.inside().empty(p.rank_of(*j.own))) {
     j.region = work.inside();
     locate(j);

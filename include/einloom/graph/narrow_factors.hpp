@@ -28,6 +28,12 @@ constexpr narrow_factor narrow_factor_of(const graph& g, id n) {
   return found;
 }
 
+/// The bytes of a narrow factor, or any other factor itself.
+constexpr id operand_of_factor(const graph& g, id n) {
+  const id values = narrow_factor_of(g, n).values;
+  return values != none ? values : n;
+}
+
 constexpr id widened_factor(builder& b, const narrow_factor& factor, dtype type) {
   const id wide = b.cast(factor.values, dtype::i32);
   return b.cast(factor.zero_point == none ? wide : b.map(op::subtract, wide, factor.zero_point), type);

@@ -6,6 +6,7 @@
 #include <utility>
 
 #include <einloom/graph/contraction_facts.hpp>
+#include <einloom/graph/narrow_factors.hpp>
 
 namespace einloom::detail {
 
@@ -67,7 +68,7 @@ class layout_chooser {
     const node product = graph_.nodes[sum.arguments[0]];
     const dims domain = graph_.tuples[product.shape];
     for (int side = 0; side < 2; ++side) {
-      id image = product.arguments[side];
+      id image = operand_of_factor(graph_, product.arguments[side]);
       dims index = pool_.broadcast_index(pool_.identity(domain), domain, graph_.shape_of(image));
       while (graph_.nodes[image].kind == node_kind::reindex && graph_.nodes[image].guard == one) {
         index = pool_.substitute(graph_.tuples[graph_.nodes[image].index], index);

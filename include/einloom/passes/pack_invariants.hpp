@@ -29,7 +29,7 @@ class invariant_packer : public lifter {
         allowed = sum.allowed;
         // Of a narrow factor, only the bytes are packed.
         const narrow_factor narrow = narrow_factor_of(*this, n.arguments[side]);
-        const id factor = narrow.values != none ? narrow.values : n.arguments[side];
+        const id factor = operand_of_factor(*this, n.arguments[side]);
         if (!is_worth_packing(factor, n.arguments[1 - side], sum.axes)) continue;
         const id made = credit(technique::layout, packed(factor, n.arguments[1 - side], sum));
         n.arguments[side] =

@@ -2,6 +2,7 @@
 // their loops over its rows, and so fetch each tile of it once.
 #pragma once
 
+#include <einloom/graph/narrow_factors.hpp>
 #include <einloom/plan/lone_products.hpp>
 
 namespace einloom::detail {
@@ -51,7 +52,8 @@ class merging : public lone_products {
   }
 
   constexpr id factor_of(id s, int side) const {
-    return graph_.nodes[graph_.nodes[stages_[s].lead].arguments[0]].arguments[side];
+    return operand_of_factor(graph_,
+                             graph_.nodes[graph_.nodes[stages_[s].lead].arguments[0]].arguments[side]);
   }
 
   /// The loops that move one factor of a nest's contraction.

@@ -24,6 +24,7 @@ struct strategy {
   int lane_group;  ///< `none` if the stage runs as an ordinary fold
   bool narrow;     ///< it has the kernels for bytes, which need only the groups, runs, blocks and offset
   bool in_lines;   ///< for those: the right's columns lie four bytes apart, in runs of 16
+  bool in_taps;    ///< or it has few rows and terms, and packs nothing
   int factors[2];  ///< which is the left, and which the right
   axis_group groups[group_count];
   axis_set in_runs[2];  ///< a side varies along these only between runs, which are computed one by one

@@ -9,16 +9,14 @@ namespace einloom::detail::contracting {
 
 template <class Arithmetic>
 struct narrow_driver {
-  using own_product = narrow_product<Arithmetic>;
-
   [[gnu::cold]] static void plan(const binding& b, id s, const product_kernels& kernels, sweep& walk,
                                  carver& memory) {
     strategy how;
     if (!narrow_planner<Arithmetic>(b, s, kernels).choose(how))
       return plan_product(b, s, kernels, walk, memory);
     how.offset = round_up(walk.bytes, cache_line);
-    walk.bytes = how.offset + own_product::bytes_for(how);
-    walk.passing_bytes = own_product::passing_bytes_for(how);
+    walk.bytes = how.offset + narrow_operands::bytes_for(how);
+    walk.passing_bytes = how.in_taps ? 0 : narrow_product<Arithmetic>::passing_bytes_for(how);
     walk.product = &(*memory.take<strategy>(1) = how);
   }
 
@@ -52,14 +50,17 @@ struct narrow_driver {
   }
 
   /// Threads divide the items if they are enough, and else the longer of rows and columns.
-  static piece share_of(const index_t* counts, int thread, int threads) {
+  static piece share_of(const strategy& how, const box& region, const index_t* counts, int thread,
+                        int threads) {
     piece own{};
     for (int g = 0; g < group_count; ++g) own.along[g] = {0, counts[g]};
-    const int g = counts[items] % threads == 0 || counts[items] >= 8 * threads ? items
-                  : counts[rows] > counts[columns]                             ? rows
-                                                                               : columns;
+    const bool by_items =
+        how.lane_group != items && (counts[items] % threads == 0 || counts[items] >= 8 * threads);
+    const int g = by_items ? items : counts[rows] > counts[columns] ? rows : columns;
+    const index_t run = region[how.groups[columns].axes[0]].size();
     const index_t unit =
-        g != columns ? 1
+        g != columns                                ? 1
+        : how.in_taps && run * threads <= counts[g] ? run
         : counts[g] >= 4 * strip_columns * threads || counts[rows] <= few_narrow_rows<Arithmetic>
             ? strip_columns
             : line_columns;
@@ -71,10 +72,15 @@ struct narrow_driver {
   }
 
   static void compute_share(job& j, int thread, int threads) {
-    own_product& p = own_product::of(j);
+    const strategy& how = *j.walk->product;
+    narrow_operands& operands = narrow_operands::of(j);
     share_runs(j, thread, threads, [&](const box& region, int part, int parts) {
-      p.aim(j, region);
-      p.compute(share_of(p.counts, part, parts));
+      operands.aim(j, region);
+      const piece own = share_of(how, region, operands.counts, part, parts);
+      if constexpr (Arithmetic::parts != 4) {
+        if (how.in_taps) return tap_product<Arithmetic>(how, operands).compute(own);
+      }
+      narrow_product<Arithmetic>(j, operands).compute(own);
     });
   }
 };

@@ -4,6 +4,7 @@
 #include <einloom/cpu/caches.hpp>
 #include <einloom/cpu/contract/narrow/factors.hpp>
 #include <einloom/cpu/contract/narrow/quads.hpp>
+#include <einloom/cpu/contract/narrow/taps.hpp>
 #include <einloom/cpu/contract/survey.hpp>
 
 namespace einloom::detail::contracting {
@@ -20,18 +21,16 @@ class narrow_planner : survey {
 
   [[gnu::cold]] bool choose(strategy& how) {
     if (points(all_axes(rank_)) == 0) return false;
-    for (const factor_form& form : kernels_.narrow->factors) {
-      if (form.zero_read != none &&
-          (access_walk(binding_, number_, stage_.accesses.first + form.zero_read).used & stage_.reduced) != 0)
-        return false;
-    }
+    if (((axes_of_zero_point(0) | axes_of_zero_point(1)) & stage_.reduced) != 0) return false;
     how = {};
+    how.narrow = true;
     form_groups(how);
+    if (counts_[rows] > counts_[columns]) turn(how);
+    if (parts != 4 && choose_taps(how)) return true;
     const float straight = cycles(how);
     turn(how);
     if (straight <= cycles(how)) turn(how);
     if (cycles(how) > ordinary_cycles()) return false;
-    how.narrow = true;
     how.lane_group = columns;
     how.in_lines = has_columns_in_lines(how);
     choose_blocks(how);
@@ -43,6 +42,24 @@ class narrow_planner : survey {
   static constexpr index_t parts = Arithmetic::parts, few = few_narrow_rows<Arithmetic>;
 
   static float real(index_t n) { return static_cast<float>(n); }
+
+  axis_set axes_of_zero_point(int factor) const {
+    const id slot = kernels_.narrow->factors[factor].zero_read;
+    return slot == none ? 0 : access_walk(binding_, number_, stage_.accesses.first + slot).used;
+  }
+
+  bool choose_taps(strategy& how) const {
+    const auto fills_lanes = [&](int g) {
+      return smaller(dense_run(how, right, g), dense_run(how, result, g)) >= lanes_;
+    };
+    if (counts_[rows] > 8 || counts_[terms] > most_taps || counts_[columns] < 32 ||
+        points(axes_of_zero_point(how.factors[right])) != 1 || !(fills_lanes(columns) || fills_lanes(items)))
+      return false;
+    how.in_taps = true;
+    how.lane_group = fills_lanes(columns) ? columns : items;
+    for (int g = 0; g < group_count; ++g) how.block[g] = smaller(counts_[g], most_tap_columns);
+    return true;
+  }
 
   /// Of one item, as are the next.
   float ordinary_cycles() const {
