@@ -82,7 +82,7 @@ endforeach()
 set_target_properties(bench_model_mmoe PROPERTIES EXPORT_COMPILE_COMMANDS "${CMAKE_EXPORT_COMPILE_COMMANDS}")
 
 foreach(row perceptron digits minilm_layer heat)
-  add_library(bench_training_${row} SHARED EXCLUDE_FROM_ALL kernels/training/${row}.cpp)
+  add_library(bench_training_${row} SHARED EXCLUDE_FROM_ALL kernels/training/${row}.cpp kernels/training/c_interface.cpp)
   target_link_libraries(bench_training_${row} PRIVATE bench_settings einloom::openmp)
   target_include_directories(bench_training_${row} PRIVATE "${PROJECT_SOURCE_DIR}")
   set_target_properties(bench_training_${row} PROPERTIES CXX_VISIBILITY_PRESET hidden VISIBILITY_INLINES_HIDDEN ON)

@@ -1,12 +1,8 @@
-// What the rows of the training section share. Each is a library that defines `prepare_step`, and
-// driver/training/einloom.py calls it.
+// What the rows of the training section share. Each is a library that defines `prepare_step`.
 #pragma once
 
-#include <algorithm>
 #include <array>
 #include <cstdint>
-#include <cstdio>
-#include <exception>
 #include <functional>
 #include <memory>
 
@@ -61,21 +57,3 @@ step training_step(request& r, Loss, auto parameters, const auto&... inputs) {
 step prepare_step(request& r);
 
 }  // namespace bench
-
-#pragma GCC visibility push(default)
-extern "C" {
-
-/// Null if it fails.
-[[gnu::used]] inline void* bench_prepare_step(void* const* buffers, const el::index_t* extents,
-                                              int threads) try {
-  bench::request r{buffers, extents, {.threads = threads}};
-  return new bench::step(bench::prepare_step(r));
-} catch (const std::exception& failure) {
-  std::fprintf(stderr, "%s\n", failure.what());
-  return nullptr;
-}
-[[gnu::used]] inline void bench_run_step(void* step) { (*static_cast<bench::step*>(step))(); }
-[[gnu::used]] inline void bench_close_step(void* step) { delete static_cast<bench::step*>(step); }
-
-}  // extern "C"
-#pragma GCC visibility pop
