@@ -6,6 +6,10 @@ foreach(source IN LISTS einloom_example_sources)
   target_link_libraries(${name} PRIVATE einloom_tuned $<$<IN_LIST:${name},image_filters$<SEMICOLON>classify_image>:einloom_stb>)
 endforeach()
 
+add_executable(sentence_embeddings_int8 EXCLUDE_FROM_ALL sentence_embeddings.cpp)
+target_link_libraries(sentence_embeddings_int8 PRIVATE einloom_tuned)
+target_compile_definitions(sentence_embeddings_int8 PRIVATE IN_INT8)
+
 include(CheckLanguage)
 check_language(CUDA)
 if(CMAKE_CUDA_COMPILER AND TARGET einloom::cuda)

@@ -4,6 +4,7 @@
 //
 // MODEL is a folder with config.json and model.safetensors. A SENTENCE is token ids, such as 101,7592,102.
 // FOLDER gets tokens.npy and sentences.npy. With no arguments, a small model and its sentences are made up.
+// Built with IN_INT8 defined, it quantises the linear layers.
 #include <algorithm>
 #include <charconv>
 #include <cstdint>
@@ -54,7 +55,11 @@ void embed(const std::vector<std::string>& texts, const auto& read, const models
     std::fill_n(&mask(row++, 0), list.size(), true);
   }
 
+#ifdef IN_INT8
+  const auto weights = models::bert_in_int8(models::read_bert(read, sizes));
+#else
   const auto weights = models::read_bert(read, sizes);
+#endif
   el::tensor<float, 3> tokens;
   el::tensor<float, 2> sentences;
   el::prepare(el::tie(tokens, sentences), models::bert(ids, mask, el::freeze(weights), sizes.heads)).run();

@@ -1,5 +1,6 @@
 // Which contractions read bytes as they are, and that they keep their values, on the interpreters. Scales are
 // powers of two, so nothing rounds.
+#include <algorithm>
 #include <cstdint>
 #include <vector>
 
@@ -11,7 +12,7 @@
 #include <einloom/plan/verify.hpp>
 
 #include "support/difference.hpp"
-#include "support/random.hpp"
+#include "support/random_quantised.hpp"
 
 namespace einloom::detail::testing {
 namespace {
@@ -79,6 +80,23 @@ using unsigned_bytes = span<std::uint8_t, Rank>;
 template <std::size_t Rank>
 using floats = span<float, Rank>;
 
+TEST_CASE("random products of dequantised operands keep their values, on either back end") {
+  int narrowed = 0;
+  for_each_seed(2000, [&](std::uint64_t seed) {
+    CAPTURE(seed);
+    random_source random(seed);
+    const bool on_gpu = seed % 2 == 0;
+    random_quantised made(random, default_techniques | (on_gpu ? plain_bytes : 0));
+    const graph traced = made.finish(), g = optimise(traced);
+    REQUIRE(!verify(g));
+    const plan p = lower(g, default_schedule(g, {{}, on_gpu}), made.input_count);
+    REQUIRE(!verify(p));
+    REQUIRE(difference(interpret(p, made.given), interpret(traced, made.given)) == "");
+    narrowed += static_cast<int>(std::count(g.fired.begin(), g.fired.end(), technique::integer_products));
+  });
+  CHECK(narrowed > 500);
+}
+
 TEST_CASE("a quantised layer is one kernel, in int32, unless the trait is off") {
   const auto layer = [](technique_set flipped) {
     return run<unsigned_bytes<3>, bytes<2>, floats<1>, bytes<1>>(
@@ -110,7 +128,7 @@ TEST_CASE("a convolution pads with each sample's zero point") {
 TEST_CASE("a factor whose scale varies along the sum stays real") {
   const findings found = run<bytes<3>, floats<1>, bytes<3>, floats<2>>(
       [](auto a, auto along_sum, auto b, auto scale) {
-        return einsum<"bik,bjk->bij">(dequantize(a, along_sum, axis<2>),
+        return einsum<"bik,bjk->bij">(dequantize(a, along_sum, axis<2>) * 2,
                                       dequantize(b, scale, axes<0, 1>) / 4);
       },
       {{1, 3, 5}, {5}, {2, 4, 5}, {2, 4}});

@@ -5,6 +5,7 @@
 
 #include <einloom/graph/arguments.hpp>
 #include <einloom/graph/contraction_facts.hpp>
+#include <einloom/graph/narrow_factors.hpp>
 
 namespace einloom::detail {
 
@@ -32,7 +33,12 @@ class analyser {
   constexpr analyser(const graph& g, const index_t* values)
       : graph_(g), values_(values), found_(g.nodes.size()), part_(g.nodes.size()) {
     for (const node& n : g.nodes) {
-      if (n.contracts) part_[n.arguments[0]] = true;
+      if (!n.contracts) continue;
+      part_[n.arguments[0]] = true;
+      for (int side = 0; side < 2; ++side) {
+        const id factor = g.nodes[n.arguments[0]].arguments[side];
+        for (id k = factor; k != operand_of_factor(g, factor); k = g.nodes[k].arguments[0]) part_[k] = true;
+      }
     }
     for (id n = 0; n < g.nodes.size(); ++n) classify(n);
     for (id n = 0; n < g.nodes.size(); ++n) find_reuse(n);
@@ -46,7 +52,7 @@ class analyser {
     for (id k = n + 1; k < graph_.nodes.size(); ++k) {
       bool reads = false;
       for (int a = 0; a < work_of(k).arity && found_[k].is_operation; ++a)
-        reads = reads || behind_views(graph_, work_of(k).arguments[a]) == n;
+        reads = reads || behind_views(graph_, operand_of(k, a)) == n;
       if (reads) readers.push(k);
     }
     return readers;
@@ -57,6 +63,11 @@ class analyser {
   constexpr const node& work_of(id n) const {
     const node& own = graph_.nodes[n];
     return own.contracts ? graph_.nodes[own.arguments[0]] : own;
+  }
+
+  constexpr id operand_of(id n, int k) const {
+    const id operand = work_of(n).arguments[k];
+    return graph_.nodes[n].contracts ? operand_of_factor(graph_, operand) : operand;
   }
 
   constexpr double elements_of(id n) const {
@@ -78,7 +89,7 @@ class analyser {
     found.one_on_many = own.kind != node_kind::map && own.kind != node_kind::gather;
     double moved = elements_of(n);
     for (int a = 0; a < work_of(n).arity; ++a) {
-      const id operand = work_of(n).arguments[a];
+      const id operand = operand_of(n, a);
       moved += smaller(elements_of(operand), elements_of(behind_views(graph_, operand)));
     }
     const double each = own.contracts ? 2 : own.kind == node_kind::map ? row_of(own.operation).cost : 1;
@@ -107,7 +118,7 @@ class analyser {
   const graph& graph_;
   const index_t* values_;
   list<node_analysis> found_;
-  list<bool> part_;  ///< the products of contractions
+  list<bool> part_;  ///< the products of contractions, and what widens their bytes
 };
 
 }  // namespace einloom::detail

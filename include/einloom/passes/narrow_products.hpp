@@ -111,7 +111,7 @@ class product_narrower : public rewriter {
       if ((axes_of(scale.index) & summed) != 0) continue;
       scale.applied = nodes[x.node].operation;
       quantised made = parse(argument_of(x, 1 - side), summed);
-      made.scales.push(scale);
+      if (made.found()) made.scales.push(scale);
       return made;
     }
     return {};
