@@ -6,7 +6,7 @@ endif()
 # rerouted/FOLDER/NAME is the test FOLDER/NAME, with every evaluation sent to the emulator.
 file(GLOB sources CONFIGURE_DEPENDS RELATIVE "${CMAKE_CURRENT_SOURCE_DIR}" ops/*_test.cpp nn/*_test.cpp)
 # These are about the CPU's threads, schedules and text, take host spans, or run no back end.
-list(FILTER sources EXCLUDE REGEX "/(threads|schedule|inspect|whole_program|opaque|layer_graphs)_test")
+list(FILTER sources EXCLUDE REGEX "/(threads|schedule|inspect|whole_program|opaque|custom_derivatives|layer_graphs)_test")
 set(random_plan_files 16)
 if(NOT EINLOOM_TEST_CUDA_IN_FULL)
   list(FILTER sources INCLUDE REGEX "/alias_test")

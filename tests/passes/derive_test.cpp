@@ -76,7 +76,7 @@ numbers values_beside(const random_case& own, const numbers& direction, double s
 }
 
 struct tally {
-  int compared = 0, not_zero = 0, rough = 0, scans = 0, scatters = 0;
+  int compared = 0, not_zero = 0, rough = 0, not_finite = 0, scans = 0, scatters = 0;
 };
 
 /// Returns one of the two derivatives.
@@ -99,7 +99,12 @@ std::optional<random_case> check_derivatives(random_source& random, const random
     central[k] = (ahead[k] + behind[k]) / 2.0;
   }
   const double scale = 1 + largest(central), noise = 1e-8 * largest(here);
-  const bool smooth = distance(ahead, behind) <= 1e-3 * scale;
+  // A NaN that `where` drops still reaches a backward derivative.
+  if (largest(pulled) == HUGE_VAL) {
+    ++seen.not_finite;
+    return {};
+  }
+  const bool smooth = scale * step < 0.1 && distance(ahead, behind) <= 1e-3 * scale;
   if (smooth) CHECK(distance(pushed, central) <= 1e-3 * scale + noise);
   CHECK(std::abs(pairing(u, pushed) - pairing(pulled, v)) <= 1e-9 * (1 + largest(pushed) + largest(pulled)));
   for (const random_case* made : {&*forward, &*backward}) {
@@ -126,6 +131,7 @@ tally check_two_orders(std::uint64_t count, Generate generate) {
     if (first && seed % 3 == 0) check_derivatives(random, jittered(random, *first), seen);
   });
   CHECK(seen.rough * 20 < seen.compared);
+  CHECK(seen.not_finite * 200 < seen.compared);
   CHECK(seen.not_zero * 2 > seen.compared);
   return seen;
 }

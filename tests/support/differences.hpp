@@ -21,6 +21,10 @@ array differences(el::tensor<double, Rank>& x, Value value) {
   return slopes.within(1e-5, 1e-6);
 }
 
+/// The sum of what a function gives, and the gradient of that.
+inline constexpr auto total_of = [](auto f) { return [](auto x) { return el::sum(decltype(f){}(x)); }; };
+inline constexpr auto slope = [](auto f, auto x) { return el::grad(total_of(f))(x); };
+
 /// Values between -1 and 1, of which no two are equal.
 template <class... Extents>
 auto smooth_sample(std::uint32_t seed, Extents... extents) {

@@ -106,7 +106,7 @@ struct differentiation {
   static constexpr std::size_t arguments_among(std::size_t count) {
     if (What == derivative::jvp && sizeof...(Chosen) == 0) return count % 2 == 0 ? count / 2 : 0;
     const std::size_t directions = is_gradient ? 0 : What == derivative::vjp ? 1 : sizeof...(Chosen);
-    return count < directions ? 0 : count - directions;
+    return larger(count, directions) - directions;
   }
 
   template <std::size_t Count>
