@@ -220,7 +220,7 @@ inline std::string action_text(const graph& g, const node& n, index_printer& ind
   for (int k = 0; k < max_rank; ++k) {
     if (has(n.axes, k)) append_item(axes, {k});
   }
-  for (std::string& lookup : lookups) lookup = "*";
+  for (std::string& lookup : lookups) lookup.push_back('*');
   switch (n.kind) {
     case node_kind::input: return text_of({"x", n.slot});
     case node_kind::param: return text_of({"p", n.slot});
