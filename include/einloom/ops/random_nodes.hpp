@@ -178,9 +178,9 @@ struct integers {
     const dims bounds{2, {low.value, high.value}};
     if (b.axes_of(bounds) != 0) b.faults.push(fault::tensor_in_index_scope);
     b.require(b.less(low.value, high.value), name, "the range %1 is empty", bounds);
-    if (dtype_of<T> != dtype::i64) {
+    if constexpr (dtype_of<T> != dtype::i64) {
       const ix fits =
-          b.multiply(b.less(b.number(least_of(dtype_of<T>) - 1), low.value),
+          b.multiply(b.negation(b.less(low.value, b.number(least_of(dtype_of<T>)))),
                      b.negation(b.less(b.number(greatest_of(dtype_of<T>)), b.subtract(high.value, one))));
       b.require(fits, name, "the range %1 does not fit the element type", bounds);
     }
