@@ -125,4 +125,25 @@ TEST_CASE("a Hessian times a vector is the same in either order, through a scan"
                     Catch::Matchers::ContainsSubstring("jvp: a direction of shape (2,) does not match"));
 }
 
+TEST_CASE("a maximum in a scan is found again among terms that round otherwise") {
+  // The product has a second use in the scan. In the derivative it has none, and is part of an FMA.
+  constexpr auto f = el::fuse([](auto h, auto xs) {
+    const auto step = [](auto c, auto x) {
+      const auto product = c * x;
+      return el::tuple(c / 4 * el::max(product + c) + product, el::_);
+    };
+    return el::sum(std::get<0>(el::scan(step, h, xs)));
+  });
+  auto h = smooth_sample(1, 5), gradient = h;
+  const auto xs = smooth_sample(2, 12, 5);
+  el::tensor<double, 0> value;
+  const auto run = [&] {
+    el::tie(value, gradient) = el::value_and_grad(f)(h, xs);
+    return value.item();
+  };
+  const array wanted = differences(h, run);
+  run();
+  CHECK(contents<double>(gradient) == wanted);
+}
+
 }  // namespace

@@ -223,14 +223,15 @@ constexpr bool is_never_worse(const order_set& order, const order_set& orders, n
 }
 
 /// The last part is the whole. Steps of more than `max_rank` labels are left only if nothing else was found.
-constexpr order_set orders_worth_building(const network& net) {
+/// With `only_one`, it is the order that is best for the guessed extents.
+constexpr order_set orders_worth_building(const network& net, bool only_one = false) {
   const order_set greedy = greedy_order(net);
   if (net.factors.size() <= 2) return greedy;
   const order_set searched = with_other_orders(greedy, net.factors.size() <= 6, most_searched_steps);
   list<id> best;
   searched.least_cost(net, best);
   const order_set likely = searched.pruned([&](id k) { return best[searched.steps[k].made] == k; });
-  if (net.varying == 0) return likely;
+  if (net.varying == 0 || only_one) return likely;
   const order_set choices = with_other_orders(likely, false, most_compiled_steps);
   for (const contraction_step& step : choices.steps) {
     // A step that sums nothing needs one more axis if it may not be chosen.

@@ -47,7 +47,8 @@ class einsum_builder {
     }
     if (factors_.size() == 1) return factors_[0].node;
     const network net = described();
-    const order_set orders = orders_worth_building(net);
+    // A step that is not chosen is valid only because it is empty, and its transpose would not be.
+    const order_set orders = orders_worth_building(net, b_.open_derivatives != 0);
     for (const contraction_step& step : orders.steps) {
       if (count_bits(step.labels) > max_rank) return refused();
     }

@@ -59,6 +59,35 @@ constexpr void align_elements(builder& b, typed_node* operands, int count) {
   }
 }
 
+/// A sum with dependent bounds also has terms outside them, which may be infinite, and a derivative would
+/// multiply those by 0. So the aligned operands `x` of an element become 0 there, and their cotangents too.
+/// The factors of a product get no new axes, as it may be a contraction.
+constexpr void mask_outside_bounds(builder& b, id* x, int count, bool is_product) {
+  axis_set used = 0;
+  int depth = 0;
+  for (int k = 0; k < count; ++k) {
+    used |= b.axes_of(b.identity(b.shape_of(x[k])));
+    depth = larger(depth, b.rank_of(x[k]));
+  }
+  dims open = b.scope;
+  open.size = depth;
+  // No shape shows whether an axis of extent 1 is used.
+  used |= all_axes(depth) & ~b.axes_of(b.identity(open));
+  for (int k = 0; k < count && (used & (used - 1)) != 0; ++k) {
+    const node own = b.nodes[x[k]];
+    const axis_set lacking = b.axes_of(b.identity(open)) & ~b.axes_of(b.identity(b.tuples[own.shape]));
+    ix inside = one;
+    for (int place = 0; place < depth; ++place) {
+      const ix limit = b.scope_restrictions[place];
+      if (has(b.dependent_axes & used, place) && !(is_product && (b.terms[limit].axes & lacking) != 0))
+        inside = b.multiply(inside, limit);
+    }
+    if (inside == one || own.kind == node_kind::constant || kind_of(own.type) < kind::real) continue;
+    const id mask = b.iota(inside, shape_along(open, b.terms[inside].axes), dtype::boolean);
+    x[k] = b.map(op::where, mask, x[k], b.constant(own.type, {}));
+  }
+}
+
 /// Compares integers exactly, where `operands[side]` may be outside the range of the other's type.
 constexpr id compare_integers(builder& b, op operation, const char* name, const typed_node* operands,
                               int side) {
@@ -94,6 +123,9 @@ constexpr id elementwise_node(builder& b, op operation, const char* name, dtype 
   id cast[2]{};
   for (int k = 0; k < arity; ++k)
     cast[k] = b.cast(convert_operand(b, operands[k], type, name), working_dtype(type));
+  if (b.dependent_axes != 0 && b.open_derivatives != 0 && operands[0].rank + operands[arity - 1].rank == 0 &&
+      operation != op::add && operation != op::subtract && row_of(operation).result != yields::boolean)
+    mask_outside_bounds(b, cast, arity, operation == op::multiply);
   return b.cast(b.map(operation, cast[0], cast[1], 0, name), result_dtype(operation, type));
 }
 

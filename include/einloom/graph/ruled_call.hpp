@@ -74,22 +74,45 @@ constexpr Tree tree_from(builder& b, const list<id>& nodes, const list<id>& indi
   return made;
 }
 
+/// The nodes of `x`. A rule is called after the open indices have closed, so each element gets an axis for
+/// every one, and then lines up as a tensor does.
+template <class Tree>
+constexpr list<id> aligned_nodes_in(builder& b, const Tree& x) {
+  list<id> found;
+  bool elements = false, tensors = false;
+  for_each_leaf(x, [&]<class Leaf>(const Leaf& leaf) {
+    if constexpr (is_symbol<Leaf>) {
+      if (b.terms[leaf.value].axes != 0) elements = tensors = true;
+    } else if constexpr (handle<Leaf>) {
+      const int rank = b.rank_of(leaf.node),
+                depth = rank == int{Leaf::rank} ? rank : larger(rank, b.scope.size);
+      elements = elements || rank != int{Leaf::rank};
+      tensors = tensors || Leaf::rank != 0;
+      found.push(insert_axes(b, leaf.node, depth, all_axes(depth) & ~all_axes(rank)));
+    }
+  });
+  if (elements && tensors) b.faults.push(fault::tensor_in_index_scope);
+  if (elements && !tensors) mask_outside_bounds(b, found.begin(), found.size(), false);
+  return found;
+}
+
 /// `results`, as those of a call on `operands` whose derivative comes from `rule`.
 template <class Operands, class Results>
 constexpr Results ruled(builder& b, rule_kind how, list<id> (*rule)(builder&, const rule_frame&),
                         const Operands& operands, const Results& results) {
-  if (b.open_derivatives == 0) return results;
+  if (b.open_derivatives == 0 || (how == rule_kind::again && b.scope.size != 0)) return results;
   ruled_call made{how, rule, b.ruled_operands.size()};
-  for (const id n : nodes_in(operands)) b.ruled_operands.push(n);
+  for (const id n : aligned_nodes_in(b, operands)) b.ruled_operands.push(n);
   made.operand_count = b.ruled_operands.size() - made.first_operand;
   for_each_leaf(operands, [&]<class Leaf>(const Leaf& leaf) {
     if constexpr (is_symbol<Leaf>) b.ruled_operands.push(leaf.value);
   });
   made.index_count = b.ruled_operands.size() - made.first_operand - made.operand_count;
+  const list<id> aligned = aligned_nodes_in(b, results);
   made.first_result = b.nodes.size();
-  const Results own = with_nodes(results, [&](id n) {
+  const Results own = with_nodes(results, [&](id) {
     b.notes.push({b.nodes.size(), note_kind::ruled, none, none, b.ruled_calls.size()});
-    return b.alias_of(n);
+    return b.alias_of(aligned[b.nodes.size() - made.first_result]);
   });
   made.result_count = b.nodes.size() - made.first_result;
   b.ruled_calls.push(made);

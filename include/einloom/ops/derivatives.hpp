@@ -62,7 +62,7 @@ constexpr list<id> nodes_like(builder& b, const Model& model, const Given& given
   list<id> all, found;
   for_each_leaf(given, [&]<class Leaf>(const Leaf& leaf) {
     if constexpr (handle<Leaf>) {
-      all.push(tensor_node(b, leaf));
+      all.push(b.scope.size == 0 ? node_of(b, leaf).node : tensor_node(b, leaf));
     } else {
       all.push(none);
     }

@@ -60,7 +60,8 @@ class primals : public derivative_dependence {
     path.push(wanted);
     for (id depth = 0; depth >= 0;) {
       const id n = path[depth];
-      id missing = none;
+      // An outer derivative will go from the node to the operand in its note, which must then come first.
+      id missing = b_.open_derivatives < 2 || is_ready(note_of(n).operand) ? none : note_of(n).operand;
       for (int k = 0; k < b_.nodes[n].arity && !is_kept(n); ++k)
         missing = is_ready(b_.nodes[n].arguments[k]) ? missing : b_.nodes[n].arguments[k];
       if (missing == none) {
@@ -102,11 +103,13 @@ class primals : public derivative_dependence {
   constexpr bool is_kept(id n) const {
     const node& own = b_.nodes[n];
     if (ends_scan(own) || own.kind == node_kind::outcome || note_of(n).call != none) return true;
+    // An extreme is compared with its terms, which may round otherwise when they are computed again.
+    const bool is_compared = (own.how == reducer::min || own.how == reducer::max) && is_wanted(n);
     constexpr int least_cost = row_of(op::exp).cost;
     const bool is_heavy = own.kind == node_kind::map && row_of(own.operation).cost >= least_cost;
     const bool costly =
         (own.kind == node_kind::reduce || is_heavy) && b_.rank_of(n) + depth_of(home_of(n)) <= max_rank;
-    return is_backward() && (costly || own.kind == node_kind::carry);
+    return is_backward() && ((costly && !is_compared) || own.kind == node_kind::carry);
   }
 
   constexpr void bring(id n) {
@@ -132,7 +135,7 @@ class primals : public derivative_dependence {
     derivative_note note = note_of(n);
     note.node = made;
     if (note.kind == note_kind::slope) {
-      note.operand = primal(note.operand);
+      note.operand = ready(note.operand);
       note.slope = primal(note.slope);
     }
     b_.notes.push(note);

@@ -65,7 +65,6 @@ class slopes : public primals {
       case op::subtract: return (k == 0 ? t : -t).node();
       case op::negative: return (-t).node();
       case op::where:
-        if (k == 1 && is_backward() && repeats_guard(own)) return given;
         return value(own.arguments[0]).choose(k == 1 ? t : t.like(0), k == 1 ? t.like(0) : t).node();
       case op::multiply: return (t * value(own.arguments[1 - k])).node();
       case op::abs: return by_magnitude(t, value(operand), n).as(type).node();
@@ -113,14 +112,6 @@ class slopes : public primals {
   }
 
  private:
-  /// Whether a `where` masks a read by the read's own guard, as padding does. Its transpose heeds that
-  /// anyway.
-  constexpr bool repeats_guard(const node& choice) const {
-    const node &mask = b_.nodes[choice.arguments[0]], &read = b_.nodes[choice.arguments[1]];
-    return mask.kind == node_kind::iota && read.kind == node_kind::reindex && read.shape == choice.shape &&
-           b_.tuples[mask.index][0] == read.guard && b_.tuples[mask.shape].size == b_.tuples[read.shape].size;
-  }
-
   constexpr appender reduced(reducer how, appender x, axis_set axes) {
     return {b_, b_.reduce(how, x.node(), axes, true)};
   }
