@@ -17,9 +17,12 @@ constexpr auto draw_all = el::fuse([](auto key) {
 });
 
 CASE("the device draws the numbers that the host does") {
-  const auto key = el::full<std::uint64_t>({}, 0x123456789);
+  constexpr std::uint64_t key = 0x123456789;
   const auto [uniform, integers, normal, order] = el::eval(draw_all(key));
-  const auto found = el::eval(draw_all(el::to<el::device>(key)));
+  std::tuple<el::cuda::tensor<float, 2>, el::cuda::tensor<int, 2>, el::cuda::tensor<float, 2>,
+             el::cuda::tensor<el::index_t, 1>>
+      found;
+  el::tie(found) = draw_all(key);
   CHECK(close(std::get<0>(found), doubles_of(uniform), 0));
   CHECK(close(std::get<1>(found), doubles_of(integers), 0));
   CHECK(close(std::get<2>(found), doubles_of(normal), 1e-5));
