@@ -4,6 +4,7 @@
 #include <algorithm>
 #include <array>
 #include <cstddef>
+#include <type_traits>
 #include <vector>
 
 #include "support/arrays.hpp"
@@ -37,7 +38,7 @@ struct strided {
     }
     memory.resize(static_cast<std::size_t>(size));
     for (T& x : memory) {
-      x = static_cast<T>(static_cast<float>(random.between(-3, 3)));
+      x = static_cast<T>(static_cast<float>(random.between(std::is_unsigned_v<T> ? 0 : -3, 3)));
       if constexpr (requires { x.imag(); }) x.imag(static_cast<float>(random.between(-3, 3)));
     }
   }

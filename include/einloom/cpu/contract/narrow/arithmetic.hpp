@@ -17,7 +17,7 @@ template <class Target>
 struct quad_arithmetic {
   using sum = std::uint32_t;
   static constexpr int parts = 1;
-  static constexpr bool signed_sides[] = {simd::byte_dot<Target>::signed_left, true};
+  static constexpr bool signed_sides[2] = {simd::byte_dot<Target>::signed_left, true};
 
   template <int Part>
   static EINLOOM_INLINE simd::words widen(simd::words quads, simd::words) {
@@ -33,7 +33,7 @@ template <class Target>
 struct pair_arithmetic {
   using sum = std::uint32_t;
   static constexpr int parts = 2;
-  static constexpr bool signed_sides[] = {false, false};
+  static constexpr bool signed_sides[2] = {false, false};
 
   template <int Part, class Words>
   static EINLOOM_INLINE Words pairs_of(Words quads, Words zero_points) {
@@ -65,7 +65,7 @@ struct float_arithmetic {
   using few_rows = few_rows_kernels<Byte, Centred, Target>;
   using sum = float;
   static constexpr int parts = 4;
-  static constexpr bool signed_sides[] = {false, false};
+  static constexpr bool signed_sides[2] = {false, false};
 
   template <int Part>
   static EINLOOM_INLINE simd::words widen(simd::words quads, simd::words zero_points) {

@@ -60,9 +60,9 @@ struct narrow_strips {
   }
 
   template <int Width>
-  static constexpr kernel by_height[] = {&tiles::template tile<tiles::height / 3, Width>,
-                                         &tiles::template tile<tiles::height / 3 * 2, Width>,
-                                         &tiles::template tile<tiles::height, Width>};
+  static constexpr kernel by_height[3] = {&tiles::template tile<tiles::height / 3, Width>,
+                                          &tiles::template tile<tiles::height / 3 * 2, Width>,
+                                          &tiles::template tile<tiles::height, Width>};
 
   /// Meanwhile it fetches the lines that lie `ahead` bytes on, unless that is 0.
   static void by_tiles(const narrow_tile& work, const strip_target& all, std::byte* widened, index_t ahead) {
