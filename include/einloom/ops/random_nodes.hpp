@@ -199,9 +199,10 @@ struct permutation {
   /// Two elements get the same tosses throughout with a chance of 2^-rounds.
   static constexpr index_t rounds = 64;
 
-  constexpr auto operator()(const stream<1>& from) const {
-    const symbol<true> count = from.positions.extent(0);
-    const auto numbers = einloom::arange(symbol<true>(count.owner, count.owner->number(rounds)));
+  template <std::size_t Rank>
+  constexpr auto operator()(const stream<Rank>& from) const {
+    const auto count = from.positions.extent(0);
+    const auto numbers = einloom::arange(decltype(count)(count.owner, count.owner->number(rounds)));
     const auto totals = cast<index_t>(hash_function{}(from.key, ~numbers) >> 1) % count;
     const auto step = [&](auto place, auto round) {
       const auto difference = std::get<1>(round) - place;
