@@ -1,4 +1,5 @@
 // The forms of `grad`, `vjp` and `jvp`, and their values where a formula alone would not settle them.
+#include <array>
 #include <cmath>
 
 #include <catch2/catch_test_macros.hpp>
@@ -48,8 +49,9 @@ TEST_CASE("at zeros, ties and infinities a gradient has JAX's value") {
 TEST_CASE("a gradient has its argument's shape, whatever is broadcast at run time") {
   constexpr auto f = el::fuse([](auto a, auto b) { return el::sum(el::exp(a) * b) + el::sum(a * a); });
   using matrix = el::tensor<double, 2>;
-  for (const auto& [rows, columns] : {std::pair{2, 3}, {2, 1}, {1, 3}, {1, 1}}) {
-    matrix a = smooth_sample(1, rows, columns), b = smooth_sample(2, rows == 1 ? 4 : 1, 3), by_a, by_b;
+  for (const auto& [rows, columns, others] :
+       {std::array{2, 3, 1}, {2, 1, 2}, {1, 3, 4}, {1, 1, 4}, {1, 3, 0}}) {
+    matrix a = smooth_sample(1, rows, columns), b = smooth_sample(2, others, 3), by_a, by_b;
     el::tensor<double, 0> value;
     const auto run = [&] {
       el::tie(value, by_a, by_b) = el::value_and_grad<0, 1>(f)(a, b);

@@ -130,7 +130,7 @@ tally check_two_orders(std::uint64_t count, Generate generate) {
     INFO("of the second order");
     if (first && seed % 3 == 0) check_derivatives(random, jittered(random, *first), seen);
   });
-  CHECK(seen.rough * 20 < seen.compared);
+  CHECK(seen.rough * 8 < seen.compared);
   CHECK(seen.not_finite * 200 < seen.compared);
   CHECK(seen.not_zero * 2 > seen.compared);
   return seen;

@@ -33,6 +33,11 @@ class node_cotangents : public slopes {
   constexpr void hand_to(id n, id t) {
     if (!is_wanted(n)) return;
     t = wide_.settled(b_.cast(t, cotangent_type(n)), b_.shape_of(n), settling_[n - first_]);
+    // An argument's is settled in the end anyway, and nothing then has to be shared out among copies.
+    if (is_argument(n) && sum_of(n) != none && b_.nodes[sum_of(n)].shape != b_.nodes[t].shape) {
+      sum_of(n) = exact_cotangent(n);
+      t = wide_.settled(t, b_.shape_of(n));
+    }
     const id total = sum_of(n) == none ? t : wide_.added(sum_of(n), t, b_.shape_of(n));
     sum_of(n) = total;
   }
