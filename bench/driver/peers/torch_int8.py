@@ -20,7 +20,7 @@ def kernels(problem: Problem, threads: int) -> list[Kernel]:
 
     zeros = torch.zeros(problem.row.n, dtype=torch.int64)
     packed = torch.ops.onednn.qlinear_prepack(by_outputs, list(x.shape))
-    ending = (None, 1.0, 0, torch.float32, "none", [], "")
+    ending: tuple[object, ...] = (None, 1.0, 0, torch.float32, "none", [], "")
     torch.backends.quantized.engine = "fbgemm"
     with warnings.catch_warnings(action="ignore"):
         panels = torch.ops.quantized.linear_prepack(

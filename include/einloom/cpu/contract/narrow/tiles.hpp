@@ -125,26 +125,33 @@ struct narrow_tiles {
     finish(work, sums);
   }
 
-  /// For one row: it widens the quads as it goes.
+  /// For one row of integers: it widens the quads as it goes. Pairs lose the right's zero points at the end.
   EINLOOM_NOINLINE static void row(const narrow_tile& work) {
-    totals sums[1][row_width]{};
+    totals sums[1][row_width]{}, of_row{};
     const auto flip = simd::broadcast<words>(work.flip);
-    const std::uint32_t *a = work.left_words, *const zero_points = work.zero_points;
+    const std::uint32_t* a = work.left_words;
     const std::byte* line = work.strip.data;
     const index_t gap = work.strip.gap;
-    for (index_t quad = work.quads; quad != 0; --quad, a += parts, line += 64) {
+    index_t quad = work.quads;
+    do {
       words x[parts];
       repeat<parts>([&](int part) EINLOOM_LAMBDA_INLINE {
         x[part] = simd::broadcast<words>(simd::load_bundle<std::uint32_t>(a + part));
+        if constexpr (parts == 2) of_row = Arithmetic::add(of_row, x[part], simd::broadcast<words>(0x10001));
       });
       repeat<row_width>([&](int c) EINLOOM_LAMBDA_INLINE {
-        if (c * lanes % 16 == 0)
-          __builtin_prefetch(reinterpret_cast<const void*>(
-              reinterpret_cast<std::uintptr_t>(line + c * lanes / 16 * gap) + 512));
-        const words quads = vector_at(line, gap, c) ^ flip, own = load_words(zero_points + c * lanes);
+        if (c * lanes % 16 == 0) fetch(reinterpret_cast<std::uintptr_t>(line + c * lanes / 16 * gap) + 512);
+        const words quads = vector_at(line, gap, c) ^ flip;
         each_constant<parts>([&]<int Part>() EINLOOM_LAMBDA_INLINE {
-          sums[0][c] = Arithmetic::add(sums[0][c], x[Part], Arithmetic::template widen<Part>(quads, own));
+          sums[0][c] = Arithmetic::add(sums[0][c], x[Part], Arithmetic::template widen<Part>(quads, words{}));
         });
+      });
+      a += parts;
+      line += 64;
+    } while (--quad != 0);
+    if constexpr (parts == 2) {
+      repeat<row_width>([&](int c) EINLOOM_LAMBDA_INLINE {
+        sums[0][c] -= of_row * load_words(work.zero_points + c * lanes);
       });
     }
     finish(work, sums);
