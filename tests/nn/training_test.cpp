@@ -76,6 +76,8 @@ TEST_CASE("cross-entropy of labels") {
   CHECK(loss(masked, {2, -100}) == scalar(std::log(2.0)).within(1e-6));
   CHECK(loss(masked, {1, -100}) == scalar(infinity));
   CHECK(loss(masked, {-100, -100}) == scalar(not_a_number));
+  constexpr auto of_last = el::fuse([](auto x) { return nn::cross_entropy(x, 2); });
+  CHECK(contents(of_last(vector{0, -infinity, 0})) == scalar(std::log(2.0)).within(1e-6));
   CHECK_THROWS_AS(loss(masked, {0, 3}), el::index_error);
   CHECK_THROWS_AS(loss(masked, {-1, 0}), el::index_error);
   CHECK_THROWS_WITH(loss(masked, {0}), ContainsSubstring("the labels have shape (1,), and not (2,)"));

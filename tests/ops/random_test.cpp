@@ -60,6 +60,13 @@ TEST_CASE("keys and uniform numbers are JAX's") {
   CHECK(contents<bool>(el::random::bernoulli(key, {12}, 0.4)) == line({0, 1, 1, 0, 1, 0, 1, 0, 1, 0, 1, 1}));
 }
 
+TEST_CASE("empty braces draw one number") {
+  CHECK(el::random::uniform<float>(key, {}, 0, 2).item() == 2 * uniform_at(key, 0));
+  CHECK(el::random::integers(key, {}, 0, 16).item() == static_cast<index_t>(hash(key, 0) >> 60));
+  static_assert(decltype(el::random::normal(key, {}, 0, 1))::rank == 0);
+  static_assert(decltype(el::random::bernoulli(key, {}, 0.5))::rank == 0);
+}
+
 TEST_CASE("an element depends only on the key and its position") {
   constexpr auto turned = el::fuse([](auto x, auto own) {
     return x + el::transpose(el::random::uniform<float>(own, {x.extent(1), x.extent(0)}));

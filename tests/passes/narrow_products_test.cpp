@@ -102,7 +102,7 @@ TEST_CASE("a quantised layer is one kernel, in int32, unless the trait is off") 
     return run<unsigned_bytes<3>, bytes<2>, floats<1>, bytes<1>>(
         [](auto x, auto w, auto scale, auto zero_point) {
           const auto weights = freeze(dequantize(w, scale, zero_point, axis<0>));
-          return quantize(nn::relu(nn::linear(dequantize(x, 0.5, 7), weights, scale)), 512, -9);
+          return quantize<std::int8_t>(nn::relu(nn::linear(dequantize(x, 0.5, 7), weights, scale)), 512, -9);
         },
         {{2, 3, 7}, {18, 7}, {18}, {18}}, flipped);
   };

@@ -79,11 +79,12 @@ struct mse_function {
 template <total How>
 struct cross_entropy_body {
   template <class Logits, class Target, class Weight, class Ignored, class Smoothing>
-  constexpr auto operator()(Logits logits, Target target, Weight weight, Ignored ignored,
+  constexpr auto operator()(Logits logits, Target given_target, Weight weight, Ignored ignored,
                             Smoothing smoothing) const {
     constexpr int along = Logits::rank == 1 ? 0 : 1;
     constexpr std::size_t trailing = Logits::rank - along - 1;
     const layer_checks checks{*logits.owner, "cross_entropy"};
+    const auto target = as_handles(checks.b, given_target);
     const extent_symbol classes = logits.extent(along);
     const auto shifted = below_peak(widened(logits), axis<along>);
     using working = typename decltype(shifted)::value_type;
@@ -98,7 +99,7 @@ struct cross_entropy_body {
     };
     const auto share = cast<working>(as_handles(checks.b, smoothing));
 
-    if constexpr (Target::rank == Logits::rank) {
+    if constexpr (rank_for<Target> == Logits::rank) {
       const auto chances = cast<working>(
           shaped_like(checks, target, logits, "probabilities of shape %1 do not match logits of shape %2"));
       const auto terms =

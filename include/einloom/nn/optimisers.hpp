@@ -191,6 +191,31 @@ struct adamw_body {
   }
 };
 
+template <class... Leaves>
+constexpr bool are_tensors(types<Leaves...>) {
+  return (tensor_operand<Leaves> && ...);
+}
+
+template <class Parameters>
+constexpr bool check_parameters() {
+  constexpr bool fits = are_tensors(leaves_of<Parameters>{});
+  static_assert(
+      fits,
+      "einloom: parameters are tensors, or tuples, arrays and struct templates of them, with one type "
+      "parameter for each member");
+  return fits;
+}
+
+template <class State, template <class...> class Form>
+constexpr bool check_state() {
+  constexpr bool fits = lazy_group<State> || requires {
+    requires std::is_same_v<typename group_traits<std::remove_cvref_t<State>>::maker, make_group<Form>>;
+  };
+  static_assert(fits,
+                "einloom: after the gradients comes the state that this optimiser's start(parameters) made");
+  return fits;
+}
+
 template <class Rate>
 constexpr void check_rate([[maybe_unused]] const Rate& rate, [[maybe_unused]] const char* complaint) {
   if constexpr (element<Rate>) require_option(rate >= 0, complaint);
@@ -199,7 +224,11 @@ constexpr void check_rate([[maybe_unused]] const Rate& rate, [[maybe_unused]] co
 struct sgd_function {
   template <class Parameters>
   constexpr auto start(const Parameters& parameters) const {
-    return make_group<nn::sgd_state>{}(no_steps(parameters), tree_map(zeros_for_function{}, parameters));
+    if constexpr (check_parameters<Parameters>()) {
+      return make_group<nn::sgd_state>{}(no_steps(parameters), tree_map(zeros_for_function{}, parameters));
+    } else {
+      return 0;
+    }
   }
 
   template <class Parameters, class Gradients, operand Rate>
@@ -217,18 +246,26 @@ struct sgd_function {
                    "sgd: momentum and weight_decay must not be negative");
     require_option(!o.nesterov || (o.momentum > 0 && o.dampening == 0),
                    "sgd: nesterov needs momentum, and no dampening");
-    return fused<untagged, sgd_body>{}(static_cast<Parameters&&>(parameters),
-                                       static_cast<Gradients&&>(gradients), static_cast<State&&>(state),
-                                       static_cast<Rate&&>(rate), o.momentum, o.dampening, o.weight_decay,
-                                       o.nesterov);
+    if constexpr (check_state<State, nn::sgd_state>()) {
+      return fused<untagged, sgd_body>{}(static_cast<Parameters&&>(parameters),
+                                         static_cast<Gradients&&>(gradients), static_cast<State&&>(state),
+                                         static_cast<Rate&&>(rate), o.momentum, o.dampening, o.weight_decay,
+                                         o.nesterov);
+    } else {
+      return 0;
+    }
   }
 };
 
 struct adamw_function {
   template <class Parameters>
   constexpr auto start(const Parameters& parameters) const {
-    return make_group<nn::adamw_state>{}(no_steps(parameters), tree_map(zeros_for_function{}, parameters),
-                                         tree_map(zeros_for_function{}, parameters));
+    if constexpr (check_parameters<Parameters>()) {
+      return make_group<nn::adamw_state>{}(no_steps(parameters), tree_map(zeros_for_function{}, parameters),
+                                           tree_map(zeros_for_function{}, parameters));
+    } else {
+      return 0;
+    }
   }
 
   template <class Parameters, class Gradients, class State, operand Rate = double>
@@ -239,9 +276,14 @@ struct adamw_function {
                    "adamw: beta1 and beta2 must be at least 0, and below 1");
     require_option(o.epsilon >= 0 && o.weight_decay >= 0,
                    "adamw: epsilon and weight_decay must not be negative");
-    return fused<untagged, adamw_body>{}(
-        static_cast<Parameters&&>(parameters), static_cast<Gradients&&>(gradients),
-        static_cast<State&&>(state), static_cast<Rate&&>(rate), o.beta1, o.beta2, o.epsilon, o.weight_decay);
+    if constexpr (check_state<State, nn::adamw_state>()) {
+      return fused<untagged, adamw_body>{}(static_cast<Parameters&&>(parameters),
+                                           static_cast<Gradients&&>(gradients), static_cast<State&&>(state),
+                                           static_cast<Rate&&>(rate), o.beta1, o.beta2, o.epsilon,
+                                           o.weight_decay);
+    } else {
+      return 0;
+    }
   }
 };
 

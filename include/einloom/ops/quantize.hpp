@@ -110,7 +110,7 @@ constexpr bool check_quantization() {
   return real && whole && ranked;
 }
 
-/// With no `T`, it is that of a zero point that is a tensor, or else `int8_t`.
+/// With no `T`, it is that of the zero point.
 template <class T, class... ZeroPoint>
 constexpr dtype quantized_dtype() {
   if constexpr (std::is_void_v<T>) {
@@ -124,6 +124,9 @@ template <class T, int... Axes, class X, class Scale, class... ZeroPoint>
 constexpr auto quantize_along(axis_list<Axes...>, X&& x, Scale&& scale, ZeroPoint&&... zero_point) {
   constexpr dtype type = quantized_dtype<T, ZeroPoint...>();
   constexpr bool real = kind_of(operand_type_of<X>.type) != kind::complex;
+  // A C++ number loses its type, so a `uint8_t` would be taken for an `int8_t`, and half the range be lost.
+  static_assert(!std::is_void_v<T> || !(operand_type_of<ZeroPoint>.weak || ...),
+                "einloom: with a zero point that is a number, name the type, as in quantize<std::uint8_t>");
   static_assert(is_byte(type), "einloom: quantize makes std::int8_t or std::uint8_t");
   static_assert(real, "einloom: quantize takes no complex numbers");
   if constexpr (is_byte(type) && real && check_quantization<type, sizeof...(Axes), Scale, ZeroPoint...>()) {
@@ -150,8 +153,8 @@ constexpr auto dequantize_along(axis_list<Axes...>, Q&& q, Scale&& scale, ZeroPo
 }  // namespace detail
 
 /// `round(x / scale) + zero_point`, with ties to even, saturated to `T`. NaN gives 0. `T` is by default
-/// that of a zero point that is a tensor, and else `int8_t`. With axes, there is a scale for each channel
-/// along them.
+/// that of a zero point that is a tensor, or `int8_t` if there is none. With axes, there is a scale for each
+/// channel along them.
 template <class T = void, detail::tensor_operand X, detail::operand Scale, detail::operand ZeroPoint,
           int... Axes>
 constexpr auto quantize(X&& x, Scale&& scale, ZeroPoint&& zero_point,

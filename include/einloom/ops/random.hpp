@@ -7,6 +7,7 @@
 #include <cstdint>
 #include <tuple>
 
+#include <einloom/core/create.hpp>
 #include <einloom/ops/gather.hpp>
 #include <einloom/ops/random_nodes.hpp>
 
@@ -102,6 +103,12 @@ constexpr auto uniform(Key&& key, const detail::any_extent (&shape)[Rank], Bound
   return uniform<T>(static_cast<Key&&>(key), detail::draws::shape_for(key, shape),
                     static_cast<Bounds&&>(low_and_high)...);
 }
+template <class T = double, detail::operand Key, class... Bounds>
+requires detail::draws::optional_pair<Bounds...>
+constexpr auto uniform(Key&& key, detail::no_extents, Bounds&&... low_and_high) {
+  return uniform<T>(static_cast<Key&&>(key), std::array<index_t, 0>{},
+                    static_cast<Bounds&&>(low_and_high)...);
+}
 template <class T = double, detail::operand Key, detail::index_operand... Extents>
 constexpr auto uniform(Key&& key, Extents... extents) {
   return uniform<T>(static_cast<Key&&>(key), detail::draws::listed_shape(extents...));
@@ -121,6 +128,12 @@ constexpr auto normal(Key&& key, const detail::any_extent (&shape)[Rank], Moment
   return normal<T>(static_cast<Key&&>(key), detail::draws::shape_for(key, shape),
                    static_cast<Moments&&>(mean_and_deviation)...);
 }
+template <class T = double, detail::operand Key, class... Moments>
+requires detail::draws::optional_pair<Moments...>
+constexpr auto normal(Key&& key, detail::no_extents, Moments&&... mean_and_deviation) {
+  return normal<T>(static_cast<Key&&>(key), std::array<index_t, 0>{},
+                   static_cast<Moments&&>(mean_and_deviation)...);
+}
 template <class T = double, detail::operand Key, detail::index_operand... Extents>
 constexpr auto normal(Key&& key, Extents... extents) {
   return normal<T>(static_cast<Key&&>(key), detail::draws::listed_shape(extents...));
@@ -138,6 +151,10 @@ template <class T = std::int64_t, detail::operand Key, std::size_t Rank, detail:
 constexpr auto integers(Key&& key, const detail::any_extent (&shape)[Rank], Low low, High high) {
   return integers<T>(static_cast<Key&&>(key), detail::draws::shape_for(key, shape), low, high);
 }
+template <class T = std::int64_t, detail::operand Key, detail::index_operand Low, detail::index_operand High>
+constexpr auto integers(Key&& key, detail::no_extents, Low low, High high) {
+  return integers<T>(static_cast<Key&&>(key), std::array<index_t, 0>{}, low, high);
+}
 
 /// True with the probability `chance`.
 template <detail::operand Key, detail::index_operand Extent, std::size_t Rank, detail::operand Chance>
@@ -149,6 +166,10 @@ template <detail::operand Key, std::size_t Rank, detail::operand Chance>
 constexpr auto bernoulli(Key&& key, const detail::any_extent (&shape)[Rank], Chance&& chance) {
   return bernoulli(static_cast<Key&&>(key), detail::draws::shape_for(key, shape),
                    static_cast<Chance&&>(chance));
+}
+template <detail::operand Key, detail::operand Chance>
+constexpr auto bernoulli(Key&& key, detail::no_extents, Chance&& chance) {
+  return bernoulli(static_cast<Key&&>(key), std::array<index_t, 0>{}, static_cast<Chance&&>(chance));
 }
 
 /// The integers below `count`, shuffled.

@@ -39,10 +39,11 @@ struct stream {
     builder& b = *key.owner;
     const id value = b.cast(tensor_node(b, x), dtype_of<T>);
     const dims shape = b.shape_of(positions.node);
-    if (rank_for<X> == 0 || rank_for < X >> Rank)
-      return traced < T, rank_for<X> == 0 ? 0 : Rank > (&b, value);
+    constexpr std::size_t given_rank = rank_for<X>;
+    using result = traced<T, given_rank == 0 ? 0 : Rank>;
+    if (given_rank == 0 || given_rank > Rank) return result(&b, value);
     require_broadcast(b, b.shape_of(value), shape, name, "a parameter of shape %1 does not broadcast to %2");
-    return traced < T, rank_for<X> == 0 ? 0 : Rank > (&b, b.expand(value, shape));
+    return result(&b, b.expand(value, shape));
   }
 };
 
