@@ -203,7 +203,7 @@ struct permutation {
   template <std::size_t Rank>
   constexpr auto operator()(const stream<Rank>& from) const {
     const auto count = from.positions.extent(0);
-    const auto numbers = einloom::arange(decltype(count)(count.owner, count.owner->number(rounds)));
+    const auto numbers = einloom::arange(symbol<true>(count.owner, count.owner->number(rounds)));
     const auto totals = cast<index_t>(hash_function{}(from.key, ~numbers) >> 1) % count;
     const auto step = [&](auto place, auto round) {
       const auto difference = std::get<1>(round) - place;
