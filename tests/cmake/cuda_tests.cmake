@@ -100,10 +100,11 @@ if(NOT EINLOOM_CUOBJDUMP OR NOT Python3_FOUND)
   message(STATUS "einloom: no cuobjdump or no Python, so cuda/machine_code is left out")
   return()
 endif()
+list(TRANSFORM architectures REPLACE "^([0-9]+).*" "sm_\\1" OUTPUT_VARIABLE machines)
 file(GLOB sources CONFIGURE_DEPENDS cuda/machine_code/*.cu)
 foreach(source IN LISTS sources)
   cmake_path(GET source STEM name)
-  foreach(architecture IN ITEMS sm_80 sm_90)
+  foreach(architecture IN LISTS machines)
     einloom_add_test(cuda/machine_code/${name}_${architecture}
       "${Python3_EXECUTABLE}" "${CMAKE_CURRENT_SOURCE_DIR}/cuda/machine_code/check.py" "${EINLOOM_CUOBJDUMP}" "${source}"
       "${CMAKE_CUDA_COMPILER}" -std=c++20 -arch=${architecture} ${nvcc_warning_flags} ${include_flags})

@@ -6,6 +6,7 @@
 #include <cstdint>
 
 #include <einloom/cpu/contract/narrow/operands.hpp>
+#include <einloom/cpu/contract/sums.hpp>
 #include <einloom/cpu/simd/integer_dots.hpp>
 
 namespace einloom::detail::contracting {
