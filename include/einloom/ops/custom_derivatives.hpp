@@ -93,6 +93,14 @@ struct custom_derivative_body {
   }
 };
 
+template <rule_kind How, class F, class Rule>
+constexpr auto with_rule() {
+  static_assert(
+      std::is_empty_v<F> && std::is_empty_v<Rule>,
+      "einloom: a function with a custom derivative cannot capture, nor can its rule; pass arguments");
+  return fused<untagged, custom_derivative_body<How, F, Rule>>{};
+}
+
 }  // namespace detail
 
 /// `x`, a tensor or a struct of them, as a constant to every derivative.
@@ -105,21 +113,13 @@ constexpr auto stop_gradient(X&& x) {
 /// the argument's gradient, or for several a tuple of them, with `_` for none. Neither may capture.
 template <class F, class Rule>
 constexpr auto custom_vjp(F, Rule) {
-  static_assert(
-      std::is_empty_v<F> && std::is_empty_v<Rule>,
-      "einloom: a function with a custom derivative cannot capture, nor can its rule; pass arguments");
-  return detail::fused<detail::untagged,
-                       detail::custom_derivative_body<detail::rule_kind::backward, F, Rule>>{};
+  return detail::with_rule<detail::rule_kind::backward, F, Rule>();
 }
 
 /// The same with a forward rule: `rule(arguments..., result, tangents...)` returns the result's tangent.
 template <class F, class Rule>
 constexpr auto custom_jvp(F, Rule) {
-  static_assert(
-      std::is_empty_v<F> && std::is_empty_v<Rule>,
-      "einloom: a function with a custom derivative cannot capture, nor can its rule; pass arguments");
-  return detail::fused<detail::untagged,
-                       detail::custom_derivative_body<detail::rule_kind::forward, F, Rule>>{};
+  return detail::with_rule<detail::rule_kind::forward, F, Rule>();
 }
 
 }  // namespace einloom

@@ -119,9 +119,7 @@ class index_sums {
     while (b_.terms[e].kind == ix_kind::add && b_.terms[b_.terms[e].b].axes == 0) e = b_.terms[e].a;
     const axis_set axes = b_.terms[e].axes;
     if ((axes & (axes - 1)) == 0 || as_division(b_, facts_, e, read.domain).divisor != none) return none;
-    axis_set elsewhere = b_.terms[read.guard].axes;
-    for (int k = 0; k < read.index.size; ++k) elsewhere |= k == d ? 0 : b_.terms[read.index[k]].axes;
-    return has(elsewhere, __builtin_ctz(axes)) ? none : __builtin_ctz(axes);
+    return has(axes_beside(b_, read, d), __builtin_ctz(axes)) ? none : __builtin_ctz(axes);
   }
 
  private:
@@ -178,11 +176,9 @@ class index_sums {
     const int along = sliding_axis(read, d);
     if (along == none || sum.kind != ix_kind::add || read.domain.size + 2 > max_rank) return false;
     const ix_node scaled = b_.terms[sum.a], tap = b_.terms[sum.b];
-    axis_set elsewhere = b_.terms[read.guard].axes;
-    for (int k = 0; k < read.index.size; ++k) elsewhere |= k == d ? 0 : b_.terms[read.index[k]].axes;
-    return tap.kind == ix_kind::axis && !has(elsewhere, tap.a) && scaled.kind == ix_kind::multiply &&
-           scaled.a == b_.axis(along) && b_.is_small(scaled.b) && b_.terms[scaled.b].value > 1 &&
-           read.from.size < max_rank;
+    return tap.kind == ix_kind::axis && !has(axes_beside(b_, read, d), tap.a) &&
+           scaled.kind == ix_kind::multiply && scaled.a == b_.axis(along) && b_.is_small(scaled.b) &&
+           b_.terms[scaled.b].value > 1 && read.from.size < max_rank;
   }
 
   /// An element is reached only by the taps that have its remainder by the stride, its *phase*. With an axis

@@ -13,6 +13,13 @@ struct reading {
   bool as_many = false;  ///< there is no guard, and the domain is as large as the operand
 };
 
+/// The axes of the domain that the guard uses, or any component but `d`.
+constexpr axis_set axes_beside(const index_pool& pool, const reading& read, int d) {
+  axis_set axes = pool.terms[read.guard].axes;
+  for (int k = 0; k < read.index.size; ++k) axes |= k == d ? 0 : pool.terms[read.index[k]].axes;
+  return axes;
+}
+
 /// Every point of `shape` at which `guard` holds stands for one point of the domain, and all that read inside
 /// the operand are there once. The first axes are the operand's, and the rest count the readers of an
 /// element.

@@ -75,9 +75,7 @@ class wide_cotangents {
   constexpr bool passes_through(const reading& read, int d) {
     const ix_node term = b_.terms[read.index[d]];
     const int along = b_.plain_axis(read.index[d]);
-    axis_set elsewhere = b_.terms[read.guard].axes;
-    for (int k = 0; k < read.index.size; ++k) elsewhere |= k == d ? 0 : b_.terms[read.index[k]].axes;
-    return along != none && !has(elsewhere, along) && read.domain[along] != one &&
+    return along != none && !has(axes_beside(b_, read, d), along) && read.domain[along] != one &&
            facts.same(term.kind == ix_kind::stretch ? term.b : read.domain[along], read.from[d]);
   }
 
