@@ -2,7 +2,7 @@
 set(EINLOOM_TEST_FILTER "." CACHE STRING "Build and run only the tests whose names match this regular expression")
 option(EINLOOM_TEST_PACKAGE "Also test each way of consuming the package; may download dependencies" OFF)
 option(EINLOOM_TEST_NVCC_ALL_HEADERS "Give nvcc every header alone, not only the public ones" OFF)
-option(EINLOOM_TEST_CUDA_IN_FULL "Run all the CPU's cases on the CUDA back end, not only a sample" OFF)
+option(EINLOOM_TEST_IN_FULL "Run the kinds of test that are costly to compile in full, not only a sample" OFF)
 option(EINLOOM_TEST_FUZZ "Also build the libFuzzer targets; needs clang" OFF)
 
 find_package(Threads REQUIRED)

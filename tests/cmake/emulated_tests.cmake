@@ -66,7 +66,7 @@ endforeach()
 # The example models: a sample, unless more is asked for.
 foreach(source IN LISTS cuda_model_sources)
   cmake_path(GET source STEM name)
-  if(name MATCHES "^(bert_layer|lstm)$" OR EINLOOM_TEST_CUDA_IN_FULL OR EINLOOM_TEST_FILTER MATCHES "models")
+  if(name MATCHES "^(bert_layer|lstm)$" OR EINLOOM_TEST_IN_FULL OR EINLOOM_TEST_FILTER MATCHES "models")
     einloom_add_emulated_source(models/${name} "${source}")
   endif()
 endforeach()

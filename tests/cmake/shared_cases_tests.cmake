@@ -1,4 +1,4 @@
-# The cases of the CPU back end, on the CUDA back end: a sample, or with EINLOOM_TEST_CUDA_IN_FULL all of them.
+# The cases of the CPU back end, on the CUDA back end: a sample, or with EINLOOM_TEST_IN_FULL all of them.
 if(NOT TARGET einloom_emulated)
   return()
 endif()
@@ -8,7 +8,7 @@ file(GLOB sources CONFIGURE_DEPENDS RELATIVE "${CMAKE_CURRENT_SOURCE_DIR}" ops/*
 # These are about the CPU's threads, schedules and text, take host spans, or run no back end.
 list(FILTER sources EXCLUDE REGEX "/(threads|schedule|inspect|whole_program|opaque|custom_derivatives|layer_graphs)_test")
 set(random_plan_files 16)
-if(NOT EINLOOM_TEST_CUDA_IN_FULL)
+if(NOT EINLOOM_TEST_IN_FULL)
   list(FILTER sources INCLUDE REGEX "/alias_test")
   set(random_plan_files 1)
 endif()
@@ -43,7 +43,7 @@ foreach(number RANGE 1 ${random_plan_files})
 endforeach()
 
 # nvcc takes long over them, so only a full run has them for a GPU.
-if(NOT TARGET einloom_cuda_cases OR NOT EINLOOM_TEST_CUDA_IN_FULL)
+if(NOT TARGET einloom_cuda_cases OR NOT EINLOOM_TEST_IN_FULL)
   return()
 endif()
 add_library(einloom_cuda_plan_runner STATIC EXCLUDE_FROM_ALL cuda/random_plans/run.cpp)
