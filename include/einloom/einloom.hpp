@@ -13,6 +13,7 @@
 #include <einloom/ops/compute.hpp>
 #include <einloom/ops/contraction.hpp>
 #include <einloom/ops/custom_derivatives.hpp>
+#include <einloom/ops/diagonals.hpp>
 #include <einloom/ops/einsum.hpp>
 #include <einloom/ops/extend.hpp>
 #include <einloom/ops/freeze.hpp>
@@ -28,6 +29,7 @@
 #include <einloom/ops/quantize.hpp>
 #include <einloom/ops/random.hpp>
 #include <einloom/ops/reduce.hpp>
+#include <einloom/ops/repeat.hpp>
 #include <einloom/ops/scan.hpp>
 #include <einloom/ops/scatter.hpp>
 #include <einloom/ops/shape.hpp>

@@ -73,15 +73,6 @@ constexpr axis_list<(First + K)...> axes_from(std::integer_sequence<int, K...>) 
   return {};
 }
 
-template <class X>
-constexpr decltype(auto) as_vector(X&& x) {
-  if constexpr (operand_rank<X> == 1) {
-    return static_cast<X&&>(x);
-  } else {
-    return ravel(static_cast<X&&>(x));
-  }
-}
-
 }  // namespace detail
 
 /// The product of the matrices in the last two axes; the axes before them broadcast. A vector is a row on the

@@ -1,10 +1,11 @@
-// Operations that take elements from other places: `take`, `roll` and `pad`.
+// Operations that take elements from other places: `take`, `take_along_axis`, `roll` and `pad`.
 #pragma once
 
 #include <cstddef>
 #include <type_traits>
 #include <utility>
 
+#include <einloom/graph/contraction.hpp>
 #include <einloom/ops/extend.hpp>
 #include <einloom/ops/shape.hpp>
 
@@ -19,6 +20,26 @@ struct take_function {
     const id source = tensor_node(b, x);
     return traced_like<X, rank_for<X> - 1 + rank_for<Indices>>(
         &b, take_node(b, source, tensor_node(b, indices), Axis));
+  }
+};
+
+template <int Axis>
+struct take_along_function {
+  template <class X, class Indices>
+  constexpr auto operator()(const X& x, const Indices& indices) const {
+    builder& b = builder_of(x, indices);
+    const id source = tensor_node(b, x), positions = tensor_node(b, indices);
+    const dims from = b.shape_of(source), given = b.shape_of(positions);
+    dims shape = given, others = from;
+    others[Axis] = one;
+    for (int k = 0; k < shape.size; ++k) {
+      b.require(extents_broadcast(b, others[k], given[k]), "take_along_axis",
+                "shapes %1 and %2 do not broadcast along the other axes", from, given);
+      shape[k] = b.broadcast(others[k], given[k]);
+    }
+    dims index = b.broadcast_index(b.identity(shape), shape, others);
+    index[Axis] = zero;
+    return traced_like<X>(&b, b.gather(source, shape, index, only(Axis), {1, {positions}}));
   }
 };
 
@@ -100,6 +121,25 @@ requires(!detail::handle<X>) auto take(X&& x, const detail::any_index (&indices)
   return take(static_cast<X&&>(x), positions, along...);
 }
 
+/// Each line of `indices` along an axis, by default the last, chooses from its own line of `x`. The other
+/// axes broadcast.
+template <detail::tensor_operand X, detail::tensor_operand Indices, int Axis = -1>
+constexpr auto take_along_axis(X&& x, Indices&& indices, detail::axis_list<Axis> = {}) {
+  constexpr std::size_t rank = detail::operand_rank<X>;
+  constexpr bool integers = detail::kind_of(detail::operand_type_of<Indices>.type) == detail::kind::integer;
+  static_assert(integers,
+                "einloom: take_along_axis needs integer indices; convert them with el::cast<std::int64_t>");
+  static_assert(detail::operand_rank<Indices> == rank,
+                "einloom: take_along_axis needs indices of the operand's rank; use el::keepdims or "
+                "el::expand_dims");
+  if constexpr (integers && detail::operand_rank<Indices> == rank) {
+    return detail::call<detail::take_along_function<detail::axis_in<rank, Axis>>>(
+        static_cast<X&&>(x), static_cast<Indices&&>(indices));
+  } else {
+    return x;
+  }
+}
+
 template <detail::tensor_operand X, detail::index_operand Shift, int Axis>
 constexpr auto roll(X&& x, Shift shift, detail::axis_list<Axis>) {
   return detail::call<detail::roll_function<detail::axis_in<detail::operand_rank<X>, Axis>>>(
@@ -112,6 +152,10 @@ constexpr auto roll(X&& x, Shift shift) {
 
 template <detail::tensor_operand X, class Indices, detail::index_like Axis>
 constexpr auto take(X&& x, Indices&&, Axis) {
+  return detail::refuse_bare_axis(x);
+}
+template <detail::tensor_operand X, class Indices, detail::index_like Axis>
+constexpr auto take_along_axis(X&& x, Indices&&, Axis) {
   return detail::refuse_bare_axis(x);
 }
 template <detail::tensor_operand X, class Shift, detail::index_like Axis>

@@ -226,6 +226,19 @@ constexpr auto ravel(X&& x) {
   return reshape(static_cast<X&&>(x), -1);
 }
 
+namespace detail {
+
+template <class X>
+constexpr decltype(auto) as_vector(X&& x) {
+  if constexpr (operand_rank<X> == 1) {
+    return static_cast<X&&>(x);
+  } else {
+    return einloom::ravel(static_cast<X&&>(x));
+  }
+}
+
+}  // namespace detail
+
 /// The result is read-only.
 template <detail::operand X, detail::index_operand... Extents>
 constexpr auto broadcast_to(X&& x, Extents... extents) {
