@@ -127,11 +127,20 @@ template <class... A, class... B>
 types<A..., B...> operator+(types<A...>, types<B...>);
 
 template <class Tree>
+auto find_leaves();
+
+/// Not a lambda: clang 14 crashes on one in a `decltype` when it reads a precompiled header.
+struct leaves_of_children {
+  template <class... Children>
+  constexpr auto operator()(Children&...) const {
+    return decltype((types<>{} + ... + find_leaves<std::remove_cv_t<Children>>())){};
+  }
+};
+
+template <class Tree>
 auto find_leaves() {
   if constexpr (group<Tree>) {
-    return decltype(unpack(std::declval<Tree&>(), [](auto&... children) {
-      return decltype((types<>{} + ... + find_leaves<std::remove_cvref_t<decltype(children)>>())){};
-    })){};
+    return decltype(unpack(std::declval<Tree&>(), leaves_of_children{})){};
   } else {
     return types<Tree>{};
   }
