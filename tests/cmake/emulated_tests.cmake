@@ -28,6 +28,8 @@ add_library(einloom_emulated_cases STATIC EXCLUDE_FROM_ALL ${cuda_case_support})
 target_include_directories(einloom_emulated_cases PRIVATE "${emulator_folder}")
 target_link_libraries(einloom_emulated_cases PRIVATE einloom_test_settings INTERFACE einloom_emulated)
 
+einloom_precompile(emulated <einloom/cuda.hpp> einloom_emulated)
+
 # If the filter selects it, builds the test emulated/`name` from the sources that follow, as emulated_`name`.
 function(einloom_add_emulated_cases name)
   if(NOT "emulated/${name}" MATCHES "${EINLOOM_TEST_FILTER}")
@@ -52,6 +54,9 @@ function(einloom_add_emulated_source name source)
   set(wrapper "${CMAKE_CURRENT_BINARY_DIR}/emulated/${stem}_cases.cpp")
   file(CONFIGURE OUTPUT "${wrapper}" CONTENT "#include \"@source@\"\n")
   einloom_add_emulated_cases(${name} "${wrapper}")
+  if(TARGET emulated_${stem} AND NOT name STREQUAL "thrust")
+    einloom_use_precompiled(emulated_${stem} emulated)
+  endif()
 endfunction()
 
 foreach(source IN LISTS cuda_case_sources)

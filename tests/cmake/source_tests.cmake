@@ -17,6 +17,13 @@ foreach(header IN LISTS headers)
 endforeach()
 
 set(emulator "${CMAKE_CURRENT_SOURCE_DIR}/cuda/emulator")
+set(misuse_header "${CMAKE_CURRENT_BINARY_DIR}/misuse/precompiled.hpp")
+file(CONFIGURE OUTPUT "${misuse_header}" CONTENT "#include <einloom/einloom.hpp>\n")
+list(TRANSFORM headers PREPEND "${PROJECT_SOURCE_DIR}/include/einloom/" OUTPUT_VARIABLE header_paths)
+add_custom_command(OUTPUT "${misuse_header}.gch" DEPENDS ${header_paths} VERBATIM
+  COMMAND "${CMAKE_CXX_COMPILER}" ${user_flags} -std=c++20 ${include_flags} -x c++-header "${misuse_header}"
+          -o "${misuse_header}.gch")
+
 file(GLOB sources CONFIGURE_DEPENDS misuse/*.cpp)
 foreach(source IN LISTS sources)
   cmake_path(GET source STEM name)
@@ -27,6 +34,11 @@ foreach(source IN LISTS sources)
     endif()
     # With the emulator's headers first, there are kernels.
     list(INSERT command 1 "-I${emulator}" -isystem "${EINLOOM_THRUST_FOLDER}")
+  elseif("misuse/${name}" MATCHES "${EINLOOM_TEST_FILTER}" AND NOT CMAKE_DISABLE_PRECOMPILE_HEADERS)
+    list(APPEND command -include "${misuse_header}")
+    if(NOT TARGET precompiled_misuse)
+      add_custom_target(precompiled_misuse ALL DEPENDS "${misuse_header}.gch")
+    endif()
   endif()
   einloom_add_test(misuse/${name} "${CMAKE_COMMAND}" -P "${CMAKE_CURRENT_LIST_DIR}/check_misuse.cmake"
                    -- ${command} "${source}")

@@ -21,6 +21,10 @@ foreach(source IN LISTS sources)
   if(NOT TARGET ${program})
     einloom_add_test_program(${program})
     target_link_libraries(${program} PRIVATE einloom_catch_main)
+    # These tests read only a small part of the library.
+    if(NOT folder MATCHES "^(core|graph|passes|plan|io)$")
+      einloom_use_precompiled(${program} tuned)
+    endif()
   endif()
   target_sources(${program} PRIVATE "${source}")
 

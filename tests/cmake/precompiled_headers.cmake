@@ -1,0 +1,27 @@
+# Reading the library is about half of a test's compile time, so tests share precompiled headers. These would hide a
+# missing #include, so the full tests and clang-tidy do without.
+if(EINLOOM_TEST_IN_FULL OR CMAKE_BUILD_TYPE)
+  set(CMAKE_DISABLE_PRECOMPILE_HEADERS ON)
+endif()
+# CMake would mark them as system headers, which silences the library's warnings.
+set(CMAKE_PCH_PROLOGUE "")
+
+set(common_headers <algorithm> <filesystem> <functional> <iostream> <map> <memory> <numeric> <random> <sstream>
+                   <vector> <einloom/nn.hpp>)
+
+# Precompiles `common_headers` and `extra_headers`, for programs whose flags are those of the libraries that follow.
+function(einloom_precompile kind extra_headers)
+  set(source "${CMAKE_CURRENT_BINARY_DIR}/precompiled.cpp")
+  file(CONFIGURE OUTPUT "${source}" CONTENT "")
+  add_library(precompiled_${kind} OBJECT EXCLUDE_FROM_ALL "${source}")
+  target_link_libraries(precompiled_${kind} PRIVATE ${ARGN})
+  target_precompile_headers(precompiled_${kind} PRIVATE ${common_headers} ${extra_headers})
+endfunction()
+
+function(einloom_use_precompiled target kind)
+  if(NOT CMAKE_DISABLE_PRECOMPILE_HEADERS)
+    target_precompile_headers(${target} REUSE_FROM precompiled_${kind})
+  endif()
+endfunction()
+
+einloom_precompile(tuned "" einloom_test_settings einloom_tuned)
