@@ -29,6 +29,8 @@ set(syntax_check "${CMAKE_CXX_COMPILER}" ${user_flags} -std=c++20 -fsyntax-only 
 
 file(GLOB_RECURSE headers CONFIGURE_DEPENDS RELATIVE "${PROJECT_SOURCE_DIR}/include/einloom"
      "${PROJECT_SOURCE_DIR}/include/einloom/*.hpp")
+# These need another library. The tests of interop/ include them first, and so check that they compile alone.
+list(REMOVE_ITEM headers dlpack.hpp eigen.hpp xtensor.hpp)
 
 # Registers the command that follows `name`, if the filter selects it, to run in an empty folder of its own.
 function(einloom_add_test name)

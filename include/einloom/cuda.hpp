@@ -2,6 +2,7 @@
 #pragma once
 
 #include <einloom/cuda/backend.hpp>
+#include <einloom/cuda/shared_use.hpp>
 #include <einloom/cuda/tensor.hpp>
 #include <einloom/cuda/thrust.hpp>
 #include <einloom/einloom.hpp>

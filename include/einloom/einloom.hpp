@@ -1,9 +1,12 @@
 // einloom: tensors, lazy expressions and fused functions.
 #pragma once
 
+#include <einloom/core/adopt.hpp>
 #include <einloom/core/borrow.hpp>
 #include <einloom/core/create.hpp>
+#include <einloom/core/lend.hpp>
 #include <einloom/core/print.hpp>
+#include <einloom/core/ranges.hpp>
 #include <einloom/core/sequence.hpp>
 #include <einloom/graph/handles.hpp>
 // Included from here, and not through ops/, its errors have short traces.

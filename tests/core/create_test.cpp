@@ -119,8 +119,7 @@ struct like_mdspan {
 
 template <bool RowMajor, bool Vector>
 struct like_eigen_block {
-  struct PlainObject {};
-  enum { IsRowMajor = RowMajor, IsVectorAtCompileTime = Vector };
+  enum { Flags = 0x40, IsRowMajor = RowMajor, IsVectorAtCompileTime = Vector };
   int* first;
   int* data() const { return first; }
   long rows() const { return 2; }

@@ -4,6 +4,7 @@
 
 #include <array>
 #include <cstddef>
+#include <span>
 #include <type_traits>
 #include <utility>
 
@@ -65,8 +66,28 @@ concept mdspan_like = requires(Object& object) {
   object.extent(0);
 };
 
+/// False for an mdspan whose layout has no strides, or whose accessor computes its elements.
 template <class Object>
-concept eigen_like = has_elements<Object> && requires(Object& object) {
+constexpr bool is_plain_mdspan() {
+  if constexpr (requires { typename Object::accessor_type; }) {
+    return Object::is_always_strided() &&
+           std::is_same_v<typename Object::reference, typename Object::element_type&>;
+  } else {
+    return true;
+  }
+}
+
+/// Two bits of an Eigen type's `Flags`: `DirectAccessBit` and `NestByRefBit`.
+inline constexpr unsigned eigen_has_memory = 0x40, eigen_may_own = 0x100;
+
+/// Some of Eigen's expressions declare a `data()` that cannot be called.
+template <class Object>
+concept eigen_expression = requires {
+  requires(static_cast<unsigned>(Object::Flags) & eigen_has_memory) == 0;
+};
+
+template <class Object>
+concept eigen_like = !eigen_expression<Object> && has_elements<Object> && requires(Object & object) {
   Object::IsRowMajor;
   Object::IsVectorAtCompileTime;
   object.innerStride();
@@ -80,24 +101,52 @@ concept has_shape = requires(Object& object) {
 
 /// An object with a shape of its own is not taken for a flat list.
 template <class Object>
-concept flat_range = has_elements<Object> && !has_shape<Object> && requires(Object & object) {
+concept flat_range = !eigen_expression<Object> && has_elements<Object> && !has_shape<Object> &&
+                     !eigen_like<Object> && requires(Object & object) {
   object.begin();
   object.size();
 };
 
-/// Whether the elements outlive an `Object`. The standard's non-owning types have an `element_type`, and an
-/// Eigen type owns if it is its own `PlainObject`.
+/// An optional header specialises this for types whose members do not tell enough, with a constant `owned`
+/// and a function `elements(object)`.
+template <class Object>
+struct described {};
+
+template <class Object>
+concept is_described = requires {
+  described<std::remove_const_t<Object>>::owned;
+};
+
+/// Which of an object's elements die with it.
+enum class ownership { none, unknown, all };
+
+/// Of the standard's types, those that do not own have an `element_type` or are borrowed ranges. Of Eigen's,
+/// the matrices and arrays have a `MapType`, and a `Ref` may hold a copy.
+template <class Object>
+constexpr ownership ownership_of() {
+  if constexpr (stored<Object>) {
+    return is_span<Object> ? ownership::none : ownership::all;
+  } else if constexpr (is_described<Object>) {
+    return described<Object>::owned;
+  } else if constexpr (requires { typename Object::MapType; }) {
+    return ownership::all;
+  } else if constexpr (requires { Object::Flags; }) {
+    return (static_cast<unsigned>(Object::Flags) & eigen_may_own) != 0 ? ownership::unknown : ownership::none;
+  } else if constexpr (requires { typename Object::container_type; }) {
+    return ownership::all;
+  } else if constexpr (std::is_pointer_v<Object> || mdspan_like<Object> ||
+                       requires { typename Object::element_type; }) {
+    return ownership::none;
+  } else if constexpr (std::ranges::enable_borrowed_range<Object>) {
+    return ownership::none;
+  } else {
+    return std::ranges::enable_view<Object> ? ownership::unknown : ownership::all;
+  }
+}
+
 template <class Object>
 constexpr bool owns_nothing() {
-  if constexpr (stored<Object>) {
-    return is_span<Object>;
-  } else if constexpr (requires { typename Object::PlainObject; }) {
-    return !std::is_base_of_v<typename Object::PlainObject, Object>;
-  } else if constexpr (requires { typename Object::container_type; }) {
-    return false;
-  } else {
-    return std::is_pointer_v<Object> || mdspan_like<Object> || requires { typename Object::element_type; };
-  }
+  return ownership_of<Object>() == ownership::none;
 }
 
 template <class Array, std::size_t... Axes>
@@ -108,8 +157,15 @@ auto borrow_array(Array& array, std::index_sequence<Axes...>) {
 
 template <class Object, std::size_t... Axes>
 auto borrow_mdspan(Object& object, std::index_sequence<Axes...>) {
+  static_assert(
+      is_plain_mdspan<Object>(),
+      "einloom: borrow needs an mdspan with a strided layout, and an accessor that gives references");
   using per_dimension = per_axis<sizeof...(Axes)>;
-  return borrowed(object.data_handle(), per_dimension{to_index(object.extent(Axes))...},
+  auto* first = object.data_handle();
+  if constexpr (requires { object.mapping(); }) {
+    if (object.size() != 0) first += object.mapping()(typename Object::index_type{0 * Axes}...);
+  }
+  return borrowed(first, per_dimension{to_index(object.extent(Axes))...},
                   per_dimension{to_index(object.stride(Axes))...});
 }
 
@@ -170,6 +226,8 @@ auto borrow(Object&& object) {
                 "einloom: cannot borrow from a temporary that owns its data; give it a name first");
   if constexpr (detail::stored<type>) {
     return span(object);
+  } else if constexpr (detail::is_described<type>) {
+    return detail::described<std::remove_const_t<type>>::elements(object);
   } else if constexpr (std::is_array_v<type>) {
     return detail::borrow_array(object, std::make_index_sequence<std::rank_v<type>>{});
   } else if constexpr (std::is_pointer_v<type>) {
@@ -182,6 +240,8 @@ auto borrow(Object&& object) {
     return borrow(object.data(), object.size());
   } else if constexpr (requires { object.data().get(); }) {
     static_assert(detail::never<Object>, "einloom: for a thrust::device_vector, use el::cuda::borrow");
+  } else if constexpr (requires { typename type::expression_tag; }) {
+    static_assert(detail::never<Object>, "einloom: to borrow from xtensor, include <einloom/xtensor.hpp>");
   } else {
     static_assert(detail::never<Object>,
                   "einloom: borrow does not know this object's layout; use "

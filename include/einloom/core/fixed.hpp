@@ -31,6 +31,8 @@ class fixed : public detail::operators::anchor {
   using element_type = T;
   /// An expression copies it, so it goes with operands of any space.
   using space_type = void;
+  using iterator = T*;
+  using const_iterator = const T*;
   static constexpr std::size_t rank = sizeof...(Extents);
 
   /// Zeros.
@@ -86,6 +88,14 @@ class fixed : public detail::operators::anchor {
 
   EINLOOM_HD EINLOOM_INLINE constexpr T* data() { return values_; }
   EINLOOM_HD EINLOOM_INLINE constexpr const T* data() const { return values_; }
+
+  /// Over all the elements, in row-major order.
+  EINLOOM_HD constexpr T* begin() { return values_; }
+  EINLOOM_HD constexpr T* end() { return values_ + count; }
+  EINLOOM_HD constexpr const T* begin() const { return values_; }
+  EINLOOM_HD constexpr const T* end() const { return values_ + count; }
+  EINLOOM_HD constexpr const T* cbegin() const { return begin(); }
+  EINLOOM_HD constexpr const T* cend() const { return end(); }
 
   template <class... Indices>
   EINLOOM_HD EINLOOM_INLINE constexpr T& operator()(Indices... indices) {

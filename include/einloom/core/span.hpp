@@ -3,10 +3,12 @@
 
 #include <array>
 #include <cstddef>
+#include <span>
 #include <type_traits>
 
 #include <einloom/core/concepts.hpp>
 #include <einloom/core/config.hpp>
+#include <einloom/core/iterator.hpp>
 #include <einloom/core/layout.hpp>
 #include <einloom/core/slice.hpp>
 #include <einloom/core/storage.hpp>
@@ -47,6 +49,8 @@ class span : public detail::operators::anchor {
   using value_type = std::remove_const_t<T>;
   using element_type = T;
   using space_type = Space;
+  using iterator = detail::iteration::where_usable<Space, detail::iteration::strided<T, Rank>>;
+  using const_iterator = detail::iteration::where_usable<Space, detail::iteration::strided<const T, Rank>>;
   static constexpr std::size_t rank = Rank;
 
   constexpr span() = default;
@@ -99,6 +103,18 @@ class span : public detail::operators::anchor {
   }
   EINLOOM_HD EINLOOM_INLINE constexpr index_t size() const { return layout_.extents.product(); }
   EINLOOM_HD EINLOOM_INLINE constexpr T* data() const { return data_; }
+
+  /// Over all the elements, in row-major order.
+  EINLOOM_HD constexpr iterator begin() const {
+#ifdef __CUDACC__
+    return iterator(elements(), layout_);
+#else
+    return iterator(data_, layout_);
+#endif
+  }
+  EINLOOM_HD constexpr iterator end() const { return begin() + size(); }
+  EINLOOM_HD constexpr const_iterator cbegin() const { return begin(); }
+  EINLOOM_HD constexpr const_iterator cend() const { return end(); }
 
   template <class... Indices>
   EINLOOM_HD EINLOOM_INLINE constexpr T& operator()(Indices... indices) const {
@@ -165,4 +181,7 @@ template <class T, size_t Rank, class Space>
 constexpr void swap(einloom::span<T, Rank, Space>& a, einloom::span<T, Rank, Space>& b) noexcept {
   a.swap(b);
 }
+
+template <class T, size_t Rank, class Space>
+inline constexpr bool ranges::enable_borrowed_range<einloom::span<T, Rank, Space>> = true;
 }  // namespace std

@@ -159,6 +159,17 @@ struct memory<host> {
   }
 };
 
+/// The use of some memory by another library too. `finish` comes before either may free it.
+template <class Space>
+class shared_use {
+  static_assert(std::is_same_v<Space, host>, "einloom: include <einloom/cuda.hpp> to share device memory");
+
+ public:
+  explicit shared_use(const void*) {}
+  int device_number() const { return 0; }
+  void finish() const noexcept {}
+};
+
 template <class Space, class T>
 T read_element(const T* element) {
   T value{};

@@ -9,6 +9,7 @@
 
 #include <einloom/core/concepts.hpp>
 #include <einloom/core/config.hpp>
+#include <einloom/core/iterator.hpp>
 #include <einloom/core/layout.hpp>
 #include <einloom/core/literal.hpp>
 #include <einloom/core/shape.hpp>
@@ -47,6 +48,8 @@ class tensor : public detail::operators::anchor {
   using value_type = T;
   using element_type = T;
   using space_type = Space;
+  using iterator = detail::iteration::on_host<Space, T*>;
+  using const_iterator = detail::iteration::on_host<Space, const T*>;
   static constexpr std::size_t rank = Rank;
 
   tensor() noexcept(Rank > 0) { restore_scalar(); }
@@ -146,6 +149,14 @@ class tensor : public detail::operators::anchor {
     }
     return data_;
   }
+
+  /// Over all the elements, in row-major order.
+  iterator begin() { return iterator(data()); }
+  iterator end() { return begin() + size(); }
+  const_iterator begin() const { return const_iterator(data()); }
+  const_iterator end() const { return begin() + size(); }
+  const_iterator cbegin() const { return begin(); }
+  const_iterator cend() const { return end(); }
 
   template <class... Indices>
   EINLOOM_INLINE T& operator()(Indices... indices) {

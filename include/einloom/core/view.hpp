@@ -8,6 +8,7 @@
 
 #include <einloom/core/concepts.hpp>
 #include <einloom/core/config.hpp>
+#include <einloom/core/iterator.hpp>
 #include <einloom/core/layout.hpp>
 #include <einloom/core/slice.hpp>
 #include <einloom/core/span.hpp>
@@ -41,6 +42,8 @@ class view : public detail::operators::anchor {
   using value_type = std::remove_const_t<T>;
   using element_type = T;
   using space_type = Space;
+  using iterator = detail::iteration::on_host<Space, detail::iteration::strided<T, Rank>>;
+  using const_iterator = detail::iteration::on_host<Space, detail::iteration::strided<const T, Rank>>;
   static constexpr std::size_t rank = Rank;
 
   view() = default;
@@ -88,6 +91,12 @@ class view : public detail::operators::anchor {
   }
   EINLOOM_INLINE index_t size() const { return layout_.extents.product(); }
   EINLOOM_INLINE T* data() const { return data_; }
+
+  /// Over all the elements, in row-major order.
+  iterator begin() const { return iterator(data_, layout_); }
+  iterator end() const { return begin() + size(); }
+  const_iterator cbegin() const { return begin(); }
+  const_iterator cend() const { return end(); }
 
   template <class... Indices>
   EINLOOM_INLINE T& operator()(Indices... indices) const {

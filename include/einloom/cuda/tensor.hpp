@@ -73,12 +73,14 @@ auto borrow(Pointer data, const std::array<Extent, Rank>& shape, const detail::a
   return cuda::borrow(data, shape, detail::to_per_axis(strides).array());
 }
 
-/// The elements of a `thrust::device_vector` or a device tensor, or the one element at a pointer.
+/// The elements of a `thrust::device_vector`, an mdspan or a device tensor, or the one element at a pointer.
 template <class Object>
 auto borrow(Object&& object) {
   using type = std::remove_cvref_t<Object>;
   if constexpr (detail::gpu::device_pointer<type>) {
     return detail::gpu::in_device_memory(einloom::borrow(detail::gpu::unwrapped(object)));
+  } else if constexpr (detail::mdspan_like<type>) {
+    return detail::gpu::in_device_memory(einloom::borrow(static_cast<Object&&>(object)));
   } else if constexpr (detail::gpu::device_vector_like<type>) {
     static_assert(std::is_lvalue_reference_v<Object>,
                   "einloom: cannot borrow from a temporary that owns its data; give it a name first");
