@@ -16,8 +16,8 @@ namespace einloom::detail {
 enum class float8 { none, e5m2, e4m3fn, e5m2fnuz, e4m3fnuz, e8m0 };
 
 inline float widened(float8 format, int byte) {
-  constexpr float nan = std::numeric_limits<float>::quiet_NaN();
-  if (format == float8::e8m0) return byte == 0xff ? nan : std::ldexp(1.0F, byte - 127);
+  constexpr float not_a_number = std::numeric_limits<float>::quiet_NaN();
+  if (format == float8::e8m0) return byte == 0xff ? not_a_number : std::ldexp(1.0F, byte - 127);
 
   const bool one_zero = format == float8::e5m2fnuz || format == float8::e4m3fnuz;
   const int mantissa_bits = format == float8::e5m2 || format == float8::e5m2fnuz ? 2 : 3;
@@ -26,9 +26,9 @@ inline float widened(float8 format, int byte) {
   const int significand = magnitude % unit + (exponent == 0 ? 0 : unit);
   float value =
       std::ldexp(static_cast<float>(significand), (exponent == 0 ? 1 : exponent) - bias - mantissa_bits);
-  if (one_zero ? byte == 0x80 : magnitude == 0x7f) return nan;
+  if (one_zero ? byte == 0x80 : magnitude == 0x7f) return not_a_number;
   if (format == float8::e5m2 && exponent == 31)
-    value = significand == unit ? std::numeric_limits<float>::infinity() : nan;
+    value = significand == unit ? std::numeric_limits<float>::infinity() : not_a_number;
   return byte == magnitude ? value : -value;
 }
 

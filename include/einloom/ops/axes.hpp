@@ -14,6 +14,7 @@ namespace detail {
 template <int... Axes>
 struct axis_list {};
 struct keep_dimensions {};
+struct with_initial {};
 template <int Count>
 struct lost_degrees {
   static constexpr int count = Count;
@@ -29,6 +30,9 @@ inline constexpr detail::axis_list<Axes...> axes{};
 
 /// Leaves the reduced axes in the result, with extent 1.
 inline constexpr detail::keep_dimensions keepdims{};
+
+/// For `cumulative_sum` and `cumulative_prod`: the result starts with 0 or 1, and is one longer.
+inline constexpr detail::with_initial include_initial{};
 
 /// An axis that is known only at run time. An operation along it is evaluated at once.
 struct runtime_axis {

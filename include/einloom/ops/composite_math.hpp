@@ -10,6 +10,10 @@ template <detail::element T, detail::operand X>
 constexpr auto cast(X&& x) {
   return detail::call<detail::cast_function<detail::dtype_of<T>>>(static_cast<X&&>(x));
 }
+template <detail::element T, detail::operand X>
+constexpr auto astype(X&& x) {
+  return cast<T>(static_cast<X&&>(x));
+}
 
 template <detail::operand Condition, detail::operand A, detail::operand B>
 constexpr auto where(Condition&& condition, A&& chosen, B&& other) {
@@ -93,6 +97,15 @@ constexpr auto rsqrt(X&& x) {
 template <detail::operand X, detail::operand Low, detail::operand High>
 constexpr auto clip(X&& x, Low&& low, High&& high) {
   return minimum(maximum(static_cast<X&&>(x), static_cast<Low&&>(low)), static_cast<High&&>(high));
+}
+/// `_` is no bound.
+template <detail::operand X, detail::operand Low>
+constexpr auto clip(X&& x, Low&& low, detail::omitted = {}) {
+  return maximum(static_cast<X&&>(x), static_cast<Low&&>(low));
+}
+template <detail::operand X, detail::operand High>
+constexpr auto clip(X&& x, detail::omitted, High&& high) {
+  return minimum(static_cast<X&&>(x), static_cast<High&&>(high));
 }
 
 template <detail::operand X>

@@ -1,11 +1,11 @@
-// The products of two tensors: matmul, dot, outer and tensordot.
+// The products of two tensors: matmul, vecdot, dot, outer and tensordot.
 #pragma once
 
 #include <cstddef>
 #include <utility>
 
 #include <einloom/graph/contraction.hpp>
-#include <einloom/ops/elementwise.hpp>
+#include <einloom/ops/composite_math.hpp>
 #include <einloom/ops/shape.hpp>
 
 namespace einloom {
@@ -26,6 +26,27 @@ struct matmul_function {
     constexpr std::size_t rank = larger(X::rank, Y::rank) - (smaller(X::rank, Y::rank) == 1 ? 1 : 0);
     const id left = factor_node(b, x, type, "matmul"), right = factor_node(b, y, type, "matmul");
     return traced<type_of<type>, rank>(&b, b.cast(matmul_node(b, left, right), type));
+  }
+};
+
+template <int XAxis, int YAxis>
+struct vecdot_function {
+  template <class X, class Y>
+  constexpr auto operator()(const X& x, const Y& y) const {
+    builder& b = builder_of(x, y);
+    constexpr dtype type = common_type_of<X, Y>().type;
+    constexpr int kept = int{larger(X::rank, Y::rank)} - 1;
+    const auto placed = [&](id n, int summed) {
+      placed_factor factor{n, {}};
+      for (int k = 0, next = kept + 1 - b.rank_of(n); k < b.rank_of(n); ++k)
+        factor.places.push(k == summed ? kept : next++);
+      return factor;
+    };
+    const id left = factor_node(b, einloom::conj(x), type, "vecdot"), right = factor_node(b, y, type, "vecdot");
+    const id total = checked_contract(
+        b, placed(left, XAxis), placed(right, YAxis), open_domain(kept + 1, kept, all_axes(kept)), "vecdot",
+        "shapes %1 and %2 differ along the summed axis, or their other axes do not broadcast");
+    return traced<type_of<type>, kept>(&b, b.cast(total, type));
   }
 };
 
@@ -88,6 +109,19 @@ constexpr auto matmul(X&& x, Y&& y) {
     return x;
   } else {
     return y;
+  }
+}
+
+/// The sum of `conj(x) * y` along an axis, by default the last. The other axes broadcast.
+template <detail::tensor_operand X, detail::tensor_operand Y, int Axis = -1>
+constexpr auto vecdot(X&& x, Y&& y, detail::axis_list<Axis> = {}) {
+  constexpr std::size_t x_rank = detail::operand_rank<X>, y_rank = detail::operand_rank<Y>;
+  static_assert(x_rank != 0 && y_rank != 0, "einloom: vecdot needs an axis or more on each side");
+  if constexpr (x_rank != 0 && y_rank != 0) {
+    return detail::call<detail::vecdot_function<detail::axis_in<x_rank, Axis>, detail::axis_in<y_rank, Axis>>>(
+        static_cast<X&&>(x), static_cast<Y&&>(y));
+  } else {
+    return x;
   }
 }
 

@@ -110,6 +110,15 @@ EINLOOM_HD EINLOOM_INLINE constexpr auto apply_to(Xs&&... xs) {
   return call<elementwise_function<Op, Mirrored>>(static_cast<Xs&&>(xs)...);
 }
 
+/// Checks that two handles broadcast, so that the error names a function that is made of others.
+template <class X, class Y>
+constexpr void check_broadcast(const char* operation, const X& x, const Y& y) {
+  builder& b = builder_of(x, y);
+  typed_node both[] = {node_of(b, x), node_of(b, y)};
+  align_elements(b, both, 2);
+  b.meet(b.nodes[both[0].node].shape, b.nodes[both[1].node].shape, operation);
+}
+
 template <dtype Type>
 struct cast_function {
   template <class X>

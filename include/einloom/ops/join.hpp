@@ -94,6 +94,12 @@ constexpr auto concatenate(Parts&& parts, detail::axis_list<Axis> = {}) {
 }
 
 template <class Parts, int Axis = 0, class Target = detail::native>
+requires detail::group<Parts> || detail::stored_range<Parts>
+constexpr auto concat(Parts&& parts, detail::axis_list<Axis> = {}) {
+  return detail::join<Axis, false, Target>(static_cast<Parts&&>(parts));
+}
+
+template <class Parts, int Axis = 0, class Target = detail::native>
 constexpr auto stack(Parts&& parts, detail::axis_list<Axis> = {}) {
   return detail::join<Axis, true, Target>(static_cast<Parts&&>(parts));
 }

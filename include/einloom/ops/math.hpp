@@ -12,6 +12,7 @@ template <detail::operand X> constexpr auto absolute(X&& x) { return detail::app
 template <detail::operand X> constexpr auto sign(X&& x) { return detail::apply_to<detail::op::sign>(static_cast<X&&>(x)); }
 template <detail::operand X> constexpr auto invert(X&& x) { return detail::apply_to<detail::op::invert>(static_cast<X&&>(x)); }
 template <detail::operand X> constexpr auto bitwise_not(X&& x) { return detail::apply_to<detail::op::invert>(static_cast<X&&>(x)); }
+template <detail::operand X> constexpr auto bitwise_invert(X&& x) { return detail::apply_to<detail::op::invert>(static_cast<X&&>(x)); }
 template <detail::operand X> constexpr auto isnan(X&& x) { return detail::apply_to<detail::op::isnan>(static_cast<X&&>(x)); }
 template <detail::operand X> constexpr auto isinf(X&& x) { return detail::apply_to<detail::op::isinf>(static_cast<X&&>(x)); }
 template <detail::operand X> constexpr auto isfinite(X&& x) { return detail::apply_to<detail::op::isfinite>(static_cast<X&&>(x)); }
@@ -71,6 +72,8 @@ template <detail::operand A, detail::operand B> constexpr auto bitwise_or(A&& a,
 template <detail::operand A, detail::operand B> constexpr auto bitwise_xor(A&& a, B&& b) { return detail::apply_to<detail::op::bitwise_xor>(static_cast<A&&>(a), static_cast<B&&>(b)); }
 template <detail::operand A, detail::operand B> constexpr auto left_shift(A&& a, B&& b) { return detail::apply_to<detail::op::left_shift>(static_cast<A&&>(a), static_cast<B&&>(b)); }
 template <detail::operand A, detail::operand B> constexpr auto right_shift(A&& a, B&& b) { return detail::apply_to<detail::op::right_shift>(static_cast<A&&>(a), static_cast<B&&>(b)); }
+template <detail::operand A, detail::operand B> constexpr auto bitwise_left_shift(A&& a, B&& b) { return detail::apply_to<detail::op::left_shift>(static_cast<A&&>(a), static_cast<B&&>(b)); }
+template <detail::operand A, detail::operand B> constexpr auto bitwise_right_shift(A&& a, B&& b) { return detail::apply_to<detail::op::right_shift>(static_cast<A&&>(a), static_cast<B&&>(b)); }
 template <detail::operand A, detail::operand B> constexpr auto power(A&& a, B&& b) { return detail::apply_to<detail::op::pow>(static_cast<A&&>(a), static_cast<B&&>(b)); }
 template <detail::operand A, detail::operand B> constexpr auto mod(A&& a, B&& b) { return detail::apply_to<detail::op::remainder>(static_cast<A&&>(a), static_cast<B&&>(b)); }
 template <detail::operand A, detail::operand B> constexpr auto true_divide(A&& a, B&& b) { return detail::apply_to<detail::op::divide>(static_cast<A&&>(a), static_cast<B&&>(b)); }

@@ -79,7 +79,8 @@ auto along_runtime_axis(X&& x, index_t given, Apply apply) {
   }
 }
 
-template <statistic What, class Target, class X, class... Options>
+template <statistic What, class Target, template <statistic, axis_set, bool, int> class Function = reduce_function,
+ class X, class... Options>
 constexpr auto reduce(X&& x, [[maybe_unused]] const Options&... given) {
   constexpr std::size_t rank = operand_rank<X>;
   constexpr reduce_options options = read_options<What, rank, Options...>();
@@ -89,33 +90,49 @@ constexpr auto reduce(X&& x, [[maybe_unused]] const Options&... given) {
       if constexpr (std::is_same_v<Option, runtime_axis>) along = option.value;
     };
     (find(given), ...);
-    using function = reduce_function<What, only(int{rank} - 1), options.keeps, options.ddof>;
+    using function = Function<What, only(int{rank} - 1), options.keeps, options.ddof>;
     return along_runtime_axis<Target>(static_cast<X&&>(x), along,
                                       [](const auto& moved) { return call<function>(moved); });
   } else {
-    return call<reduce_function<What, options.axes, options.keeps, options.ddof>>(static_cast<X&&>(x));
+    return call<Function<What, options.axes, options.keeps, options.ddof>>(static_cast<X&&>(x));
   }
 }
 
 /// With no axis, over all elements in row-major order.
-template <reducer How, class Target, class X, class... Axis>
+template <reducer How, class Target, bool Initial = false, class X, class... Axis>
 constexpr auto running(X&& x, [[maybe_unused]] const Axis&... given) {
   constexpr std::size_t rank = operand_rank<X>;
   if constexpr (sizeof...(Axis) == 0 && rank == 1) {
-    return call<prefix_function<How, 0>>(static_cast<X&&>(x));
+    return call<prefix_function<How, 0, Initial>>(static_cast<X&&>(x));
   } else if constexpr (sizeof...(Axis) == 0) {
-    return call<prefix_function<How, 0>>(ravel(static_cast<X&&>(x)));
+    return call<prefix_function<How, 0, Initial>>(ravel(static_cast<X&&>(x)));
   } else if constexpr (std::is_same_v<types<Axis...>, types<runtime_axis>>) {
     return along_runtime_axis<Target>(static_cast<X&&>(x), given.value..., [](const auto& moved) {
-      return call<prefix_function<How, int{rank} - 1>>(moved);
+      return call<prefix_function<How, int{rank} - 1, Initial>>(moved);
     });
   } else if constexpr (sizeof...(Axis) == 1 && (is_axis_list<Axis> && ...)) {
     constexpr axis_set set = (axes_in<rank, Axis>, ...);
     static_assert(count_axes(set) <= 1, "einloom: a running total takes one axis");
-    return call<prefix_function<How, set == 0 ? 0 : __builtin_ctz(set)>>(static_cast<X&&>(x));
+    return call<prefix_function<How, set == 0 ? 0 : __builtin_ctz(set), Initial>>(static_cast<X&&>(x));
   } else {
     static_assert(never<X>, "einloom: write the axis as el::axis<k>, or as el::runtime_axis(k) if it varies");
     return x;
+  }
+}
+
+/// The array API's form, which takes `include_initial` on either side of the axis, and flattens nothing.
+template <reducer How, class Target, bool Initial = false, class X, class... Options>
+constexpr auto cumulative(X&& x, [[maybe_unused]] const Options&... given) {
+  constexpr std::size_t flags = (std::size_t{std::is_same_v<Options, with_initial>} + ... + 0);
+  if constexpr (flags == 0) {
+    static_assert(sizeof...(Options) != 0 || operand_rank<X> <= 1,
+                  "einloom: give an el::axis<k>, or use el::cumsum or el::cumprod to run over all elements");
+    return running<How, Target, Initial>(static_cast<X&&>(x), given...);
+  } else if constexpr (flags == sizeof...(Options)) {
+    return cumulative<How, Target, true>(static_cast<X&&>(x));
+  } else {
+    constexpr bool leads = std::is_same_v<typename nth_type<0, Options...>::type, with_initial>;
+    return running<How, Target, true>(static_cast<X&&>(x), std::get<(leads ? 1 : 0)>(std::tie(given...)));
   }
 }
 
@@ -146,11 +163,17 @@ template <class Target = detail::native, detail::tensor_operand X, class... Opti
 constexpr auto all(X&& x, const Options&... options) { return detail::reduce<detail::statistic::all, Target>(static_cast<X&&>(x), options...); }
 template <class Target = detail::native, detail::tensor_operand X, class... Options>
 constexpr auto logsumexp(X&& x, const Options&... options) { return detail::reduce<detail::statistic::logsumexp, Target>(static_cast<X&&>(x), options...); }
+template <class Target = detail::native, detail::tensor_operand X, class... Options>
+constexpr auto count_nonzero(X&& x, const Options&... options) { return sum<Target>(cast<bool>(static_cast<X&&>(x)), options...); }
 
 template <class Target = detail::native, detail::tensor_operand X, class... Axis>
 constexpr auto cumsum(X&& x, const Axis&... along) { return detail::running<detail::reducer::sum, Target>(static_cast<X&&>(x), along...); }
 template <class Target = detail::native, detail::tensor_operand X, class... Axis>
 constexpr auto cumprod(X&& x, const Axis&... along) { return detail::running<detail::reducer::prod, Target>(static_cast<X&&>(x), along...); }
+template <class Target = detail::native, detail::tensor_operand X, class... Options>
+constexpr auto cumulative_sum(X&& x, const Options&... options) { return detail::cumulative<detail::reducer::sum, Target>(static_cast<X&&>(x), options...); }
+template <class Target = detail::native, detail::tensor_operand X, class... Options>
+constexpr auto cumulative_prod(X&& x, const Options&... options) { return detail::cumulative<detail::reducer::prod, Target>(static_cast<X&&>(x), options...); }
 // clang-format on
 
 }  // namespace einloom

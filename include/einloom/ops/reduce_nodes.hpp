@@ -112,14 +112,21 @@ struct reduce_function {
   }
 };
 
-template <reducer How, int Axis>
+/// With `Initial`, the total of nothing comes first.
+template <reducer How, int Axis, bool Initial = false>
 struct prefix_function {
   template <class X>
   constexpr auto operator()(const X& x) const {
     builder& b = builder_of(x);
     constexpr dtype total = total_dtype(type_for<X>.type);
-    return traced<type_of<total>, X::rank>(
-        &b, b.cast(b.prefix(How, b.cast(tensor_node(b, x), working_dtype(total)), Axis), total));
+    id totals = b.cast(b.prefix(How, b.cast(tensor_node(b, x), working_dtype(total)), Axis), total);
+    if constexpr (Initial) {
+      dims shape = b.shape_of(totals);
+      shape[Axis] = one;
+      const id parts[] = {b.expand(b.cast(node_of(b, How == reducer::prod).node, total), shape), totals};
+      totals = concatenate_node(b, parts, 2, Axis, "");
+    }
+    return traced<type_of<total>, X::rank>(&b, totals);
   }
 };
 

@@ -53,6 +53,24 @@ constexpr int swapped_axis(int k) {
   return k == A ? B : k == B ? A : k;
 }
 
+/// The axis that becomes axis k, if each of `From` goes to its place among `To`, and the others keep their order.
+template <class From, class To>
+struct moved_axes;
+template <int... From, int... To>
+struct moved_axes<axis_list<From...>, axis_list<To...>> {
+  static constexpr int source(int k) {
+    constexpr int from[] = {From..., 0}, to[] = {To..., 0};
+    int others = k;
+    for (int m = 0; m != int{sizeof...(To)}; ++m) {
+      if (to[m] == k) return from[m];
+      if (to[m] < k) --others;
+    }
+    int found = 0;
+    while (((found == From) || ...) || others-- > 0) ++found;
+    return found;
+  }
+};
+
 /// Applies `Move(builder, node, axes)`, for a result of rank `Rank`.
 template <id (*Move)(builder&, id, axis_set), axis_set Axes, std::size_t Rank>
 struct axes_function {
@@ -137,6 +155,35 @@ constexpr auto swapaxes(X&& x, detail::axis_list<A, B>) {
   constexpr std::size_t rank = detail::operand_rank<X>;
   return detail::permute_by<detail::swapped_axis<detail::axis_in<rank, A>, detail::axis_in<rank, B>>>(
       static_cast<X&&>(x));
+}
+
+template <detail::tensor_operand X, int... Axes>
+constexpr auto permute_dims(X&& x, detail::axis_list<Axes...> order) {
+  return einloom::transpose(static_cast<X&&>(x), order);
+}
+
+/// Each of the first axes goes to its place among the second. The others keep their order.
+template <detail::tensor_operand X, int... From, int... To>
+constexpr auto moveaxis(X&& x, detail::axis_list<From...>, detail::axis_list<To...>) {
+  constexpr std::size_t rank = detail::operand_rank<X>, count = sizeof...(From);
+  static_assert(count == sizeof...(To), "einloom: moveaxis needs one place for each axis that it moves");
+  if constexpr (count == sizeof...(To) &&
+                detail::count_axes(detail::axes_in<rank, detail::axis_list<From...>>) == count &&
+                detail::count_axes(detail::axes_in<rank, detail::axis_list<To...>>) == count) {
+    using moves = detail::moved_axes<detail::axis_list<detail::axis_in<rank, From>...>,
+                                     detail::axis_list<detail::axis_in<rank, To>...>>;
+    return detail::permute_by<moves::source>(static_cast<X&&>(x));
+  } else {
+    return x;
+  }
+}
+template <detail::tensor_operand X, int From, int To>
+constexpr auto moveaxis(X&& x, detail::axis_list<From, To>) {
+  return einloom::moveaxis(static_cast<X&&>(x), axis<From>, axis<To>);
+}
+template <detail::tensor_operand X, detail::index_like From, detail::index_like To>
+constexpr auto moveaxis(X&& x, From, To) {
+  return detail::refuse_bare_axis(x);
 }
 
 /// Swaps the last two axes.

@@ -1,12 +1,14 @@
-// `to`: a copy of any operand in another memory space.
+// `to`, a copy of any operand in another memory space, and `asarray`, which copies only if it must.
 #pragma once
 
 #include <cstddef>
 #include <type_traits>
 
+#include <einloom/core/borrow.hpp>
 #include <einloom/core/create.hpp>
 #include <einloom/core/transfer.hpp>
 #include <einloom/ops/assign.hpp>
+#include <einloom/ops/composite_math.hpp>
 
 namespace einloom {
 namespace detail {
@@ -49,6 +51,41 @@ auto to(const X& x) {
   } else {
     return detail::transferred<Space>(eval<const X&, Target>(x));
   }
+}
+
+/// Stored elements, converted as by `cast` if a `T` is given. A tensor, view or span that needs no conversion
+/// gives a view of itself. A scalar, an expression or anything that `borrow` takes gives a new tensor.
+template <class T = void, class Target = detail::native, class X>
+constexpr auto asarray(X&& x) {
+  if constexpr (detail::element<std::remove_cvref_t<X>>) {
+    return asarray<T, Target>(full({}, x));
+  } else if constexpr (!detail::tensor_operand<X>) {
+    auto copy = cast<detail::given_or<T, typename decltype(borrow(x))::value_type>>(borrow(x));
+    return eval<decltype(copy)&, Target>(copy);
+  } else {
+    using own = typename std::remove_cvref_t<X>::value_type;
+    using wanted = detail::given_or<T, own>;
+    if constexpr (detail::handle<X>) {
+      return cast<wanted>(x);
+    } else if constexpr (detail::lazy<X> || !std::is_same_v<wanted, own>) {
+      auto copy = cast<wanted>(static_cast<X&&>(x));
+      return eval<decltype(copy)&, Target>(copy);
+    } else if constexpr (detail::is_tensor<X> && !std::is_same_v<X, std::remove_cvref_t<X>>) {
+      return view<detail::reachable_element<X>, detail::operand_rank<X>, detail::home_space<X>>(x);
+    } else {
+      return std::remove_cvref_t<X>(static_cast<X&&>(x));
+    }
+  }
+}
+/// Of values in braces.
+template <class T = void, class Target = detail::native, detail::element Value, std::size_t Count>
+auto asarray(const Value (&values)[Count]) {
+  return asarray<T, Target>(to<host, Target>(borrow(values)));
+}
+template <class T = void, class Target = detail::native, detail::element Value, std::size_t Rows,
+          std::size_t Columns>
+auto asarray(const Value (&values)[Rows][Columns]) {
+  return asarray<T, Target>(to<host, Target>(borrow(values)));
 }
 
 }  // namespace einloom

@@ -37,14 +37,14 @@ EINLOOM_INLINE V positive_pow(log_parts<V> base, V y) {
 
 template <class V, class = native>
 EINLOOM_NOINLINE V unusual_pow(V x, V y) {
-  constexpr auto infinity = infinity_of<lane_of<V>>, nan = nan_of<lane_of<V>>;
+  constexpr auto infinity = infinity_of<lane_of<V>>, not_a_number = nan_of<lane_of<V>>;
   const V size = abs(x), half = 0.5F * y;
   V result = positive_pow(split_any_log(size), y);
   result =
       select((size == 0) | (size == infinity), keep((y < 0) == (size == 0), broadcast<V>(infinity)), result);
   const auto is_whole = rint(y) == y;
   result = flip_sign(result, keep(is_whole & (rint(half) != half), sign_bits(x)));
-  result = select(((x < 0) & (size < infinity) & ~is_whole) | (x != x) | (y != y), broadcast<V>(nan), result);
+  result = select(((x < 0) & (size < infinity) & ~is_whole) | (x != x) | (y != y), broadcast<V>(not_a_number), result);
   return select((y == 0) | (x == 1), broadcast<V>(1), result);
 }
 
