@@ -20,7 +20,7 @@ set(emulator "${CMAKE_CURRENT_SOURCE_DIR}/cuda/emulator")
 set(misuse_header "${CMAKE_CURRENT_BINARY_DIR}/misuse/precompiled.hpp")
 file(CONFIGURE OUTPUT "${misuse_header}" CONTENT "#include <einloom/einloom.hpp>\n")
 list(TRANSFORM headers PREPEND "${PROJECT_SOURCE_DIR}/include/einloom/" OUTPUT_VARIABLE header_paths)
-add_custom_command(OUTPUT "${misuse_header}.gch" DEPENDS ${header_paths} VERBATIM
+add_custom_command(OUTPUT "${misuse_header}.gch" DEPENDS "${misuse_header}" ${header_paths} VERBATIM
   COMMAND "${CMAKE_CXX_COMPILER}" ${user_flags} -std=c++20 ${include_flags} -x c++-header "${misuse_header}"
           -o "${misuse_header}.gch")
 

@@ -28,13 +28,13 @@ requires(!complex_float<T>) EINLOOM_HD EINLOOM_INLINE constexpr auto apply(T a, 
   if constexpr (Op == op::where) {
     return [a](auto chosen, auto other) EINLOOM_LAMBDA_INLINE { return a ? chosen : other; }(rest...);
   } else if constexpr (Op == op::equal) {
-    return (a == ... == rest);
+    return a == (rest, ...);
   } else if constexpr (Op == op::not_equal) {
-    return (a != ... != rest);
+    return a != (rest, ...);
   } else if constexpr (Op == op::less) {
-    return (a < ... < rest);
+    return a < (rest, ...);
   } else if constexpr (Op == op::less_equal) {
-    return (a <= ... <= rest);
+    return a <= (rest, ...);
   } else if constexpr (std::is_same_v<T, bool>) {
     return scalar::boolean_form<Op>(a, rest...);
   } else if constexpr (std::is_integral_v<T>) {

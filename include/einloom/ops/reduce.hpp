@@ -47,13 +47,6 @@ constexpr void read_option([[maybe_unused]] reduce_options& options) {
   }
 }
 
-template <statistic What, std::size_t Rank, class... Options>
-constexpr reduce_options read_options() {
-  reduce_options all{all_axes(Rank)};
-  (read_option<What, Rank, Options>(all), ...);
-  return all;
-}
-
 /// Evaluates `apply(x with the axis moved last)`, and moves the axis back if the result still has it.
 template <class Target, class X, class Apply>
 auto along_runtime_axis(X&& x, index_t given, Apply apply) {
@@ -79,11 +72,16 @@ auto along_runtime_axis(X&& x, index_t given, Apply apply) {
   }
 }
 
-template <statistic What, class Target, template <statistic, axis_set, bool, int> class Function = reduce_function,
- class X, class... Options>
+template <statistic What, class Target,
+          template <statistic, axis_set, bool, int> class Function = reduce_function, class X,
+          class... Options>
 constexpr auto reduce(X&& x, [[maybe_unused]] const Options&... given) {
   constexpr std::size_t rank = operand_rank<X>;
-  constexpr reduce_options options = read_options<What, rank, Options...>();
+  constexpr reduce_options options = [] {
+    reduce_options all{all_axes(operand_rank<X>)};
+    (read_option<What, operand_rank<X>, Options>(all), ...);
+    return all;
+  }();
   if constexpr (options.at_run_time) {
     index_t along = 0;
     const auto find = [&]<class Option>([[maybe_unused]] const Option& option) {
