@@ -16,3 +16,8 @@ target_compile_options(einloom_tuned INTERFACE ${EINLOOM_ARCH_FLAGS})
 target_link_libraries(einloom_tuned INTERFACE einloom::io $<TARGET_NAME_IF_EXISTS:einloom_openmp>)
 
 set(einloom_warning_flags -Wall -Wextra -Wpedantic -Wshadow -Wconversion)
+# Catch2 uses __COUNTER__, which is an extension to newer clangs.
+check_cxx_compiler_flag(-Wc2y-extensions EINLOOM_WARNS_OF_COUNTER)
+if(EINLOOM_WARNS_OF_COUNTER)
+  list(APPEND einloom_warning_flags -Wno-c2y-extensions)
+endif()
