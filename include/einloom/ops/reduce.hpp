@@ -76,7 +76,6 @@ template <statistic What, class Target,
           template <statistic, axis_set, bool, int> class Function = reduce_function, class X,
           class... Options>
 constexpr auto reduce(X&& x, [[maybe_unused]] const Options&... given) {
-  constexpr std::size_t rank = operand_rank<X>;
   constexpr reduce_options options = [] {
     reduce_options all{all_axes(operand_rank<X>)};
     (read_option<What, operand_rank<X>, Options>(all), ...);
@@ -88,7 +87,7 @@ constexpr auto reduce(X&& x, [[maybe_unused]] const Options&... given) {
       if constexpr (std::is_same_v<Option, runtime_axis>) along = option.value;
     };
     (find(given), ...);
-    using function = Function<What, only(int{rank} - 1), options.keeps, options.ddof>;
+    using function = Function<What, only(int{operand_rank<X>} - 1), options.keeps, options.ddof>;
     return along_runtime_axis<Target>(static_cast<X&&>(x), along,
                                       [](const auto& moved) { return call<function>(moved); });
   } else {
