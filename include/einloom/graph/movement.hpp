@@ -92,6 +92,18 @@ constexpr id broadcast_node(builder& b, id x, const dims& wanted) {
   return b.expand(x, shape);
 }
 
+/// `x` under extents that are equal to its own at run time.
+constexpr id relabelled(builder& b, id x, const dims& shape) {
+  return b.shape_of(x) == shape ? x : b.reindex(x, shape, b.identity(shape));
+}
+
+/// The row-major position of `index` among the axes from `first`, less the last `dropped`.
+constexpr ix flat_index(builder& b, const dims& index, const dims& shape, int first = 0, int dropped = 0) {
+  ix flat = zero;
+  for (int d = first; d < index.size - dropped; ++d) flat = b.add(b.multiply(flat, shape[d]), index[d]);
+  return flat;
+}
+
 /// One of `wanted` may be -1, for whatever extent is left.
 constexpr id reshape_node(builder& b, id x, const dims& wanted) {
   const dims from = b.shape_of(x);
@@ -119,8 +131,7 @@ constexpr id reshape_node(builder& b, id x, const dims& wanted) {
   for (; head + tail < most && from[from.size - 1 - tail] == shape[shape.size - 1 - tail]; ++tail) {
     index[from.size - 1 - tail] = at[shape.size - 1 - tail];
   }
-  ix flat = zero;
-  for (int k = head; k < shape.size - tail; ++k) flat = b.add(b.multiply(flat, shape[k]), at[k]);
+  ix flat = flat_index(b, at, shape, head, tail);
   for (int k = from.size - 1 - tail; k >= head; --k) {
     index[k] = k == head ? flat : b.modulo(flat, from[k]);
     if (k != head) flat = b.divide(flat, from[k]);

@@ -66,7 +66,7 @@ constexpr auto shaped_like(const layer_checks& checks, const X& x, const Model& 
   ix same = one;
   for (int k = 0; k < own.size; ++k) same = b.multiply(same, b.equal(own[k], wanted[k]));
   checks.hold(same, complaint, x, model);
-  return traced_like<X>(&b, b.reindex(x.node, wanted, b.identity(wanted)));
+  return traced_like<X>(&b, relabelled(b, x.node, wanted));
 }
 
 /// `Count` values of `from`, starting at `first`, as indices.

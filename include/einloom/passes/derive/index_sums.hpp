@@ -3,66 +3,13 @@
 // has none, it is a scatter.
 #pragma once
 
-#include <einloom/graph/workload.hpp>
-#include <einloom/passes/derive/inverse_index.hpp>
+#include <einloom/passes/derive/scatter_sums.hpp>
 
 namespace einloom::detail {
 
-constexpr id zero_of(builder& b, dtype type) { return b.constant(type, {}); }
-constexpr id zeros_of(builder& b, dtype type, const dims& shape) { return b.expand(zero_of(b, type), shape); }
-
-/// `x` under extents that are equal to its own at run time.
-constexpr id relabelled(builder& b, id x, const dims& shape) {
-  return b.shape_of(x) == shape ? x : b.reindex(x, shape, b.identity(shape));
-}
-
-constexpr ix flat_index(builder& b, const dims& index, const dims& shape) {
-  ix flat = zero;
-  for (int d = 0; d < index.size; ++d) flat = b.add(b.multiply(flat, shape[d]), index[d]);
-  return flat;
-}
-
-/// The index of a node in a domain.
-struct placed_node {
-  id node = 0;
-  dims index;
-};
-
-/// `x`, which broadcasts to `domain`, behind the views that only repeat or reorder.
-constexpr placed_node behind_repeats(builder& b, id x, const dims& domain) {
-  placed_node at{x, b.broadcast_index(b.identity(domain), domain, b.shape_of(x))};
-  for (;;) {
-    const node& view = b.nodes[at.node];
-    if (view.kind != node_kind::reindex || view.guard != one || view.name != none) return at;
-    const dims index = b.tuples[view.index];
-    for (int d = 0; d < index.size; ++d) {
-      if (index[d] != zero && b.plain_axis(index[d]) == none) return at;
-    }
-    at = {view.arguments[0], b.substitute(index, at.index)};
-  }
-}
-
-/// It has an extent of 1 along the axes of `shape` that it does not vary with, and is 0 where `guard` is.
-constexpr id read_of(builder& b, const placed_node& x, const dims& shape, ix guard = one) {
-  if (guard == one && b.nodes[x.node].uniform) return x.node;
-  const dims own = shape_along(shape, b.axes_of(x.index) | b.terms[guard].axes);
-  if (guard == one && own == b.shape_of(x.node) && x.index == b.identity(own)) return x.node;
-  const id read = b.reindex(x.node, own, x.index, guard);
-  return guard == one ? read : masked(b, read, guard, zero_of(b, b.nodes[x.node].type));
-}
-
-/// `x` without the axes along which it only repeats, so that work on it is done once.
-constexpr id narrowest(builder& b, id x) {
-  if (b.nodes[x].kind != node_kind::reindex) return x;
-  const dims shape = b.shape_of(x);
-  const placed_node at = behind_repeats(b, x, shape);
-  return (long_axes(shape) & ~b.axes_of(at.index)) == 0 && !b.nodes[at.node].uniform ? x
-                                                                                     : read_of(b, at, shape);
-}
-
-class index_sums {
+class index_sums : public scatter_sums {
  public:
-  constexpr index_sums(builder& b, extent_facts& facts) : b_(b), facts_(facts) {}
+  using scatter_sums::scatter_sums;
 
   /// The terms are `x`, times `y` unless that is `none`; both broadcast to the domain. Points that read
   /// outside the operand are left out.
@@ -95,22 +42,6 @@ class index_sums {
     if (summed != 0)
       total = b_.reduce(reducer::sum, repeated_along(total, inverse.shape, summed), summed, false);
     return b_.expand(total, read.from);
-  }
-
-  /// The same for a gather, whose coordinates along `looked_up` are the nodes `lookups`.
-  constexpr id scattered(id x, const reading& read, axis_set looked_up = 0, const dims& lookups = {}) {
-    x = b_.expand(x, read.domain);
-    if (lookups.size == 1 && read.guard == one) {
-      const id lines = scattered_lines(x, read, __builtin_ctz(looked_up), lookups[0]);
-      if (lines != none) return lines;
-    }
-    // One more element takes what the guard leaves out, even if there is no other.
-    const ix size = b_.product(read.from, all_axes(read.from.size));
-    id place = flat_position(read, looked_up, lookups);
-    if (read.guard != one) place = masked(b_, b_.expand(place, read.domain), read.guard, b_.iota(size, {}));
-    const id start = zeros_of(b_, b_.nodes[x].type, {1, {read.guard == one ? size : b_.add(size, one)}});
-    const id flat = scatter_node(b_, start, b_.expand(place, read.domain), x, 0);
-    return b_.reindex(flat, read.from, {1, {flat_index(b_, b_.identity(read.from), read.from)}});
   }
 
   /// The axis along which component `d` slides a window, if nothing else uses it, or `none`.
@@ -316,65 +247,6 @@ class index_sums {
     }
     return total;
   }
-
-  /// If the read is a `take`, but for the order of its axes, whole lines are added. Otherwise it gives
-  /// `none`.
-  constexpr id scattered_lines(id x, const reading& read, int along, id lookup) {
-    placed_node places = behind_repeats(b_, lookup, read.domain);
-    axis_set lines = 0;
-    for (int d = 0; d < read.index.size; ++d) {
-      const ix_node term = b_.terms[read.index[d]];
-      if (d == along || (read.index[d] == zero && read.from[d] == one)) continue;
-      if (term.kind != ix_kind::axis || has(lines, term.a) || !facts_.same(read.domain[term.a], read.from[d]))
-        return none;
-      lines |= term.axes;
-    }
-    const axis_set taken = long_axes(read.domain) & ~lines;
-    if ((b_.axes_of(places.index) & lines) != 0 || read.from.size - 1 + __builtin_popcount(taken) > max_rank)
-      return none;
-    dims shape, point{read.domain.size}, inner, inner_point{read.domain.size};
-    for (int d = 0; d < read.from.size; ++d) {
-      if (d != along && read.index[d] != zero) point[b_.plain_axis(read.index[d])] = b_.axis(shape.size);
-      if (d != along) shape.push(read.from[d]);
-      for (int a = 0; d == along && a < read.domain.size; ++a) {
-        if (!has(taken, a)) continue;
-        point[a] = b_.axis(shape.size);
-        inner_point[a] = b_.axis(inner.size);
-        shape.push(read.domain[a]);
-        inner.push(read.domain[a]);
-      }
-    }
-    const id positions = b_.reindex(places.node, inner, b_.substitute(places.index, inner_point));
-    const id start = zeros_of(b_, b_.nodes[x].type, read.from);
-    return scatter_node(b_, start, positions, b_.reindex(x, shape, point), along);
-  }
-
-  /// A lookup that is outside its axis gives a position that is outside the whole.
-  constexpr id flat_position(const reading& read, axis_set looked_up, const dims& lookups) {
-    dims index = read.index;
-    for (int d = 0; d < index.size; ++d) index[d] = has(looked_up, d) ? zero : index[d];
-    const ix fixed_part = flat_index(b_, index, read.from);
-    id flat = b_.iota(fixed_part, shape_along(read.domain, b_.terms[fixed_part].axes)), inside = none;
-    for (int d = 0, next = 0; d < index.size; ++d) {
-      if (!has(looked_up, d)) continue;
-      const bool is_signed_lookup = is_signed(b_.nodes[lookups[next]].type);
-      const id first = zero_of(b_, dtype::i64), extent = b_.iota(read.from[d], {});
-      id at = b_.cast(lookups[next++], dtype::i64);
-      if (is_signed_lookup) {
-        const id wraps = b_.map(op::less, at, first);
-        at = b_.map(op::where, wraps, b_.map(op::add, at, extent), at);
-      }
-      const id above = b_.map(op::less_equal, first, at);
-      const id fits = b_.map(op::bitwise_and, above, b_.map(op::less, at, extent));
-      inside = inside == none ? fits : b_.map(op::bitwise_and, inside, fits);
-      const id stride = b_.iota(b_.product(read.from, ~all_axes(d + 1)), {});
-      flat = b_.map(op::add, flat, b_.map(op::multiply, at, stride));
-    }
-    return inside == none ? flat : b_.map(op::where, inside, flat, b_.iota(b_.number(index_max), {}));
-  }
-
-  builder& b_;
-  extent_facts& facts_;
 };
 
 }  // namespace einloom::detail
