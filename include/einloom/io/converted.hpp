@@ -1,0 +1,146 @@
+// What the headers that einloom-onnx writes have in common. docs/onnx.md describes their interface.
+#pragma once
+
+#include <array>
+#include <cstddef>
+#include <filesystem>
+#include <memory>
+#include <string>
+#include <tuple>
+#include <type_traits>
+#include <utility>
+#include <vector>
+
+#include <einloom/io/safetensors.hpp>
+#include <einloom/ops/prepare.hpp>
+#include <einloom/ops/transfer.hpp>
+#include <einloom/ops/tuple.hpp>
+
+namespace einloom::detail::converted {
+
+/// On the host, weights stay in the mapped file.
+template <class Space>
+class weights {
+ public:
+  explicit weights(const std::filesystem::path& path) : file_(path) {}
+
+  template <class T, class... Extents>
+  view<const T, sizeof...(Extents), Space> read(const char* name, Extents... extents) const {
+    const auto mapped = file_.view<T, sizeof...(Extents)>(name, {index_t{extents}...});
+    if constexpr (std::is_same_v<Space, host>) {
+      return mapped;
+    } else {
+      return to<Space>(mapped);
+    }
+  }
+
+ private:
+  safetensors file_;
+};
+
+/// `declared` is the shape as the model names it.
+template <class X>
+void check_input(const char* name, const X& x, const std::array<index_t, X::rank>& wanted,
+                 const char* declared) {
+  if (x.shape() == wanted) return;
+  const auto text = [](const std::array<index_t, X::rank>& shape) {
+    std::string all;
+    for (const index_t extent : shape) all += (all.empty() ? "" : ", ") + std::to_string(extent);
+    return "(" + all + ")";
+  };
+  throw shape_error(std::string("the input '") + name + "' has shape " + text(x.shape()) +
+                    ", and the model takes " + declared +
+                    (text(wanted) == declared ? "" : ", here " + text(wanted)));
+}
+
+/// Beyond any extent. Integers from tensors, and their products, stay within it, so that sums of them fit.
+inline constexpr index_t farthest = index_t{1} << 56;
+
+/// An element of a shape, an index or a count.
+template <class X>
+index_t integer(const X& x, index_t position) {
+  const auto value = to<host>(x).data()[position];
+  const auto size = static_cast<double>(value);
+  if (size < -static_cast<double>(farthest)) return -farthest;
+  if (!(size < static_cast<double>(farthest))) return farthest;
+  if constexpr (std::is_integral_v<decltype(value)>) {
+    return static_cast<index_t>(value);
+  } else {
+    return static_cast<index_t>(size);
+  }
+}
+
+constexpr index_t product(index_t a, index_t b) {
+  return larger(smaller(saturating_multiply(a, b), farthest), -farthest);
+}
+constexpr index_t minimum(index_t a, index_t b) { return a < b ? a : b; }
+constexpr index_t maximum(index_t a, index_t b) { return a < b ? b : a; }
+constexpr index_t broadcast(index_t a, index_t b) { return a == 1 ? b : a; }
+constexpr index_t quotient(index_t a, index_t b) { return index_arithmetic(ix_kind::divide, a, b); }
+
+/// The carries and the stacked results of a scan, as one tuple.
+template <class Results>
+constexpr auto flattened(const Results& results) {
+  return unpack(std::get<0>(results), [&](const auto&... carries) {
+    return unpack(std::get<1>(results), [&](const auto&... ys) { return einloom::tuple(carries..., ys...); });
+  });
+}
+
+/// Evaluates each step of a model as it comes.
+struct evaluator {
+  template <class Destination, class Source>
+  void operator()(Destination&& destination, Source&& source) const {
+    einloom::assign(static_cast<Destination&&>(destination), static_cast<Source&&>(source));
+  }
+};
+
+struct any_step {
+  virtual ~any_step() = default;
+  virtual void run() const = 0;
+};
+
+/// A model that is bound to the memory of its inputs. It keeps that, and the weights, alive.
+template <class Outputs>
+class prepared {
+ public:
+  prepared(Outputs results, std::vector<std::unique_ptr<any_step>> steps)
+      : outputs_(std::move(results)), steps_(std::move(steps)) {}
+
+  /// Reads the inputs' present elements, and overwrites the outputs. It allocates nothing.
+  const Outputs& run() const {
+    for (const auto& step : steps_) step->run();
+    return outputs_;
+  }
+
+ private:
+  Outputs outputs_;
+  std::vector<std::unique_ptr<any_step>> steps_;
+};
+
+/// Prepares each step of a model.
+class recorder {
+ public:
+  template <class Destination, class Source>
+  void operator()(Destination&& destination, Source&& source) {
+    auto program = einloom::prepare(static_cast<Destination&&>(destination), static_cast<Source&&>(source));
+    steps_.push_back(std::make_unique<step<decltype(program)>>(std::move(program)));
+  }
+
+  template <class Outputs>
+  prepared<Outputs> finish(Outputs results) {
+    return {std::move(results), std::move(steps_)};
+  }
+
+ private:
+  template <class Program>
+  struct step final : any_step {
+    explicit step(Program given) : program(std::move(given)) {}
+    void run() const override { program.run(); }
+
+    Program program;
+  };
+
+  std::vector<std::unique_ptr<any_step>> steps_;
+};
+
+}  // namespace einloom::detail::converted
