@@ -26,6 +26,7 @@
 #include <einloom/ops/gather.hpp>
 #include <einloom/ops/generate.hpp>
 #include <einloom/ops/grids.hpp>
+#include <einloom/ops/histogram.hpp>
 #include <einloom/ops/inspect.hpp>
 #include <einloom/ops/join.hpp>
 #include <einloom/ops/nan_reduce.hpp>
@@ -33,6 +34,7 @@
 #include <einloom/ops/operators.hpp>
 #include <einloom/ops/pack.hpp>
 #include <einloom/ops/prepare.hpp>
+#include <einloom/ops/quantile.hpp>
 #include <einloom/ops/quantize.hpp>
 #include <einloom/ops/random.hpp>
 #include <einloom/ops/range_math.hpp>
@@ -45,4 +47,5 @@
 #include <einloom/ops/transfer.hpp>
 #include <einloom/ops/tree_map.hpp>
 #include <einloom/ops/type_info.hpp>
+#include <einloom/ops/unique.hpp>
 #include <einloom/ops/with_extents.hpp>

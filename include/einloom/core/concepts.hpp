@@ -70,6 +70,12 @@ concept lazy = requires {
 template <class X>
 concept stored_or_lazy = stored<X> || lazy<X>;
 
+/// A tensor of `bool` in any form.
+template <class X>
+concept boolean_mask = std::is_same_v<typename X::value_type, bool> && requires {
+  X::rank;
+};
+
 /// What may stand on the right of an `=` that writes elements.
 template <class X>
 concept assignment_source = stored_or_lazy<X> || element<std::remove_cvref_t<X>>;

@@ -134,6 +134,12 @@ class span : public detail::operators::anchor {
     return *data_;
   }
 
+  template <detail::boolean_mask Mask, class Target = detail::native>
+  auto operator[](const Mask& mask) const
+      -> std::add_const_t<decltype(select_by_mask(Target{}, *this, mask))> {
+    return select_by_mask(Target{}, *this, mask);
+  }
+
   template <class... Specs>
   EINLOOM_HD constexpr auto slice(Specs... specs) const {
     return part(detail::sliced(layout_, specs...));

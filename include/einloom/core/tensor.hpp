@@ -183,6 +183,13 @@ class tensor : public detail::operators::anchor {
     return data_ == nullptr ? T{} : detail::read_element<Space>(data_);
   }
 
+  /// A copy of the elements where `mask` holds. It is const, as writing to it would change nothing here.
+  template <detail::boolean_mask Mask, class Target = detail::native>
+  auto operator[](const Mask& mask) const
+      -> std::add_const_t<decltype(select_by_mask(Target{}, *this, mask))> {
+    return select_by_mask(Target{}, *this, mask);
+  }
+
   template <class... Specs>
   auto slice(Specs... specs) & {
     return detail::alias<T>(*this, detail::sliced(layout(), specs...));

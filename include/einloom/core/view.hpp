@@ -115,6 +115,12 @@ class view : public detail::operators::anchor {
     return detail::read_element<Space>(data_);
   }
 
+  template <detail::boolean_mask Mask, class Target = detail::native>
+  auto operator[](const Mask& mask) const
+      -> std::add_const_t<decltype(select_by_mask(Target{}, *this, mask))> {
+    return select_by_mask(Target{}, *this, mask);
+  }
+
   template <class... Specs>
   auto slice(Specs... specs) const& {
     return detail::alias<T>(*this, detail::sliced(layout_, specs...));

@@ -103,6 +103,7 @@ struct strategy;
 struct scatter_kernels;
 struct carry_line;
 struct opaque_frame;
+struct opaque_team;
 class worker;
 
 struct stage_kernels {
@@ -125,7 +126,9 @@ struct stage_kernels {
   const scatter_kernels* scatter = nullptr;
   /// For each write of a stage that reduces a chunked axis.
   void (*const* carries)(const carry_line&) = nullptr;
-  void (*call)(const opaque_frame&) = nullptr;  ///< all that an opaque stage has
+  /// An opaque stage has one of these two, and nothing else.
+  void (*call)(const opaque_frame&) = nullptr;
+  void (*call_with_team)(const opaque_frame&, opaque_team&) = nullptr;
 };
 
 struct irregular_block;
@@ -147,6 +150,7 @@ struct kernel_table {
   index_t (*carried_bytes)(const binding&, int) = nullptr;
   void (*run_opaque)(execution&, int) = nullptr;
   index_t (*opaque_staging_bytes)(const binding&) = nullptr;
+  void (*bind_teams)(execution&, int) = nullptr;
   void (*plan_memory)(binding&) = nullptr;
   void (*run_subprograms)(execution&, int, int) = nullptr;  ///< null for a plan of one nest that runs once
   void (*keep_crew)(int, crew*&, void (*)(void*), void*) = nullptr;

@@ -77,6 +77,7 @@ inline index_t traffic_of(const binding& b, id n) {
         work > worker::least_work && may_stream && traffic_of(run.bound, n) >= least_streamed_traffic};
     run.threads = larger(run.threads, run.nests[n].threads);
   }
+  if (table.bind_teams != nullptr) table.bind_teams(run, threads);
   for (id n = 0; n < p.nests.size(); ++n) {
     index_t areas = 0;
     for (id s = p.nests[n].stages.first; s < p.nests[n].stages.end(); ++s) {

@@ -175,7 +175,12 @@ constexpr stage_kernels kernels_for_stage() {
 template <class Program, id Stage, class Target>
 requires(Program::value.stages[Stage].kind == body::opaque) constexpr stage_kernels kernels_for_stage() {
   stage_kernels kernels{};
-  kernels.call = &forms_for<Program, Stage>::template call<host>;
+  using forms = forms_for<Program, Stage>;
+  if constexpr (forms::wants_team) {
+    kernels.call_with_team = &call_with_team<forms, Target>;
+  } else {
+    kernels.call = &forms::template call<host>;
+  }
   return kernels;
 }
 
@@ -271,6 +276,7 @@ constexpr kernel_table make_kernel_table(const stage_kernels* stages) {
   if constexpr (Needs.opaque) {
     table.run_opaque = run_opaque<Target>;
     table.opaque_staging_bytes = opaque_staging_bytes;
+    table.bind_teams = bind_teams<Target>;
   }
   return table;
 }

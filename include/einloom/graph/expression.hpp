@@ -266,6 +266,12 @@ struct expression : lazy_operand {
     return item<native>();
   }
 
+  template <boolean_mask Mask, class Target = native>
+  auto operator[](const Mask& mask) const
+      -> std::add_const_t<decltype(select_by_mask(Target{}, *this, mask))> {
+    return select_by_mask(Target{}, *this, mask);
+  }
+
   // Both are lazy, and are in indexing.hpp.
   template <class... Indices>
   constexpr auto operator()(const Indices&... indices) const {

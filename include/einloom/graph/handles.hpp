@@ -8,6 +8,7 @@
 
 #include <einloom/core/concepts.hpp>
 #include <einloom/core/shape.hpp>
+#include <einloom/core/target.hpp>
 #include <einloom/graph/notation.hpp>
 #include <einloom/graph/tree.hpp>
 
@@ -78,6 +79,11 @@ struct traced : lazy_operand {
   }
   constexpr symbol<true> size() const {
     return {owner, owner->product(owner->shape_of(node), all_axes(Rank))};
+  }
+
+  template <boolean_mask Mask, class Target = native>
+  constexpr auto operator[](const Mask& mask) const {
+    return select_by_mask(Target{}, *this, mask);
   }
 
   // Both are in indexing.hpp.

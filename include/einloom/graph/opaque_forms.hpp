@@ -17,6 +17,10 @@ namespace einloom::detail {
 template <class Function>
 concept stateless = std::is_empty_v<Function> && std::is_default_constructible_v<Function>;
 
+/// The base of a function whose last parameter is what its back end offers: the CPU's threads and scratch, or
+/// a GPU's stream.
+struct takes_team {};
+
 template <class Body, class... First, class... Second, class... Last>
 constexpr bool takes(types<std::tuple<First...>, std::tuple<Second...>, Last...>) {
   return std::is_invocable_v<const Body&, First&..., Second&..., const Last&...>;
@@ -90,6 +94,8 @@ struct opaque_forms<Function, Held, types<Results...>, types<Operands...>> {
                                   Held ? scalars_among<Operands...>() << 1 | 1 : scalars_among<Operands...>(),
                                   Function::contiguous,
                                   nullptr};
+
+  static constexpr bool wants_team = std::is_base_of_v<takes_team, typename Function::type>;
 
   friend constexpr auto find_owner(row_key<&row>) { return std::type_identity<opaque_forms>{}; }
 

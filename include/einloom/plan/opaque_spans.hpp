@@ -53,7 +53,7 @@ void run_opaque_stage(const binding& b, id s, const any_scalar* uniforms, std::b
     if (bytes != 0 || is_row_major(from, made.rank)) set_row_major(made, made.rank);
     if (bytes != 0) {
       made.data = staging;
-      staging += bytes;
+      if (staging != nullptr) staging += bytes;
       copy(made, from, size_of(p.buffers[buffer].type));
     }
     spans[a] = made;

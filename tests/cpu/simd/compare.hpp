@@ -26,8 +26,8 @@ constexpr int lane_size(dtype type) {
 /// The lanes of a body that has values of just these types.
 template <class... T>
 constexpr int lanes_for() {
-  const int smallest = std::min({lane_size(dtype_of<T>)...});
-  return smallest == most_lanes ? most_lanes : most_lanes / smallest;
+  const int narrowest = std::min({lane_size(dtype_of<T>)...});
+  return narrowest == most_lanes ? most_lanes : most_lanes / narrowest;
 }
 
 /// Values at which some operation or conversion changes its behaviour, and a few at random.
@@ -100,7 +100,7 @@ std::vector<T> awkward_values() {
                          0x1.0100000001p0,
                          0x1.03p0,
                          double{std::numeric_limits<T>::denorm_min()},
-                         double{smallest_normal_of<T>},
+                         double{narrowest_normal_of<T>},
                          double{highest_of<T>},
                          infinity_of<double>,
                          nan_of<double>}) {
