@@ -16,7 +16,7 @@
 #include <einloom/ops/transfer.hpp>
 #include <einloom/ops/tuple.hpp>
 
-namespace einloom::detail::converted {
+namespace einloom::detail::onnx {
 
 /// On the host, weights stay in the mapped file.
 template <class Space>
@@ -143,4 +143,4 @@ class recorder {
   std::vector<std::unique_ptr<any_step>> steps_;
 };
 
-}  // namespace einloom::detail::converted
+}  // namespace einloom::detail::onnx

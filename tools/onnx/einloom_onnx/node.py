@@ -4,12 +4,18 @@ from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any, TypeAlias
 
+import numpy as np
 import onnx
 
 from .errors import Unsupported
-from .program.extents import Extent
+from .program.extents import Extent, names_in
 from .program.graph import Array, Graph, Tensor
 from .program.movement import read_integers
+
+
+def needs_constants(reason: str, inputs: Sequence[str]) -> Unsupported:
+    options = " ".join(f"--constant {name}=VALUE" for name in inputs)
+    return Unsupported(f"{reason}; {f'give {options}' if inputs else '--shape can fix the extents'}", inputs)
 
 
 @dataclass
@@ -53,13 +59,11 @@ class Node:
         x = self[k]
         if x.numbers is not None:
             return x.numbers
-        if 0 in x.shape and x.rank == 1:
-            return self.graph.constant([], x.type).value  # type: ignore[return-value]
-        sources = {x, *(y for each in self.graph.ancestors([x.origin]) for y in each.reads)}
-        names = [y.name for y in self.graph.inputs if y in sources]
-        options = " ".join(f"--constant {name}=VALUE" for name in names)
-        remedy = f"give {options}" if names else "--shape can fix the extents that it comes from"
-        raise Unsupported(f"its {what} must be constant; {remedy}", names)
+        if x.shape == (0,):
+            return np.zeros(0, x.type.numpy)
+        names = [name for n in (x.value.flat if x.value is not None else ()) for name in names_in(n)]
+        roots = [x.origin, *map(self.graph.definers.get, names)]
+        raise needs_constants(f"its {what} must be constant", self.graph.inputs_behind(roots, x))
 
     def integers(self, name: str, k: int) -> list[int] | None:
         """A constant list, which is an attribute in older operator sets and input `k` in newer ones."""

@@ -4,7 +4,7 @@ A statement's cost is about the number of nodes that it adds to a function's gra
 These are only heuristics. Parts share a function if they print the same.
 """
 
-from collections import Counter, defaultdict
+from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from itertools import accumulate, pairwise
 
@@ -21,12 +21,15 @@ def ordered(graph: Graph, outputs: Sequence[Tensor]) -> tuple[list[Statement], i
     """The statements that matter. First come those that prepare values for many layers, and their number."""
     needed = graph.ancestors(y.origin for y in outputs)
     live = [each for each in graph.statements if each in needed]
-    readers = Counter(earlier for each in live for earlier in set(graph.before(each)))
-    light: set[Statement] = set()
+    # How many products lie before each statement, and before each of its readers.
+    depths: dict[Statement, int] = {}
+    read_at: dict[Statement, set[int]] = defaultdict(set)
     for each in live:
-        if each.cost < HEAVY and light.issuperset(graph.before(each)):
-            light.add(each)
-    early = graph.ancestors(each for each in light if readers[each] > 1)
+        depth = max((depths[earlier] for earlier in graph.before(each)), default=0)
+        depths[each] = depth + (each.cost >= HEAVY)
+        for earlier in graph.before(each):
+            read_at[earlier].add(depth)
+    early = graph.ancestors(each for each in live if depths[each] == 0 and len(read_at[each]) > 1)
     reads = {each for each in live if each.kind == "read" and not graph.before(each)}
     return sorted(live, key=lambda each: (each not in reads, each not in early)), len(early | reads)
 

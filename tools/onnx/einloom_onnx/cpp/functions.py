@@ -29,7 +29,7 @@ def role_of(weight: Tensor, earlier: int, statement: Statement) -> str:
     stated = weight.name.split(".")[-1]
     if stated in ROLES:
         return stated
-    layer = statement.kind in ("linear", "conv", "layer_norm") and earlier < 2
+    layer = statement.kind in ("linear", "conv", "layer_norm", "rms_norm") and earlier < 2
     return ROLES[earlier] if layer else "constant"
 
 

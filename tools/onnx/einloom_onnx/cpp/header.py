@@ -11,7 +11,7 @@ from .cutting import cut
 from .functions import Function, definition, tensor_type
 from .layout import wrapped
 from .model_class import Call, ModelClass
-from .names import Names, plain_text
+from .names import Names, is_free, plain_text, words
 
 INCLUDES = """\
 #include <cstdint>
@@ -22,7 +22,7 @@ INCLUDES = """\
 #include <einloom/io/converted.hpp>
 #include <einloom/nn.hpp>
 """
-ALIASES = "namespace el = ::einloom;\nnamespace onnx = el::detail::converted;\n"
+ALIASES = "namespace el = ::einloom;\nnamespace onnx = el::detail::onnx;\n"
 
 
 @dataclass(frozen=True)
@@ -45,7 +45,7 @@ def _title(part: Sequence[Statement], repeats: bool) -> str:
     paths = [each.scope for each in part if each.cost > 5]
     common = os.path.commonprefix(paths) if paths else ()
     steps = [word for step in common for word in re.findall("[A-Za-z_]{3,}", step)]
-    return steps[-1] if steps else "block" if repeats else "part"
+    return steps[-1] if steps and is_free(words(steps[-1])) else "block" if repeats else "part"
 
 
 def _stored_names(functions: Sequence[Function]) -> dict[Tensor, str]:

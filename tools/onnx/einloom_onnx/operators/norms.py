@@ -41,8 +41,7 @@ def rms_norm(n: Node) -> Tensor:
     n.ignore("stash_type")
     x, gamma, axes = n[0], n[1], last_axes(n)
     if gamma.rank == len(axes) and gamma.type == x.type:
-        code = f"el::nn::rms_norm({x}, {gamma}, {FLOAT.literal(n.get('epsilon'))})"
-        return n.graph.emit("rms_norm", code, x.type, x.shape, 12)
+        return layers.rms_norm(x, gamma, n.get("epsilon"))
     x = cast(x, working(x.type))
     scale = apply("rsqrt", reduce("mean", apply("square", x), axes, keep=True) + n.get("epsilon"))
     return cast(x * scale, gamma.type) * gamma

@@ -3,7 +3,7 @@
 from itertools import accumulate, pairwise
 
 from ..errors import Unsupported
-from ..node import Node, operator
+from ..node import Node, needs_constants, operator
 from ..program import extents, movement
 from ..program.arithmetic import apply, cast, where
 from ..program.elements import DOUBLE, FLOAT, INT64, element_type, working
@@ -107,7 +107,8 @@ def flatten(n: Node) -> Tensor:
 def squeeze(n: Node) -> Tensor:
     axes = n.integers("axes", 1)
     if not axes and not all(isinstance(extent, int) for extent in n[0].shape):
-        raise Unsupported("without axes, its rank depends on extents that vary; --shape can fix them")
+        roots = [n.graph.definers.get(name) for extent in n[0].shape for name in extents.names_in(extent)]
+        raise needs_constants("without axes, its rank depends on extents that vary", n.graph.inputs_behind(roots))
     return movement.squeeze(n[0], axes or [k for k, extent in enumerate(n[0].shape) if extent == 1])
 
 

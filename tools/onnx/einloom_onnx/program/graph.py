@@ -211,10 +211,12 @@ class Graph:
         """Computes a tensor of extents when the model runs."""
         assert x.value is not None
         places = [(k, n) for k, n in enumerate(x.value.flat) if isinstance(n, Symbol)]
-        if x.rank == 0:
-            return self.emit("extent", f"el::cast<{x.type.cpp}>({places[0][1]})", x.type, ())
-        total = self.constant([0 if isinstance(n, Symbol) else n for n in x.value.flat], x.type)
-        total = self.constant(np.reshape(np.asarray(total.value), x.value.shape), x.type)
+        if x.value.size == 1:
+            code = f"el::cast<{x.type.cpp}>({places[0][1]})"
+            code = f"el::broadcast_to({code}, {listed(x.shape)})" if x.rank else code
+            return self.emit("extent", code, x.type, x.shape)
+        numbers = [0 if isinstance(n, Symbol) else n for n in x.value.flat]
+        total = self.constant(np.reshape(numbers, x.value.shape), x.type)
         for k, n in places:
             here = self.constant(np.arange(x.value.size).reshape(x.value.shape) == k, x.type)
             total = total + here * self.materialise(self.constant(np.array(n), x.type))
@@ -253,6 +255,10 @@ class Graph:
         names = (name for symbol in statement.symbols for name in extents.names_in(symbol))
         found = [*(x.origin for x in statement.reads), *map(self.definers.get, names)]
         return [each for each in found if each is not None]
+
+    def inputs_behind(self, roots: Iterable[Statement | None], *tensors: Tensor) -> list[str]:
+        sources = {*tensors, *(x for each in self.ancestors(roots) for x in each.reads)}
+        return [x.name for x in self.inputs if x in sources]
 
     def ancestors(self, roots: Iterable[Statement | None]) -> set[Statement]:
         pending, seen = list(roots), set()

@@ -82,6 +82,30 @@ def _layer_norm(y: Tensor, _: ReadOnce) -> Tensor | None:
     return None
 
 
+def _rms_norm(y: Tensor, _: ReadOnce) -> Tensor | None:
+    for normalised, weight in _either_way(y, "multiply"):
+        forms = _either_way(normalised, "divide")[:1]
+        for x, inverse in _either_way(normalised, "multiply"):
+            forms += [(x, root) for one, root in _either_way(inverse, "divide")[:1] if one.number == 1]
+            forms += [(x, root) for root in arguments(inverse, "reciprocal")]
+        for x, root in forms:
+            for mean, epsilon in (pair for total in arguments(root, "sqrt") for pair in _either_way(total, "add")):
+                squares, gamma = _mean_of_rows(mean), _for_each_column(weight, x) if x.rank else None
+                if gamma and squares and _is_square(squares, x) and epsilon.number is not None:
+                    return layers.rms_norm(x, gamma, epsilon.number)
+    return None
+
+
+def _linear_on_rows(y: Tensor, read_once: ReadOnce) -> Tensor | None:
+    """A linear layer between reshapes to a matrix and back."""
+    for product in arguments(y, "reshaped"):
+        rows, *weights = arguments(product, "linear") or [None]
+        for x in arguments(rows, "reshaped") if rows and read_once(product) else ():
+            if x.shape[:-1] == y.shape[:-1] and x.shape[-1:] == rows.shape[-1:]:
+                return layers.linear(x, *weights)
+    return None
+
+
 def _gelu(y: Tensor, _: ReadOnce) -> Tensor | None:
     core, outer = _scaled(y)
     for a, b in _either_way(core, "multiply"):
@@ -133,8 +157,11 @@ def _attention(y: Tensor, read_once: ReadOnce) -> Tensor | None:
     return None
 
 
+RULES = (_bias, _gamma, _layer_norm, _rms_norm, _linear_on_rows, _gelu, _silu, _swapped_matrices, _attention)
+
+
 def recognised(y: Tensor, read_once: ReadOnce) -> Tensor:
-    for rule in (_bias, _gamma, _layer_norm, _gelu, _silu, _swapped_matrices, _attention):
+    for rule in RULES:
         if y.type.real and (layer := rule(y, read_once)) and layer.shape == y.shape:
             return layer
     return y

@@ -44,6 +44,11 @@ def layer_norm(x: Tensor, gamma: Tensor | None, beta: Tensor | None, epsilon: fl
     return x.graph.emit("layer_norm", code, x.type, x.shape, 18, arguments=(x, gamma, beta, epsilon))
 
 
+def rms_norm(x: Tensor, gamma: Tensor, epsilon: float) -> Tensor:
+    code = f"el::nn::rms_norm({x}, {gamma}, {FLOAT.literal(epsilon)})"
+    return x.graph.emit("rms_norm", code, x.type, x.shape, 12)
+
+
 def attention(q: Tensor, k: Tensor, v: Tensor, mask: Tensor | None, scale: float) -> Tensor:
     size = q.shape[-1]
     usual = isinstance(size, int) and abs(scale * size**0.5 - 1) < 2e-7

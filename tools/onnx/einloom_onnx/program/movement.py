@@ -58,6 +58,17 @@ def broadcast_to(x: Tensor, shape: Sequence[Extent]) -> Tensor:
     return x.graph.emit("broadcast", f"el::broadcast_to({x}, {listed(shape)})", x.type, shape, arguments=(x,))
 
 
+def _added_ones(short: Sequence[Extent], long: Sequence[Extent]) -> list[int]:
+    """The axes of extent 1 that `long` has more, if that is all the difference."""
+    rest, added = list(short), []
+    for k, n in enumerate(long):
+        if rest and rest[0] == n:
+            rest.pop(0)
+        else:
+            added.append(k)
+    return added if not rest and all(long[k] == 1 for k in added) else []
+
+
 def reshape(x: Tensor, given: Sequence[Extent]) -> Tensor:
     shape = tuple(given)
     if x.shape == shape:
@@ -70,10 +81,10 @@ def reshape(x: Tensor, given: Sequence[Extent]) -> Tensor:
             return _moved(x, x.value.reshape(static(shape)))
     if earlier := arguments(x, "reshaped") or arguments(x, "expanded") or arguments(x, "squeezed"):
         return reshape(earlier[0], shape)
-    if tuple(n for n in shape if n != 1) == x.shape:
-        return expand_dims(x, [k for k, n in enumerate(shape) if n == 1])
-    if tuple(n for n in x.shape if n != 1) == shape:
-        return squeeze(x, [k for k, n in enumerate(x.shape) if n == 1])
+    if added := _added_ones(x.shape, shape):
+        return expand_dims(x, added)
+    if removed := _added_ones(shape, x.shape):
+        return squeeze(x, removed)
     # The planner sees through axes that it knows to be kept.
     parts, kept = [f"{n}" for n in shape], min(x.rank, len(shape))
     head = next((k for k in range(kept) if x.shape[k] != shape[k]), kept)
@@ -118,6 +129,8 @@ def expand_dims(x: Tensor, given: Sequence[int]) -> Tensor:
     shape = list(x.shape)
     for k in axes:
         shape.insert(k, 1)
+    if earlier := arguments(x, "expanded"):
+        x, axes = earlier[0], _added_ones(earlier[0].shape, shape)
     return x.graph.emit("expanded", f"el::expand_dims({x}, {axes_code(axes)})", x.type, shape, arguments=(x,))
 
 
