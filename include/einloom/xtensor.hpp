@@ -24,7 +24,7 @@ concept xtensor_container = std::is_base_of_v<xt::xcontainer<Object>, Object>;
 template <class Held>
 constexpr ownership xtensor_ownership() {
   if constexpr (std::is_reference_v<Held>) {
-    return ownership::none;
+    return ownership::nothing;
   } else {
     return ownership_of<std::remove_const_t<Held>>();
   }
@@ -87,7 +87,7 @@ auto borrow_xtensor(Object& object) {
 template <class Pointer, class Ownership, class Allocator>
 struct described<xt::xbuffer_adaptor<Pointer, Ownership, Allocator>> {
   static constexpr ownership owned =
-      std::is_same_v<Ownership, xt::no_ownership> ? ownership::none : ownership::all;
+      std::is_same_v<Ownership, xt::no_ownership> ? ownership::nothing : ownership::all;
 
   static auto elements(auto& object) { return einloom::borrow(object.data(), object.size()); }
 };

@@ -118,27 +118,28 @@ concept is_described = requires {
 };
 
 /// Which of an object's elements die with it.
-enum class ownership { none, unknown, all };
+enum class ownership { nothing, unknown, all };
 
 /// Of the standard's types, those that do not own have an `element_type` or are borrowed ranges. Of Eigen's,
 /// the matrices and arrays have a `MapType`, and a `Ref` may hold a copy.
 template <class Object>
 constexpr ownership ownership_of() {
   if constexpr (stored<Object>) {
-    return is_span<Object> ? ownership::none : ownership::all;
+    return is_span<Object> ? ownership::nothing : ownership::all;
   } else if constexpr (is_described<Object>) {
     return described<Object>::owned;
   } else if constexpr (requires { typename Object::MapType; }) {
     return ownership::all;
   } else if constexpr (requires { Object::Flags; }) {
-    return (static_cast<unsigned>(Object::Flags) & eigen_may_own) != 0 ? ownership::unknown : ownership::none;
+    return (static_cast<unsigned>(Object::Flags) & eigen_may_own) != 0 ? ownership::unknown
+                                                                       : ownership::nothing;
   } else if constexpr (requires { typename Object::container_type; }) {
     return ownership::all;
   } else if constexpr (std::is_pointer_v<Object> || mdspan_like<Object> ||
                        requires { typename Object::element_type; }) {
-    return ownership::none;
+    return ownership::nothing;
   } else if constexpr (std::ranges::enable_borrowed_range<Object>) {
-    return ownership::none;
+    return ownership::nothing;
   } else {
     return std::ranges::enable_view<Object> ? ownership::unknown : ownership::all;
   }
@@ -146,7 +147,7 @@ constexpr ownership ownership_of() {
 
 template <class Object>
 constexpr bool owns_nothing() {
-  return ownership_of<Object>() == ownership::none;
+  return ownership_of<Object>() == ownership::nothing;
 }
 
 template <class Array, std::size_t... Axes>
