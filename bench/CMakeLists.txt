@@ -92,6 +92,10 @@ add_library(bench_int8_products SHARED EXCLUDE_FROM_ALL kernels/int8_products.cp
 target_link_libraries(bench_int8_products PRIVATE bench_settings einloom::openmp)
 set_target_properties(bench_int8_products PROPERTIES CXX_VISIBILITY_PRESET hidden VISIBILITY_INLINES_HIDDEN ON)
 
+add_library(bench_sorting SHARED EXCLUDE_FROM_ALL kernels/sorting.cpp)
+target_link_libraries(bench_sorting PRIVATE bench_settings einloom::openmp)
+set_target_properties(bench_sorting PROPERTIES CXX_VISIBILITY_PRESET hidden VISIBILITY_INLINES_HIDDEN ON)
+
 add_executable(attention_memory attention_memory.cpp)
 target_link_libraries(attention_memory PRIVATE bench_settings einloom::einloom)
 

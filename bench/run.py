@@ -22,6 +22,7 @@ from driver import (
     passes,
     report,
     small,
+    sorting,
     stencils,
     time_blocking,
     training,
@@ -43,6 +44,7 @@ SECTIONS: dict[str, Callable[[Build, Settings], report.Section]] = {
     "ablation": partial(models.run, "ablation"),
     "training": training.run,
     "int8": int8.run,
+    "sorting": sorting.run,
     "small": small.run,
     "compile_time": compile_time.run,
 }

@@ -87,6 +87,13 @@ TEMPLATE_TEST_CASE("elements sort in NumPy's order", "", bool, std::int8_t, std:
       }
       REQUIRE((same && balance == 0));
 
+      if (const two_runs<T, native> runs(line.get(), length, descending); runs.found()) {
+        runs.write_elements(sorted.get());
+        for (index_t k = 0; k < length; ++k)
+          same = same && sorts_with(sorted.get()[k], line.get()[wanted.data()[k]]);
+        REQUIRE(same);
+      }
+
       for (const index_t count : {std::min<index_t>(length, 3), (length + 1) / 2}) {
         if (count == 0) continue;
         std::vector<index_t> first(static_cast<std::size_t>(count));

@@ -61,10 +61,10 @@ std::vector<std::int64_t> stable_indices(const T* line, std::int64_t length, boo
   return indices;
 }
 
-inline constexpr int pattern_count = 9;
+inline constexpr int pattern_count = 12;
 
 /// Any bits; few values; special values; close values among far ones; powers of two; ascending; descending;
-/// rising and falling; and one value.
+/// rising and falling; one value; and three kinds of runs with ties.
 template <class T>
 void fill_pattern(T* line, std::int64_t length, int pattern, std::uint64_t seed) {
   if constexpr (einloom::detail::complex_float<T>) {
@@ -92,7 +92,10 @@ void fill_pattern(T* line, std::int64_t length, int pattern, std::uint64_t seed)
                                        at,
                                        all - at,
                                        std::min(at, all - at),
-                                       base};
+                                       base,
+                                       (all - at) / 3,
+                                       (at > all / 3 ? at - all / 3 : all / 3 - at) / 2,
+                                       (all - at) % (all / 2 + 1) / 2};
       bits = std::is_same_v<T, bool> ? choices[pattern] & 1 : choices[pattern];
       std::memcpy(static_cast<void*>(line + k), &bits, sizeof(T));
     }

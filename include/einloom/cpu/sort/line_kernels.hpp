@@ -24,6 +24,8 @@ struct line_kernels<team_offer<Target>> {
     const sorting::line_keys<T, Target> keys(descending);
     for_each_line(team, out, in, in_place ? 0 : bytes_of<key>(n),
                   [=](T* to, const T* from, void* scratch, index_t) {
+                    const sorting::two_runs<T, Target> runs(from, n, descending);
+                    if (runs.found()) return runs.write_elements(to);
                     key* const own = static_cast<key*>(in_place ? to : scratch);
                     keys.make_exact(own, from, n);
                     if (pivot < 0) {

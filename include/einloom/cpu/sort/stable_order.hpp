@@ -9,6 +9,7 @@
 
 #include <einloom/cpu/sort/keys.hpp>
 #include <einloom/cpu/sort/quicksort.hpp>
+#include <einloom/cpu/sort/runs.hpp>
 
 namespace einloom::detail::sorting {
 
@@ -26,6 +27,11 @@ class stable_order {
         keys_(descending) {}
 
   void write_all(index_t* indices) const {
+    if constexpr (last_word == 0) {
+      const two_runs<T, Target> runs(line_, length_, keys_.flip != 0);
+      if (runs.found()) return runs.write_indices(indices);
+      if (length_ >= 512 && write_by_counting(indices)) return;
+    }
     for (index_t k = 0; k < length_; ++k) indices[k] = k;
     arrange(indices, length_, 0);
   }
@@ -64,6 +70,38 @@ class stable_order {
     keys_.make_tied(scratch, line_, length_);
     quicksort<key, Target>::select(scratch, length_, &rank, 1);
     return scratch[rank];
+  }
+
+  /// A counting sort by way of a hash table. It gives up once it has met too many different keys.
+  bool write_by_counting(index_t* indices) const {
+    constexpr int slot_bits = 10, slots = 1 << slot_bits, most_keys = 256, most_probes = 8;
+    const stable_order own = *this;
+    key held[slots + most_probes];
+    index_t counts[slots + most_probes]{}, distinct[most_keys], count = 0;
+    const auto first_slot = [](key x) {
+      const auto mixed = static_cast<item_bits>(x) * 0x9e3779b97f4a7c15U;
+      return static_cast<int>((mixed ^ mixed >> 32) * 0x9e3779b97f4a7c15U >> (64 - slot_bits));
+    };
+    for (index_t k = 0; k < own.length_; ++k) {
+      const key x = own.keys_.word(own.line_ + k, 0);
+      int slot = first_slot(x);
+      for (int probes = 0; counts[slot] != 0 && held[slot] != x; ++slot) {
+        if (++probes == most_probes) return false;
+      }
+      if (counts[slot]++ != 0) continue;
+      if (count == smaller<index_t>(most_keys, own.length_ / 16)) return false;
+      distinct[count++] = held[slot] = x;
+    }
+    const auto count_of = [&](key x) -> index_t& {
+      int slot = first_slot(x);
+      while (held[slot] != x) ++slot;
+      return counts[slot];
+    };
+    quicksort<index_t, Target>::sort(distinct, count);
+    for (index_t k = 0, start = 0; k < count; ++k)
+      start += std::exchange(count_of(static_cast<key>(distinct[k])), start);
+    for (index_t k = 0; k < own.length_; ++k) indices[count_of(own.keys_.word(own.line_ + k, 0))++] = k;
+    return true;
   }
 
   /// Sorts ascending indices by the words of their elements, from `word` on.
