@@ -38,3 +38,10 @@ __global__ void waves_kernel(float* x) { el::tie(x[0], x[1]) = decltype(waves){}
 
 // every vector_kernel has MUFU\.EX2 STG
 __global__ void vector_kernel(vector3* v) { v[0] = decltype(joined){}(v[1], v[2]); }
+
+// every iterating_kernel has FADD STG
+__global__ void iterating_kernel(el::span<const float, 3, el::device> x, float* total) {
+  float sum = 0;
+  for (const float value : x) sum += value;
+  *total = sum;
+}
