@@ -99,6 +99,11 @@ set_target_properties(bench_sorting PROPERTIES CXX_VISIBILITY_PRESET hidden VISI
 add_executable(attention_memory attention_memory.cpp)
 target_link_libraries(attention_memory PRIVATE bench_settings einloom::einloom)
 
+if(TARGET ZLIB::ZLIB)
+  add_executable(load_file load_file.cpp)
+  target_link_libraries(load_file PRIVATE bench_settings einloom::io)
+endif()
+
 if(Eigen3_FOUND)
   add_peer(eigen Eigen3::Eigen)
   add_peer(stencils_eigen Eigen3::Eigen)

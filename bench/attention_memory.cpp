@@ -4,7 +4,6 @@
 //   attention_memory LENGTH WIDTH
 #include <algorithm>
 #include <cmath>
-#include <fstream>
 #include <iostream>
 #include <random>
 #include <stdexcept>
@@ -13,19 +12,13 @@
 #include <einloom/einloom.hpp>
 #include <einloom/nn.hpp>
 
+#include "harness/resident.hpp"
+
 namespace el = einloom;
 using el::index_t;
 using matrix = el::tensor<float, 2>;
 
 namespace {
-
-index_t status_bytes(const std::string& key) {
-  std::ifstream status("/proc/self/status");
-  for (std::string word; status >> word;) {
-    if (index_t kilobytes = 0; word == key && status >> kilobytes) return kilobytes * 1024;
-  }
-  throw std::runtime_error("/proc/self/status lacks " + key);
-}
 
 matrix random_matrix(index_t length, index_t width, std::mt19937& random) {
   auto x = el::empty<float>(length, width);
@@ -60,9 +53,9 @@ int main(int argc, char** argv) try {
   matrix y = next();
   const el::cpu options{.threads = 1};
 
-  const index_t before = status_bytes("VmRSS:");
+  const index_t before = bench::status_bytes("VmRSS:");
   el::assign(y, el::nn::attention(q, k, v), options);
-  const index_t extra = status_bytes("VmHWM:") - before;
+  const index_t extra = bench::status_bytes("VmHWM:") - before;
 
   for (index_t i = length - 1; i >= 0; i -= length / 16 + 1) check_row(q, k, v, y, i);
   std::cout << extra << ' ' << el::workspace_bytes(y, el::nn::attention(q, k, v), options) << '\n';

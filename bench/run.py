@@ -13,6 +13,7 @@ from driver import (
     chart,
     compile_time,
     contractions,
+    files,
     half,
     int8,
     ladder,
@@ -45,6 +46,7 @@ SECTIONS: dict[str, Callable[[Build, Settings], report.Section]] = {
     "training": training.run,
     "int8": int8.run,
     "sorting": sorting.run,
+    "files": files.run,
     "small": small.run,
     "compile_time": compile_time.run,
 }

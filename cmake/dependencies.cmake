@@ -5,7 +5,32 @@ include(FetchContent)
 set(einloom_xsimd_version 13.2.0)
 set(einloom_json_version 3.12.0)
 set(einloom_oldest_json_version 3.11)
+set(einloom_zlib_version 1.3.1)
 set(einloom_catch2_version 3.7.1)
+
+# Installs `package`, and any that follow it, into the build folder. Sets `folder` to their prefix, or to nothing.
+function(einloom_install_from_conda version folder package)
+  set(${folder} "" PARENT_SCOPE)
+  find_program(EINLOOM_CONDA NAMES micromamba conda DOC "Installs missing dependencies; OFF to do without")
+  if(NOT EINLOOM_CONDA)
+    return()
+  endif()
+  set(prefix "${PROJECT_BINARY_DIR}/conda/${package}")
+  set(requests ${package} ${ARGN})
+  list(TRANSFORM requests APPEND =${version})
+  message(STATUS "einloom: installing ${package} ${version} from conda-forge")
+  file(REMOVE_RECURSE "${prefix}")
+  # Without --no-deps the prefix would hold a second C++ runtime.
+  execute_process(
+    COMMAND "${EINLOOM_CONDA}" create --yes --quiet --no-deps --prefix "${prefix}"
+            --override-channels --channel conda-forge ${requests}
+    RESULT_VARIABLE failed OUTPUT_VARIABLE log ERROR_VARIABLE log)
+  if(failed)
+    message(WARNING "einloom: ${EINLOOM_CONDA} could not install ${package}:\n${log}")
+  else()
+    set(${folder} "${prefix}" PARENT_SCOPE)
+  endif()
+endfunction()
 
 # Sets `found` to whether `package` was found, if need be after installing it into the build folder.
 # `content` is HEADERS or LIBRARIES; conda's libraries are of no use to a cross build.
@@ -22,21 +47,9 @@ function(einloom_find_or_install package version content found)
   list(GET versions 0 oldest)
   find_package(${package} ${oldest} CONFIG QUIET)
   if(NOT ${package}_FOUND AND (content STREQUAL "HEADERS" OR NOT CMAKE_CROSSCOMPILING))
-    find_program(EINLOOM_CONDA NAMES micromamba conda DOC "Installs missing dependencies; OFF to do without")
-    if(EINLOOM_CONDA)
-      set(prefix "${PROJECT_BINARY_DIR}/conda/${lower_name}")
-      message(STATUS "einloom: installing ${package} ${version} from conda-forge")
-      file(REMOVE_RECURSE "${prefix}")
-      # Without --no-deps the prefix would hold a second C++ runtime.
-      execute_process(
-        COMMAND "${EINLOOM_CONDA}" create --yes --quiet --no-deps --prefix "${prefix}"
-                --override-channels --channel conda-forge ${lower_name}=${version}
-        RESULT_VARIABLE failed OUTPUT_VARIABLE log ERROR_VARIABLE log)
-      if(failed)
-        message(WARNING "einloom: ${EINLOOM_CONDA} could not install ${package}:\n${log}")
-      else()
-        find_package(${package} ${version} CONFIG QUIET PATHS "${prefix}" NO_DEFAULT_PATH NO_CMAKE_FIND_ROOT_PATH)
-      endif()
+    einloom_install_from_conda(${version} prefix ${lower_name})
+    if(prefix)
+      find_package(${package} ${version} CONFIG QUIET PATHS "${prefix}" NO_DEFAULT_PATH NO_CMAKE_FIND_ROOT_PATH)
     endif()
   endif()
 
@@ -91,6 +104,26 @@ function(einloom_require_json)
   if(NOT TARGET nlohmann_json::nlohmann_json)
     add_library(nlohmann_json::nlohmann_json INTERFACE IMPORTED)
     target_include_directories(nlohmann_json::nlohmann_json INTERFACE "${nlohmann_json_SOURCE_DIR}/include")
+  endif()
+endfunction()
+
+# Defines the target `ZLIB::ZLIB` if it can. zlib is not fetched, as building it would need a C compiler, and would
+# put a second zlib into most programs.
+function(einloom_look_for_zlib)
+  if(NOT TARGET ZLIB::ZLIB)
+    find_package(ZLIB QUIET)
+  endif()
+  if(NOT TARGET ZLIB::ZLIB AND NOT CMAKE_CROSSCOMPILING AND NOT CMAKE_DISABLE_FIND_PACKAGE_ZLIB)
+    einloom_install_from_conda(${einloom_zlib_version} prefix zlib libzlib)
+    if(prefix)
+      set(ZLIB_ROOT "${prefix}")
+      # A program must not depend on the build folder.
+      set(ZLIB_USE_STATIC_LIBS ON)
+      find_package(ZLIB QUIET)
+    endif()
+  endif()
+  if(NOT TARGET ZLIB::ZLIB)
+    message(STATUS "einloom: zlib was not found, so einloom::io lacks .npz files and el::inspect")
   endif()
 endfunction()
 

@@ -32,9 +32,15 @@ file(GLOB_RECURSE headers CONFIGURE_DEPENDS RELATIVE "${PROJECT_SOURCE_DIR}/incl
 # These need another library. The tests of interop/ include them first, and so check that they compile alone.
 list(REMOVE_ITEM headers dlpack.hpp eigen.hpp xtensor.hpp)
 
+# The tests that cannot be built, if zlib is missing, as it is in a cross build.
+set(einloom_left_out "^$")
+if(NOT TARGET ZLIB::ZLIB)
+  set(einloom_left_out "^(io/npz|docs/files/|headers/io([.]|/(zip_|npz|inspect)))")
+endif()
+
 # Registers the command that follows `name`, if the filter selects it, to run in an empty folder of its own.
 function(einloom_add_test name)
-  if(NOT name MATCHES "${EINLOOM_TEST_FILTER}")
+  if(NOT name MATCHES "${EINLOOM_TEST_FILTER}" OR name MATCHES "${einloom_left_out}")
     return()
   endif()
   set(folder "${CMAKE_CURRENT_BINARY_DIR}/scratch/${name}")

@@ -6,7 +6,8 @@ function(einloom_accept_python_with_numpy accepted python)
   endif()
 endfunction()
 
-# The test io/`script` gives files to the program `format`_copy. It needs the Python `modules`.
+# The test io/`script` gives files to the program `format`_copy. It needs the Python `modules`, and gets any
+# further arguments.
 function(einloom_add_format_check format script modules)
   if(NOT "io/${script}" MATCHES "${EINLOOM_TEST_FILTER}" OR CMAKE_CROSSCOMPILING)
     return()
@@ -20,17 +21,22 @@ function(einloom_add_format_check format script modules)
   endif()
   einloom_add_test_program(${format}_copy io/${format}_copy.cpp)
   einloom_add_test(io/${script}
-    "${EINLOOM_PYTHON}" "${CMAKE_CURRENT_SOURCE_DIR}/io/${script}.py" $<TARGET_FILE:${format}_copy>)
+    "${EINLOOM_PYTHON}" "${CMAKE_CURRENT_SOURCE_DIR}/io/${script}.py" $<TARGET_FILE:${format}_copy> ${ARGN})
 endfunction()
 
 einloom_add_format_check(npy npy_numpy_check numpy)
 einloom_add_format_check(safetensors safetensors_package_check "numpy, ml_dtypes, safetensors")
-# Optimising these two would take longer than running them.
-set_source_files_properties(io/safetensors_copy.cpp io/safetensors_test.cpp PROPERTIES COMPILE_OPTIONS -O0)
+set(formats npy safetensors csv)
+if(TARGET ZLIB::ZLIB)
+  einloom_add_format_check(npz_and_csv npz_and_csv_check numpy $<$<BOOL:${EINLOOM_TEST_IN_FULL}>:--large>)
+  list(APPEND formats npz)
+endif()
+# Optimising these would take longer than running them.
+set_source_files_properties(io/safetensors_copy.cpp io/safetensors_test.cpp io/npz_and_csv_copy.cpp io/npz_test.cpp
+                            io/csv_test.cpp PROPERTIES COMPILE_OPTIONS -O0)
 
 if(EINLOOM_TEST_FUZZ)
   set(EINLOOM_FUZZ_SECONDS 30 CACHE STRING "How long the fuzzers run, in all")
-  set(formats npy safetensors)
   list(LENGTH formats count)
   # Rounded up, since to libFuzzer 0 means for ever.
   math(EXPR seconds "(${EINLOOM_FUZZ_SECONDS} + ${count} - 1) / ${count}")

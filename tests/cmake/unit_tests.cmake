@@ -10,7 +10,7 @@ endmacro()
 file(GLOB_RECURSE sources CONFIGURE_DEPENDS RELATIVE "${CMAKE_CURRENT_SOURCE_DIR}" *_test.cpp)
 foreach(source IN LISTS sources)
   string(REGEX REPLACE "_test[.]cpp$" "" name "${source}")
-  if(NOT name MATCHES "${EINLOOM_TEST_FILTER}")
+  if(NOT name MATCHES "${EINLOOM_TEST_FILTER}" OR name MATCHES "${einloom_left_out}")
     continue()
   endif()
 

@@ -2,10 +2,8 @@
 #include <catch2/catch_test_macros.hpp>
 #include <catch2/matchers/catch_matchers_string.hpp>
 
-#include <sys/resource.h>
 #include <unistd.h>
 
-#include <csignal>
 #include <cstdint>
 #include <filesystem>
 #include <fstream>
@@ -125,7 +123,8 @@ TEST_CASE("a refusal names the file and the cause") {
       {npy("|O", "(1,)", four), "'|O' is not"},
       {npy("<U1", "(1,)", four), "'<U1' is not"},
       {npy("<f3", "(1,)", four), "'<f3' is not"},
-      {framed("{'descr': [('a', '<f4')]}"), "structured"},
+      {framed("{'descr': [('a]', [('b', '<f4')])], 'fortran_order': False, 'shape': ()}"), "structured"},
+      {framed("{'descr': [('a', '<f4')"), "expected ']'"},
       {framed("{'descr': '<f4', 'shape': (1,)}", four), "no 'fortran_order'"},
       {framed("{'descr': '<f4', 'fortran_order': False}", four), "no 'shape'"},
       {framed("{'shape': (1,), 'fortran_order': False}", four), "no 'descr'"},
@@ -213,19 +212,13 @@ TEST_CASE("paths that cannot be used") {
 TEST_CASE("a save that fails leaves the old file whole") {
   const scratch_folder folder;
   el::save_npy(folder.file, el::arange<int>(3));
-  rlimit before{};
-  REQUIRE(::getrlimit(RLIMIT_FSIZE, &before) == 0);
-  const rlimit small{4096, before.rlim_max};
-  const auto handler = std::signal(SIGXFSZ, SIG_IGN);
-  REQUIRE(::setrlimit(RLIMIT_FSIZE, &small) == 0);
   std::string message;
   try {
+    const el::testing::file_size_limit limit(4096);
     el::save_npy(folder.file, el::zeros<int>(10000));
   } catch (const el::io_error& error) {
     message = error.what();
   }
-  ::setrlimit(RLIMIT_FSIZE, &before);
-  std::signal(SIGXFSZ, handler);
   CHECK_THAT(message, ContainsSubstring("cannot save"));
   CHECK(elements(el::load_npy<int, 1>(folder.file)) == ints{0, 1, 2});
   CHECK(folder.entries() == 1);

@@ -50,10 +50,12 @@ class byte_source {
     remaining_ -= bytes;
   }
 
-  [[noreturn]] void fail(const std::string& cause) const { fail_loading(name_, cause); }
+  [[noreturn]] void fail(const std::string& cause) const { fail_loading(name_, part_ + cause); }
 
  protected:
-  explicit byte_source(std::string name) : name_(std::move(name)) {}
+  /// `part` starts each message, and says where in the file the bytes are.
+  explicit byte_source(std::string name, std::string part = "")
+      : name_(std::move(name)), part_(std::move(part)) {}
   ~byte_source() = default;
 
   void set_size(std::uint64_t bytes) { remaining_ = bytes; }
@@ -62,7 +64,7 @@ class byte_source {
   /// Delivers exactly `bytes`, or throws.
   virtual void fetch(void* to, std::size_t bytes) = 0;
 
-  std::string name_;
+  std::string name_, part_;
   std::uint64_t remaining_ = 0;
 };
 

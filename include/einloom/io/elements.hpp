@@ -82,6 +82,28 @@ void read_elements(byte_source& source, const encoding& code, T* to, index_t cou
   }
 }
 
+/// Turns `width` columns of `length` elements into the rows that `place` visits. They pass through a small
+/// tile, as long columns and long rows both tend to fall into the same few sets of the cache.
+template <class T>
+void scatter_columns(const T* columns, index_t width, index_t length, T* to, odometer& place) {
+  constexpr index_t side = 32;
+  T tile[side][side];
+  T* rows[side];
+  for (index_t top = 0; top < length; top += side) {
+    const index_t height = at_most(side, length - top);
+    for (index_t i = 0; i < height; ++i, place.advance()) rows[i] = to + place.offset();
+    for (index_t left = 0; left < width; left += side) {
+      const index_t count = at_most(side, width - left);
+      for (index_t j = 0; j < count; ++j) {
+        for (index_t i = 0; i < height; ++i) tile[j][i] = columns[(left + j) * length + top + i];
+      }
+      for (index_t i = 0; i < height; ++i) {
+        for (index_t j = 0; j < count; ++j) rows[i][left + j] = tile[j][i];
+      }
+    }
+  }
+}
+
 /// Reads elements stored with the first axis changing fastest, into a layout that has some and whose last
 /// stride is 1. A slab is all the elements with one last index. Several are read at once if they fit, else
 /// part of one.
@@ -103,10 +125,7 @@ void read_column_major(byte_source& source, const encoding& code, T* to, const i
     for (index_t done = 0; done < slab; done += piece) {
       const index_t length = at_most(piece, slab - done);
       read_elements(source, code, staged, width * length);
-      for (index_t i = 0; i < length; ++i, place.advance()) {
-        T* const row = to + place.offset() + first;
-        for (index_t j = 0; j < width; ++j) row[j] = staged[j * length + i];
-      }
+      scatter_columns(staged, width, length, to + first, place);
     }
   }
 }

@@ -151,6 +151,15 @@ class file_sink final : public byte_sink {
 #endif
   }
 
+  /// Whether what has been written can still be changed, as it cannot in a pipe.
+  bool can_rewrite() const { return !temporary_.empty(); }
+
+  void rewrite(std::uint64_t offset, std::string_view bytes) {
+    if (::lseek(file_.number, static_cast<off_t>(offset), SEEK_SET) < 0) fail(errno);
+    write(bytes.data(), bytes.size());
+    if (::lseek(file_.number, 0, SEEK_END) < 0) fail(errno);
+  }
+
   void commit() {
     if (replaces_ && !temporary_.empty()) keep_permissions();
     const int number = file_.number;

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <algorithm>
+#include <bit>
 #include <cstddef>
 #include <string>
 #include <string_view>
@@ -18,6 +19,23 @@ inline std::string quoted_name(std::string_view name) {
   std::string result = "'";
   for (const char letter : name.substr(0, length)) result += (letter & 0xe0) == 0 ? '?' : letter;
   return result + (length < name.size() ? "...'" : "'");
+}
+
+/// Whether each letter is whole, in its shortest form, and one that Unicode can have.
+inline bool is_utf8(std::string_view text) {
+  constexpr unsigned least[] = {0, 0, 0x80, 0x800, 0x10000};
+  for (std::size_t at = 0; at < text.size();) {
+    const auto lead = static_cast<unsigned char>(text[at++]);
+    const int length = std::countl_one(lead);
+    if (length == 1 || length > 4) return false;
+    unsigned point = lead & 0x7fU >> length;
+    for (int k = 1; k < length; ++k, ++at) {
+      if (at == text.size() || (text[at] & 0xc0) != 0x80) return false;
+      point = point << 6 | (static_cast<unsigned char>(text[at]) & 0x3fU);
+    }
+    if (point < least[length] || point > 0x10ffff || (point >= 0xd800 && point < 0xe000)) return false;
+  }
+  return true;
 }
 
 inline std::size_t edit_distance(std::string_view a, std::string_view b) {

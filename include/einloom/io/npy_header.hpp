@@ -3,6 +3,7 @@
 
 #include <cstddef>
 #include <cstdint>
+#include <optional>
 #include <string>
 #include <string_view>
 
@@ -23,10 +24,13 @@ inline constexpr int npy_rank_limit = 64;
 
 struct npy_header {
   encoding code;
+  /// If the elements are not numbers: NumPy's spelling of their type, such as "<U5", or "records".
+  std::optional<std::string> other_type;
   bool fortran_order = false;
   int rank = 0;
   index_t extents[npy_rank_limit]{};
 
+  std::string type_name() const { return other_type.value_or(code.name()); }
   /// Such as "float32 of shape (2, 3)".
   std::string summary() const { return std::string(code.name()) + " of shape " + shape_text(extents, rank); }
 };
@@ -59,19 +63,20 @@ inline std::string read_npy_header_text(byte_source& source) {
   return text;
 }
 
-inline encoding read_npy_type(literal_reader& reader, const byte_source& source) {
-  if (reader.next_is("["))
-    source.fail("it holds records (a structured type); save each field as its own array");
-  const std::string_view text = reader.string();
-  encoding code;
-  if (!parse_npy_type(text, code)) {
-    source.fail("its element type " + quoted_excerpt(text) + " is not a bool, integer, real or complex type");
+inline constexpr std::string_view npy_records = "records";
+
+inline void read_npy_type(literal_reader& reader, npy_header& header) {
+  header.other_type.reset();
+  if (reader.next_is("[")) {
+    reader.skip_list();
+    header.other_type = npy_records;
+  } else if (const std::string_view text = reader.string(); !parse_npy_type(text, header.code)) {
+    header.other_type = text;
   }
-  return code;
 }
 
-/// Leaves `source` at the data, having checked that all of it is there.
-inline npy_header read_npy_header(byte_source& source) {
+/// Leaves `source` at the data. If that is of numbers, it has checked that all of it is there.
+inline npy_header describe_npy(byte_source& source) {
   const std::string text = read_npy_header_text(source);
   literal_reader reader(text, source);
   npy_header header;
@@ -81,7 +86,7 @@ inline npy_header read_npy_header(byte_source& source) {
     const std::string_view key = reader.string();
     reader.expect(":");
     if (key == "descr") {
-      header.code = read_npy_type(reader, source);
+      read_npy_type(reader, header);
       has_type = true;
     } else if (key == "fortran_order") {
       header.fortran_order = reader.boolean();
@@ -98,10 +103,23 @@ inline npy_header read_npy_header(byte_source& source) {
   if (!has_type) source.fail("the header has no 'descr'");
   if (!has_order) source.fail("the header has no 'fortran_order'");
   if (!has_shape) source.fail("the header has no 'shape'");
+  if (header.other_type) return header;
 
   const index_t size = size_if_valid(header.extents, header.rank, header.code.bytes());
   if (size < 0) source.fail(header.summary() + " is too large: its size in bytes does not fit in 63 bits");
   source.require(static_cast<std::uint64_t>(size) * header.code.bytes(), header.summary());
+  return header;
+}
+
+/// The same, but refuses anything other than numbers.
+inline npy_header read_npy_header(byte_source& source) {
+  npy_header header = describe_npy(source);
+  if (header.other_type == npy_records)
+    source.fail("it holds records (a structured type); save each field as its own array");
+  if (header.other_type) {
+    source.fail("its element type " + quoted_excerpt(*header.other_type) +
+                " is not a bool, integer, real or complex type");
+  }
   return header;
 }
 

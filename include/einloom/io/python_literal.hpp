@@ -82,6 +82,21 @@ class literal_reader {
     return count;
   }
 
+  /// Passes a list, whatever it holds.
+  void skip_list() {
+    expect("[");
+    for (std::size_t depth = 1; depth > 0;) {
+      if (at_end()) fail_expecting("']'");
+      if (next_is("'") || next_is("\"")) {
+        string();
+        continue;
+      }
+      depth += rest_[0] == '[';
+      depth -= rest_[0] == ']';
+      rest_.remove_prefix(1);
+    }
+  }
+
  private:
   bool at_digit() const { return !rest_.empty() && rest_[0] >= '0' && rest_[0] <= '9'; }
 

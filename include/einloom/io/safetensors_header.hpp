@@ -24,7 +24,8 @@ inline constexpr std::size_t safetensors_length_bytes = 8;
 inline std::string mistaken_file_text(std::string_view start) {
   constexpr std::pair<std::string_view, const char*> signatures[] = {
       {"version https://git-lfs", "a Git LFS pointer; fetch the file itself with 'git lfs pull'"},
-      {"PK\3\4", "a zip archive, such as PyTorch's .bin, .pt and .pth or NumPy's .npz; convert it first"},
+      {"PK\3\4",
+       "a zip archive, such as PyTorch's .bin, .pt and .pth; convert it, or use el::npz for an .npz"},
       {"\x80\2", "a Python pickle, such as an older PyTorch checkpoint; convert it first"},
       {"\x80\4\x95", "a Python pickle; convert it first"},
       {"\x80\5\x95", "a Python pickle; convert it first"},

@@ -3,60 +3,16 @@
 
 #include <cstddef>
 #include <cstdint>
-#include <functional>
 #include <map>
 #include <string>
 #include <string_view>
-#include <utility>
 #include <vector>
 
-#include <einloom/core/concepts.hpp>
-#include <einloom/core/tensor.hpp>
-#include <einloom/core/view.hpp>
-#include <einloom/io/elements.hpp>
 #include <einloom/io/file.hpp>
+#include <einloom/io/named_tensor.hpp>
 #include <einloom/io/safetensors_header.hpp>
 
 namespace einloom {
-namespace detail {
-struct safetensors_writer;
-}
-
-/// A name and host data of any type and rank, to be saved. It shares a tensor's or a view's buffer, and
-/// evaluates an expression.
-class named_tensor {
- public:
-  template <detail::stored_or_lazy X>
-  named_tensor(std::string name, const X& x) : name_(std::move(name)) {
-    detail::check_host_access<detail::home_space<X>>();
-    if constexpr (detail::lazy<X>) {
-      hold(view(tensor<typename X::value_type, X::rank>(x)));
-    } else if constexpr (detail::has_buffer<X>) {
-      hold(view<const typename X::value_type, X::rank>(x));
-    } else {
-      hold(x);
-    }
-  }
-
- private:
-  friend struct detail::safetensors_writer;
-
-  template <class X>
-  void hold(const X& x) {
-    using value_type = typename X::value_type;
-    type_ = detail::dtype_of<value_type>;
-    for (const index_t extent : x.shape()) shape_.push_back(extent);
-    write_ = [x](detail::byte_sink& sink) {
-      detail::write_elements<value_type>(sink, x.data(), x.shape().data(), x.strides().data(), int{X::rank});
-    };
-  }
-
-  std::string name_;
-  detail::dtype type_{};
-  std::vector<index_t> shape_;
-  std::function<void(detail::byte_sink&)> write_;
-};
-
 namespace detail {
 
 inline std::string json_string(std::string_view text) {
@@ -74,7 +30,7 @@ inline std::string json_string(std::string_view text) {
 
 struct safetensors_writer {
   const std::string& path;
-  std::vector<const named_tensor*> order{};
+  std::vector<const saved_array*> order{};
   std::string header = "{";
   std::uint64_t data_bytes = 0;
 
@@ -86,27 +42,27 @@ struct safetensors_writer {
   }
 
   void add_tensors(const std::vector<named_tensor>& tensors) {
-    std::map<std::string_view, const named_tensor*> by_name;
-    for (const named_tensor& x : tensors) {
-      if (x.name_ == safetensors_metadata_key) refuse(x, "is a name that the format keeps for itself");
-      if (x.type_ == dtype::c128) refuse(x, "is complex128, which the format lacks; use el::cast");
-      if (!by_name.emplace(x.name_, &x).second) refuse(x, "is given twice");
+    std::map<std::string_view, const saved_array*> by_name;
+    for (const named_tensor& named : tensors) {
+      const saved_array& x = saved_array::of(named);
+      if (x.name == safetensors_metadata_key) refuse(x, "is a name that the format keeps for itself");
+      if (x.type == dtype::c128) refuse(x, "is complex128, which the format lacks; use el::cast");
+      if (!by_name.emplace(x.name, &x).second) refuse(x, "is given twice");
     }
     for (std::size_t row = std::size(safetensors_types); row-- > 0;) {
       for (const auto& [name, x] : by_name) {
-        if (safetensors_types[row].is(x->type_)) add_tensor(*x, safetensors_types[row]);
+        if (safetensors_types[row].is(x->type)) add_tensor(*x, safetensors_types[row]);
       }
     }
   }
 
-  void add_tensor(const named_tensor& x, const safetensors_type& type) {
+  void add_tensor(const saved_array& x, const safetensors_type& type) {
     const std::uint64_t begin = data_bytes;
-    const index_t size = size_if_valid(x.shape_.data(), static_cast<int>(x.shape_.size()), 1);
+    const index_t size = size_if_valid(x.shape.data(), static_cast<int>(x.shape.size()), 1);
     data_bytes += static_cast<std::uint64_t>(size) * static_cast<std::uint64_t>(type.bits / 8);
     if (header.size() > 1) header += ',';
-    header += json_string(x.name_) + ":{\"dtype\":" + json_string(type.code) + ",\"shape\":[";
-    for (const index_t extent : x.shape_)
-      header += (header.back() == '[' ? "" : ",") + std::to_string(extent);
+    header += json_string(x.name) + ":{\"dtype\":" + json_string(type.code) + ",\"shape\":[";
+    for (const index_t extent : x.shape) header += (header.back() == '[' ? "" : ",") + std::to_string(extent);
     header += "],\"data_offsets\":[" + std::to_string(begin) + ',' + std::to_string(data_bytes) + "]}";
     order.push_back(&x);
   }
@@ -126,12 +82,12 @@ struct safetensors_writer {
     file_sink sink(path);
     sink.write(&length, sizeof length);
     sink.write(header.data(), header.size());
-    for (const named_tensor* x : order) x->write_(sink);
+    for (const saved_array* x : order) x->write(sink, false);
     sink.commit();
   }
 
-  [[noreturn]] void refuse(const named_tensor& x, const char* cause) const {
-    fail_saving(path, quoted_name(x.name_) + " " + cause);
+  [[noreturn]] void refuse(const saved_array& x, const char* cause) const {
+    fail_saving(path, quoted_name(x.name) + " " + cause);
   }
 };
 

@@ -5,5 +5,7 @@ namespace el = einloom;
 
 int main() {
   el::save_safetensors("model.safetensors", {{"bias", el::tensor<float, 1>{1, 2, 3}}});
-  return el::safetensors("model.safetensors").load<float, 1>("bias")(2) == 3 ? 0 : 1;
+  el::save_npz_compressed("model.npz",
+                          {{"bias", el::safetensors("model.safetensors").load<float, 1>("bias")}});
+  return el::npz("model.npz").load<float, 1>("bias")(2) == 3 ? 0 : 1;
 }
