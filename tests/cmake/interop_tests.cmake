@@ -108,7 +108,7 @@ einloom_wants(interop/gdb EINLOOM_GDB EINLOOM_PYTHON plain_build)
 if(wanted)
   add_executable(gdb_target interop/gdb_target.cpp)
   target_link_libraries(gdb_target PRIVATE einloom_test_settings)
-  target_compile_options(gdb_target PRIVATE -g -Wno-unused)
+  target_compile_options(gdb_target PRIVATE -g)
   einloom_build_cheaply(gdb_target)
   einloom_add_test(interop/gdb "${EINLOOM_PYTHON}" "${CMAKE_CURRENT_SOURCE_DIR}/interop/gdb_check.py" "${EINLOOM_GDB}"
                    "${PROJECT_SOURCE_DIR}/tools/einloom_gdb.py" $<TARGET_FILE:gdb_target>)

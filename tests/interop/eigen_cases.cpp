@@ -47,6 +47,7 @@ void check_parts() {
   CHECK(is_borrowed(m.col(3)));
   CHECK(is_borrowed(m.diagonal(1)));
   CHECK(is_borrowed(m.middleRows(1, 0)));
+  CHECK(is_borrowed(m.template reshaped<Eigen::AutoOrder>(2, 10)));
   const Eigen::Ref<const Matrix> ref = m.rightCols(2);
   CHECK(is_borrowed(ref));
   el::borrow(m.transpose())(4, 1) = -1;
@@ -57,6 +58,7 @@ using el::detail::owns_nothing;
 static_assert(owns_nothing<Eigen::Map<MatrixXd>>() && owns_nothing<Eigen::Block<const MatrixXd>>());
 static_assert(!owns_nothing<Eigen::ArrayXXf>() && !owns_nothing<Eigen::Ref<const MatrixXd>>());
 static_assert(!owns_nothing<Eigen::Matrix<double, 2, 2, Eigen::DontAlign>>());
+static_assert(!el::detail::eigen_like<decltype(MatrixXd()(2, Eigen::seq(1, 6, 3)).transpose())>);
 static_assert(!el::detail::eigen_like<decltype((MatrixXd() + MatrixXd()).transpose())>);
 static_assert(
     std::is_same_v<decltype(el::borrow(std::declval<const MatrixXd&>().col(0))), el::span<const double, 1>>);

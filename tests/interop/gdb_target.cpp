@@ -67,22 +67,23 @@ int main() {
             std::complex<float>>();
 
   el::tensor<float, 2> matrix{{1, 2.5F}, {-3, NAN}}, moved = matrix;
-  const el::tensor<float, 2>& reference = matrix;
-  el::tensor<int, 0> scalar = 7, moved_scalar = 8;
+  [[maybe_unused]] const el::tensor<float, 2>& reference = matrix;
+  [[maybe_unused]] el::tensor<int, 0> scalar = 7, moved_scalar = 8;
   const auto taken = std::pair(std::move(moved), std::move(moved_scalar));
   auto large = el::empty<int>(1000, 1000);
   for (int count = 0; int& value : large) value = count++;
-  const auto column = el::span<const float, 2>(matrix).slice(_, 0);
-  const auto deep = el::borrow(large.data(), {6, 6, 6, 6, 6, 6, 6}, {0, 0, 0, 0, 0, 0, 0});
-  const el::fixed<std::complex<double>, 1, 2> small{{{1, 2}, {0, -0.5}}};
-  const el::fixed<el::float16> small_scalar = 0.1;
-  const el::float16 half = 0.1;
-  const el::bfloat16 brain = 3.14159;
+  [[maybe_unused]] const auto column = el::span<const float, 2>(matrix).slice(_, 0);
+  [[maybe_unused]] const auto deep = el::borrow(large.data(), {6, 6, 6, 6, 6, 6, 6}, {0, 0, 0, 0, 0, 0, 0});
+  [[maybe_unused]] const el::fixed<std::complex<double>, 1, 2> small{{{1, 2}, {0, -0.5}}};
+  [[maybe_unused]] const el::fixed<el::float16> small_scalar = 0.1;
+  [[maybe_unused]] const el::float16 half = 0.1;
+  [[maybe_unused]] const el::bfloat16 brain = 3.14159;
 
   // These have what memory might hold before a constructor has run.
   using words = std::array<std::int64_t, 3>;
-  const auto on_device = std::bit_cast<el::span<float, 1, el::device>>(words{0x1000, 5, 1});
-  const auto negative = std::bit_cast<el::span<float, 1>>(words{0x1000, -5, 1});
-  const auto wild = std::bit_cast<el::span<float, 1>>(words{0x10, std::int64_t{1} << 60, INT64_MIN});
+  [[maybe_unused]] const auto on_device = std::bit_cast<el::span<float, 1, el::device>>(words{0x1000, 5, 1});
+  [[maybe_unused]] const auto negative = std::bit_cast<el::span<float, 1>>(words{0x1000, -5, 1});
+  [[maybe_unused]] const auto wild =
+      std::bit_cast<el::span<float, 1>>(words{0x10, std::int64_t{1} << 60, INT64_MIN});
   stop_for_named();
 }

@@ -38,9 +38,10 @@ constexpr bool check_adopted() {
   constexpr bool movable = !std::is_reference_v<Owner> && !std::is_const_v<Owner>;
   static_assert(movable, "einloom: adopt takes the owner over; pass std::move(owner), or use el::borrow");
   constexpr bool owner = !movable || !owns_nothing<std::remove_cvref_t<Owner>>();
-  static_assert(owner,
-                "einloom: this object does not own its elements, so adopting it would keep nothing alive; "
-                "use el::borrow");
+  static_assert(
+      owner,
+      "einloom: adopting a reference to elements would keep nothing alive; use el::borrow, or for a smart "
+      "pointer el::adopt(owner, span)");
   return movable && owner;
 }
 

@@ -80,14 +80,23 @@ constexpr bool is_plain_mdspan() {
 /// Two bits of an Eigen type's `Flags`: `DirectAccessBit` and `NestByRefBit`.
 inline constexpr unsigned eigen_has_memory = 0x40, eigen_may_own = 0x100;
 
-/// Some of Eigen's expressions declare a `data()` that cannot be called.
+/// Some of Eigen's expressions declare a `data()` that cannot be called. Eigen 5.0 gives wrong strides for
+/// some indexed views, and so for their parts.
 template <class Object>
-concept eigen_expression = requires {
-  requires(static_cast<unsigned>(Object::Flags) & eigen_has_memory) == 0;
-};
+constexpr bool is_eigen_expression() {
+  if constexpr (requires(Object & object) { object.rowIndices(); }) {
+    return true;
+  } else if constexpr (requires { requires(static_cast<unsigned>(Object::Flags) & eigen_has_memory) == 0; }) {
+    return true;
+  } else if constexpr (requires(Object & object) { object.nestedExpression(); }) {
+    return is_eigen_expression<std::remove_cvref_t<decltype(std::declval<Object&>().nestedExpression())>>();
+  } else {
+    return false;
+  }
+}
 
 template <class Object>
-concept eigen_like = !eigen_expression<Object> && has_elements<Object> && requires(Object & object) {
+concept eigen_like = !is_eigen_expression<Object>() && has_elements<Object> && requires(Object & object) {
   Object::IsRowMajor;
   Object::IsVectorAtCompileTime;
   object.innerStride();
@@ -101,7 +110,7 @@ concept has_shape = requires(Object& object) {
 
 /// An object with a shape of its own is not taken for a flat list.
 template <class Object>
-concept flat_range = !eigen_expression<Object> && has_elements<Object> && !has_shape<Object> &&
+concept flat_range = !is_eigen_expression<Object>() && has_elements<Object> && !has_shape<Object> &&
                      !eigen_like<Object> && requires(Object & object) {
   object.begin();
   object.size();
