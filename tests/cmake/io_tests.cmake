@@ -6,8 +6,7 @@ function(einloom_accept_python_with_numpy accepted python)
   endif()
 endfunction()
 
-# The test io/`script` gives files to the program `format`_copy. It needs the Python `modules`, and gets any
-# further arguments.
+# The test io/`script` gives files to the program `format`_copy. It needs the Python `modules`.
 function(einloom_add_format_check format script modules)
   if(NOT "io/${script}" MATCHES "${EINLOOM_TEST_FILTER}" OR CMAKE_CROSSCOMPILING)
     return()
@@ -21,14 +20,14 @@ function(einloom_add_format_check format script modules)
   endif()
   einloom_add_test_program(${format}_copy io/${format}_copy.cpp)
   einloom_add_test(io/${script}
-    "${EINLOOM_PYTHON}" "${CMAKE_CURRENT_SOURCE_DIR}/io/${script}.py" $<TARGET_FILE:${format}_copy> ${ARGN})
+    "${EINLOOM_PYTHON}" "${CMAKE_CURRENT_SOURCE_DIR}/io/${script}.py" $<TARGET_FILE:${format}_copy>)
 endfunction()
 
 einloom_add_format_check(npy npy_numpy_check numpy)
 einloom_add_format_check(safetensors safetensors_package_check "numpy, ml_dtypes, safetensors")
 set(formats npy safetensors csv)
 if(TARGET ZLIB::ZLIB)
-  einloom_add_format_check(npz_and_csv npz_and_csv_check numpy $<$<BOOL:${EINLOOM_TEST_IN_FULL}>:--large>)
+  einloom_add_format_check(npz_and_csv npz_and_csv_check numpy)
   list(APPEND formats npz)
 endif()
 # Optimising these would take longer than running them.

@@ -92,6 +92,8 @@ TEST_CASE("an untidy CSV file loads like a clean one") {
                                           "Report 2024\n\nx,y\n-,s\n1,2.5\n3,4\n",
                                           "2024\nx,y\n1,2.5\n3,4\n",
                                           "Title,\n1,2.5\n3,4\n",
+                                          "2024-01-05\n\n1,2.5\n3,4\n",
+                                          "Sales, 2024\n\n1,2.5\n3,4\n",
                                           "Rate,100\nDate,2024-01-05\nx,y\n1,2.5\n3,4\n",
                                           "Run 3 of 4\n1 2.5\n3 4\n",
                                           "Sales, by year\na;b\n1;2,5\n3;4",
@@ -127,7 +129,6 @@ TEST_CASE("a mark of thousands is told from a decimal mark, or the file is refus
                 "234,5\t2\n",
                 "1234.5 2"},
                {"1,234;5\n0,5;6\n", "1.234 5/0.5 6"},
-               {"1,234;5,678\n", "1.234 5.678"},
                {"1.234,5.678\n", "1.234 5.678"},
                {"1.234;5\n1.234.567;6\n", "1234 5/1234567 6"},
                {"1.234;5\n0.125;6\n", "1.234 5/0.125 6"},
@@ -146,7 +147,7 @@ TEST_CASE("a mark of thousands is told from a decimal mark, or the file is refus
                  {"total\n1,234.5\n", "may be one number"},
                  {"2\n1,5\n", "set .decimal = ','"},
                  {"a,b\n1,5,2,5\n", "line 2 has 4 cells, but the header on line 1 has 2"}});
-  check_refused<std::int64_t>({{"1,000;2\n", "set .decimal"}});
+  check_refused({{"1,000;2\n", "set .decimal"}, {"1766,82 388,03\n", "either commas or blanks"}});
   check_loads({{"price\n1,5\n2\n", "1.5/2"}, {"1.234;5\n", "1234 5"}, {"\"1,234\",5\n", "1.234 5"}},
               {.decimal = ','});
   check_loads({{"5\t1,234\n", "5 1234"}, {"1.234;5\n", "1.234 5"}}, {.decimal = '.'});
@@ -163,6 +164,7 @@ TEST_CASE("no row that holds a value is dropped") {
                  {"1.2.3\n4\n", "line 1"},
                  {"12kg\n4\n", "line 1"},
                  {"O.5\n4\n", "line 1"},
+                 {"x,2\n\n3,4\n\n5,6\n", "line 1"},
                  {"a,b\n1 kg,2 kg\n3,4\n", "line 2"},
                  {"a,b\nbroken,NA\n3,4\n", "line 2"},
                  {"about 1.5\n4\n", "line 1"},

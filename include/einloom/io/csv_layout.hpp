@@ -246,13 +246,18 @@ class layout_finder {
       first_header = std::min(first_header, k);
       last_header = k;
     }
+    const auto has_gap_below = [&](std::size_t k) {
+      return k + 1 == rows_.size() || rows_[k].next_line != rows_[k + 1].line;
+    };
     for (std::size_t k = 0; k < typical; ++k) {
       const row_outline& row = rows_[k];
       if (k + 1 == typical && is_wordy_value(k)) return k;
       if (row.is_lone_quotes && (end > 1 || k < last_header)) continue;
       if (row.is_text() || is_pandas_header(k) || row.numbers + row.others == 0) continue;
+      const int signs =
+          row.starts_with_word + (row.end != end) + (has_gap_below(k) && !has_gap_below(typical));
       const bool is_title = k < last_header ? row.starts_with_word || row.end != end
-                                            : k < first_header && row.starts_with_word && row.end != end;
+                                            : k < first_header && signs >= 2 && !row.is_numeric();
       if (!is_title) return k;
     }
     return typical;

@@ -4,7 +4,6 @@
 #include <cstdint>
 #include <string>
 #include <string_view>
-#include <type_traits>
 
 #include <einloom/core/dtype.hpp>
 #include <einloom/io/csv_fields.hpp>
@@ -117,7 +116,7 @@ class row_reader {
     constexpr dtype type = dtype_of<T>;
     const std::string_view cell = cells_.read_cell();
     filled_ |= !cell.empty() || (layout_.end == 1 && cells_.was_quoted());
-    if (const written_number number = number_of(column, cell, std::is_integral_v<T>)) {
+    if (const written_number number = number_of(column, cell)) {
       if (!store_number(number, value))
         fail_cell(column, cell, std::string(" is not a value of ") + name_of(type));
     } else if (options_.missing && !store_double(*options_.missing, value)) {
@@ -136,7 +135,7 @@ class row_reader {
   }
 
   /// Invalid for a cell that has no value.
-  written_number number_of(index_t column, std::string_view cell, bool integers) {
+  written_number number_of(index_t column, std::string_view cell) {
     written_number number = parse_number(cell);
     if (!number) {
       if (cell.empty() && empty_ < 0 && !options_.missing) empty_ = column;
@@ -144,7 +143,7 @@ class row_reader {
       fail_cell(column, cell, " is not a number" + advice(column, cell));
     }
     if (number.doubtful) {
-      if (!is_decimal(number.decimal, column, cell, integers)) number.exponent = 0;
+      if (!is_decimal(number.decimal, column, cell)) number.exponent = 0;
     } else if (number.decimal != 0) {
       if (decimal_ == 0) set_decimal(number.decimal, line_);
       groups_ |= number.group == other_mark(decimal_);
@@ -157,13 +156,13 @@ class row_reader {
     return number;
   }
 
-  /// What `mark` means in a cell such as "1,234". The file's other numbers decide. If they cannot, the
-  /// separator does where it leaves little doubt.
-  bool is_decimal(char mark, index_t column, std::string_view cell, bool integers) {
+  /// What `mark` means in a cell such as "1,234". The file's other numbers decide. If they cannot, a point is
+  /// decimal, except beside the semicolons of countries where it is not.
+  bool is_decimal(char mark, index_t column, std::string_view cell) {
     const char separator = layout_.syntax.separator;
-    const bool usual = (mark == ',') == (separator == ';');
-    if (decimal_ == 0 || (decimal_ != mark && !groups_)) look_for_marks(mark, usual && mark == '.');
-    if (decimal_ == 0 && usual && (mark == '.' || !integers)) set_decimal(mark, line_);
+    const bool usual = mark == '.' && separator != ';';
+    if (decimal_ == 0 || (decimal_ != mark && !groups_)) look_for_marks(mark, usual);
+    if (decimal_ == 0 && usual) set_decimal(mark, line_);
     if (decimal_ == mark) return true;
     // Beside decimal points, a comma that had to be quoted groups thousands.
     groups_ |= decimal_ == '.' && separator == ',';

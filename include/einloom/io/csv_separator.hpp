@@ -26,6 +26,8 @@ struct line_cut {
   int cells = 0, filled = 0, numbers = 0;
   /// As the second cell of "1,05" has.
   bool has_leading_zero = false;
+  /// As that of "1,5 250,5" has.
+  bool has_spaced_number = false;
 
   line_cut(std::string_view line, char separator) {
     bool quoted = false;
@@ -46,7 +48,9 @@ struct line_cut {
     has_leading_zero |= cells > 0 && cell.size() > 1 && cell[0] == '0' && is_digit(cell[1]);
     ++cells;
     filled += !cell.empty();
-    numbers += static_cast<bool>(parse_number(cell));
+    const written_number number = parse_number(cell);
+    numbers += static_cast<bool>(number);
+    has_spaced_number |= number && number.group == ' ';
   }
 };
 
@@ -76,6 +80,11 @@ class separator_vote {
       text.fail(first_line_, ": " + quoted_excerpt(first_row_) +
                                  " may be one number or several; set .separator to '" + separator +
                                  "' for several, or to ';' for one");
+    }
+    if (separator == ',' && best->first > 0 && best->first == votes_.back().first &&
+        line_cut(first_row_, ',').has_spaced_number) {
+      text.fail(first_line_,
+                ": either commas or blanks may separate " + quoted_excerpt(first_row_) + "; set .separator");
     }
     return separator;
   }
