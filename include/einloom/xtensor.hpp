@@ -30,8 +30,8 @@ constexpr ownership xtensor_ownership() {
   }
 }
 
-/// Lists the types whose elements may be at `data() + data_offset()`. Others have those members too, and mean
-/// something else by them.
+/// Lists the types whose elements may lie in `data()` by their `strides()`. Others have those members too,
+/// and mean something else by them.
 template <class Object>
 struct xtensor_kind {};
 template <xtensor_container Object>
@@ -66,7 +66,6 @@ concept xtensor_in_memory = requires(Object& object) {
   xtensor_kind<Object>::owned;
   requires element_pointer<decltype(object.data())>;
   object.strides();
-  object.data_offset();
 };
 
 template <std::size_t Rank, class Object>
@@ -81,7 +80,11 @@ auto borrow_xtensor(Object& object) {
     extents[axis] = to_index(object.shape()[axis]);
     strides[axis] = static_cast<index_t>(object.strides()[axis]);
   }
-  return borrowed(object.data() + (extents.product() == 0 ? 0 : object.data_offset()), extents, strides);
+  if (extents.product() == 0) return borrowed(object.data(), extents, strides);
+  // Not `data() + data_offset()`, which xtensor 0.27 gets wrong for some views with a new axis.
+  const std::array<std::size_t, Rank + 1> zeros{};
+  decltype(object.data()) const first = &object.element(zeros.begin(), zeros.begin() + Rank);
+  return borrowed(first, extents, strides);
 }
 
 template <class Pointer, class Ownership, class Allocator>

@@ -57,6 +57,9 @@ TEST_CASE("borrowing from xtensor") {
   CHECK(is_borrowed(xt::view(xt::view(a, xt::range(1, 3), xt::all()), xt::all(), 3)));
   CHECK(is_borrowed(xt::adapt(a.data() + 1, 6, xt::no_ownership(), std::array<std::size_t, 2>{2, 3})));
 
+  CHECK(el::borrow(xt::view(a, xt::newaxis(), xt::newaxis(), 2, 3)).data() == &a(2, 3));
+  CHECK(el::borrow(xt::view(a, 1, 2)).data() == &a(1, 2));
+
   xt::xarray<int> any = xt::xarray<int>::from_shape({2, 1, 5});
   const auto part = xt::strided_view(any, {1, xt::all(), xt::range(1, 5, 2)});
   CHECK(coincide(el::borrow<3>(any), any));
