@@ -184,7 +184,11 @@ class copier {
           const auto* const later = reinterpret_cast<const void*>(
               next + static_cast<std::uintptr_t>((line + k) * pitch + at * Size));
           // The first-level cache has no room for more lines that are a power of two apart.
-          next_lines ? __builtin_prefetch(later, 0, 2) : __builtin_prefetch(later);
+          if (next_lines) {
+            __builtin_prefetch(later, 0, 2);
+          } else {
+            __builtin_prefetch(later);
+          }
         }
         transpose_block<Size, Target>(t.from + c * t.from_column + r * Size, t.from_column,
                                       t.to + r * t.to_row + c * Size, t.to_row);
