@@ -181,6 +181,28 @@ TEST_CASE("an incline holds throughout the patch that it claims") {
   CHECK(cut_short > 100);
 }
 
+TEST_CASE("an incline holds throughout a line that is folded into runs") {
+  int folded = 0;
+  for_each_seed(10000, [&](std::uint64_t seed) {
+    CAPTURE(seed);
+    sample s(seed);
+    const index_values values = s.values();
+    const index_t period = s.random.between(1, 3);
+    CHECK(s.throughout(s.domain, [&](const index_t* start) {
+      if (s.extents[0] - start[0] < period) return true;
+      patch runs(values, start, 0, 0, period, (s.extents[0] - start[0]) / period, period);
+      const incline found = runs.follow(s.root);
+      folded += runs.lines > 1 && found.line_step != period * found.step ? 1 : 0;
+      const box claimed{{{0, runs.lines - 1}, {0, runs.length - 1}, {0, 0}}};
+      return s.throughout(claimed, [&](const index_t* by) {
+        const index_t point[rank] = {start[0] + by[0] * period + by[1], start[1], start[2]};
+        return s.at(point) == found.value + by[0] * found.line_step + by[1] * found.step;
+      });
+    }));
+  });
+  CHECK(folded > 10);
+}
+
 TEST_CASE("a shift that is found holds for every move within a box") {
   int moved = 0, refused = 0;
   for_each_seed(20000, [&](std::uint64_t seed) {

@@ -59,32 +59,72 @@ class irregular_reader {
 
   /// Reads a band of lines at a time. A later patch may cut the band short, and then some is read twice.
   void read_patches(const index_t* corner, int other, index_t length, index_t lines) {
-    const buffer_base& base = job_.bases[access_.buffer];
-    const dims& index = p_.tuples[access_.index];
+    // After a patch of fewer elements than this, periods are looked for, until that fails a few times in a
+    // row.
+    constexpr index_t small_patch = 256;
+    constexpr int most_misses = 3;
     const index_t to_line = down_ ? size_ : request_.row_bytes;
     std::memcpy(point_, corner, sizeof point_);
+    int misses = 0;
     for (index_t line = 0, band = lines; line < lines; line += band) {
       band = smaller(8 * band, lines - line);
       for (index_t done = 0; done < length;) {
         point_[other] = corner[other] + line;
         point_[axis_] = corner[axis_] + done;
         patch piece(b_.values, point_, axis_, other, length - done, band);
-        incline place{0, 0, 0};
-        for (int d = 0; d < index.size; ++d) {
-          const incline part = piece.follow(index[d]);
-          const index_t stride = b_.buffers[access_.buffer].place.strides[d];
-          place = {wrapping_add(place.value, wrapping_multiply(part.value, stride)),
-                   wrapping_add(place.step, wrapping_multiply(part.step, stride)),
-                   wrapping_add(place.line_step, wrapping_multiply(part.line_step, stride))};
-        }
+        copy_patch(piece, place_of(piece), request_.to + line * to_line + done * to_step_, to_line);
         band = piece.lines;
-        move_.copy({request_.to + line * to_line + done * to_step_, to_line, to_step_,
-                    base.data + (place.value - base.origin) * size_,
-                    wrapping_multiply(place.line_step, size_), wrapping_multiply(place.step, size_), band,
-                    piece.length});
         done += piece.length;
+        if (piece.length * band >= small_patch || misses == most_misses) continue;
+        point_[axis_] += piece.length;
+        const index_t moved = read_periods(request_.to + line * to_line + done * to_step_, to_line, other,
+                                           band, piece.length, length - done);
+        misses = moved == 0 ? misses + 1 : 0;
+        done += moved;
       }
     }
+  }
+
+  /// A line whose short runs recur in even steps, as under a remainder or a quotient, is a patch with a run
+  /// for each row. Returns how much of `length` it has read of every line.
+  index_t read_periods(std::byte* to, index_t to_line, int other, index_t lines, index_t period,
+                       index_t length) {
+    constexpr index_t least_periods = 4;
+    if (length < least_periods * period) return 0;
+    index_t count = length / period;
+    for (index_t line = 0; line < lines; ++line, ++point_[other]) {
+      patch runs(b_.values, point_, axis_, axis_, period, count, period);
+      const incline place = place_of(runs);
+      if (runs.length != period || runs.lines < least_periods) return 0;
+      copy_patch(runs, place, to + line * to_line, period * to_step_);
+      count = runs.lines;
+    }
+    return count * period;
+  }
+
+  /// It cuts `piece` down to where the place is affine.
+  incline place_of(patch& piece) const {
+    const dims& index = p_.tuples[access_.index];
+    incline place{0, 0, 0};
+    for (int d = 0; d < index.size; ++d) {
+      const incline part = piece.follow(index[d]);
+      const index_t stride = b_.buffers[access_.buffer].place.strides[d];
+      place = {wrapping_add(place.value, wrapping_multiply(part.value, stride)),
+               wrapping_add(place.step, wrapping_multiply(part.step, stride)),
+               wrapping_add(place.line_step, wrapping_multiply(part.line_step, stride))};
+    }
+    return place;
+  }
+
+  void copy_patch(const patch& piece, const incline& place, std::byte* to, index_t to_line) const {
+    const buffer_base& base = job_.bases[access_.buffer];
+    std::byte* const from = base.data + (place.value - base.origin) * size_;
+    // Short rows that lie end to end on both sides are one run.
+    if (to_line == size_ && to_step_ == piece.lines * size_ && place.line_step == 1 &&
+        place.step == piece.lines)
+      return move_.copy({to, 0, size_, from, 0, size_, 1, piece.lines * piece.length});
+    move_.copy({to, to_line, to_step_, from, wrapping_multiply(place.line_step, size_),
+                wrapping_multiply(place.step, size_), piece.lines, piece.length});
   }
 
   /// Reads as much of `length` as is affine, and returns how much that was.

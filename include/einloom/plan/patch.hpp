@@ -11,17 +11,18 @@ struct incline {
 };
 
 /// The `lines` x `length` points from `point` on. Each expression that is followed may cut it down, in its
-/// length first.
+/// length first. Lines are `pitch` apart along `across`, which may be the same axis as `along`.
 class patch {
  public:
   patch(const index_values& values, const index_t* point, int along, int across, index_t most_length,
-        index_t most_lines)
+        index_t most_lines, index_t pitch = 1)
       : length(most_length),
         lines(most_lines),
         values_(values),
         point_(point),
         along_(along),
-        across_(across) {
+        across_(across),
+        pitch_(pitch) {
     for (ix& e : known_) e = none;
   }
 
@@ -29,7 +30,7 @@ class patch {
     const ix_node& term = values_.pool->terms[e];
     if (term.axes == 0) return {values_[e], 0, 0};
     if (term.kind == ix_kind::axis)
-      return {point_[term.a], term.a == along_ ? 1 : 0, term.a == across_ ? 1 : 0};
+      return {point_[term.a], term.a == along_ ? 1 : 0, term.a == across_ ? pitch_ : 0};
     // The coordinates of a reshape share most of their terms.
     const id place = e & (remembered - 1);
     if (known_[place] != e) {
@@ -65,6 +66,7 @@ class patch {
   const index_values& values_;
   const index_t* point_;
   int along_, across_;
+  index_t pitch_;
   ix known_[remembered];
   incline results_[remembered];
 };
