@@ -24,7 +24,9 @@ def packed_operand(x: Array) -> bytes:
     reaches = [(extent - 1) * stride for extent, stride in zip(x.shape, strides, strict=True)]
     below, above = -sum(r for r in reaches if r < 0), sum(r for r in reaches if r > 0)
     memory = np.zeros(below + above + 1 if x.size else 0, x.dtype)
-    np.ndarray(x.shape, x.dtype, memory.view(np.uint8), below * x.itemsize, x.strides if x.size else None)[...] = x
+    np.ndarray(x.shape, x.dtype, memory.view(np.uint8), below * x.itemsize, x.strides if x.size else None)[
+        ...
+    ] = x
     return packed(x.ndim, *x.shape, *strides, below * x.itemsize, memory.nbytes) + memory.tobytes()
 
 

@@ -37,7 +37,8 @@ void give(const X& x) {
   } else if constexpr (el::detail::stored<X>) {
     using T = typename X::value_type;
     array found{name_of(el::detail::dtype_of<T>), sizeof(T), X::rank, x.data()};
-    for (std::size_t k = 0; k != X::rank; ++k) found.shape[k] = x.shape()[k], found.strides[k] = x.strides()[k];
+    for (std::size_t k = 0; k != X::rank; ++k)
+      found.shape[k] = x.shape()[k], found.strides[k] = x.strides()[k];
     reply(found);
   } else if constexpr (el::detail::group<X>) {
     el::detail::unpack(x, [](const auto&... each) { (give(each), ...); });

@@ -45,7 +45,9 @@ def expected(case: Case, row: Row, operands: list[Array]) -> list[Array]:
     if row.ulps == 0 or not any(kind_of(x.dtype) in "fc" for x in native):
         return native
     precise = by_numpy(case, row, operands, wide=True)
-    return [p.astype(x.dtype) if kind_of(x.dtype) in "fc" else x for x, p in zip(native, precise, strict=True)]
+    return [
+        p.astype(x.dtype) if kind_of(x.dtype) in "fc" else x for x, p in zip(native, precise, strict=True)
+    ]
 
 
 def agrees(row: Row, found: Array, wanted: Array) -> Array:

@@ -1,4 +1,4 @@
-"""Fails if a public function has no row in table.py, and no stated reason. Usage: coverage_check.py INCLUDE"""
+"""Fails if a public function has neither a row in table.py nor a reason. Usage: coverage_check.py INCLUDE"""
 
 import re
 import sys
@@ -21,7 +21,9 @@ def headers_behind(include: Path, name: str, found: dict[str, str]) -> dict[str,
 def declarations(text: str) -> Iterator[tuple[list[str], str]]:
     """The namespaces around each declaration that is in no class or function, and its text up to any brace.
     Parentheses are emptied."""
-    text = re.sub(r"""//.*|"(?:\\.|[^"\\])*"|'(?:\\.|[^'\\])'|^#(?:.*\\\n)*.*""", "", text, flags=re.MULTILINE)
+    text = re.sub(
+        r"""//.*|"(?:\\.|[^"\\])*"|'(?:\\.|[^'\\])'|^#(?:.*\\\n)*.*""", "", text, flags=re.MULTILINE
+    )
     spaces: list[str] = []
     head, depth = "", 0
     for token in re.findall(r"[(){};]|[^(){};]+", text):

@@ -21,20 +21,21 @@ def source_of(number: int, case: Case) -> str:
     result = f"el::fuse({body})({arguments})" if case.fused else f"{body}({arguments})"
     lines.append(f"give(el::eval({result}));" if several else f"give({result});")
     statements = "".join(f"  {line}\n" for line in lines)
-    return f"void case_{number}() {{\n{statements}}}\nconst registration entry_{number}({number}, case_{number});\n\n"
+    entry = f"const registration entry_{number}({number}, case_{number});"
+    return f"void case_{number}() {{\n{statements}}}\n{entry}\n\n"
 
 
 def main() -> None:
     selection, *paths = sys.argv[1:]
     sources = [source_of(number, case) for number, case in select(TABLE, selection)]
     for k, name in enumerate(paths):
-        # Neighbours stay in one file, where they may share kernels.
+        # Neighbours often stay in one file, where they may share kernels.
         own = "".join(source for at, source in enumerate(sources) if at // 4 % len(paths) == k)
-        text = f'#include "differential/cases.hpp"\n\nnamespace differential {{\nnamespace {{\n\n{own}}}\n}}\n'
-        path = Path(name)
-        if not path.exists() or path.read_text() != text:
-            path.parent.mkdir(parents=True, exist_ok=True)
-            path.write_text(text)
+        text = (
+            f'#include "differential/cases.hpp"\n\nnamespace differential {{\nnamespace {{\n\n{own}}}\n}}\n'
+        )
+        Path(name).parent.mkdir(parents=True, exist_ok=True)
+        Path(name).write_text(text)
 
 
 if __name__ == "__main__":

@@ -33,7 +33,9 @@ std::int64_t read_integer() {
   return read(&value, sizeof value) ? value : -1;
 }
 
-void write(const void* from, std::int64_t bytes) { std::fwrite(from, static_cast<std::size_t>(bytes), 1, stdout); }
+void write(const void* from, std::int64_t bytes) {
+  std::fwrite(from, static_cast<std::size_t>(bytes), 1, stdout);
+}
 void write(std::int64_t value) { write(&value, sizeof value); }
 void write(const std::string& text) {
   write(std::ssize(text));
@@ -51,7 +53,8 @@ void read_operand(owned_array& x) {
 }
 
 void write_elements(const array& x, std::int64_t axis, std::int64_t offset) {
-  if (axis == x.rank) return write(static_cast<const std::byte*>(x.data) + offset * x.element_bytes, x.element_bytes);
+  if (axis == x.rank)
+    return write(static_cast<const std::byte*>(x.data) + offset * x.element_bytes, x.element_bytes);
   for (std::int64_t k = 0; k < x.shape[axis]; ++k) write_elements(x, axis + 1, offset + k * x.strides[axis]);
 }
 

@@ -29,6 +29,8 @@ def with_specials(random: Random, values: Array, specials: list[Any]) -> Array:
 
 
 def reals(random: Random, shape: tuple[int, ...], dtype: np.dtype[Any], domain: str) -> Array:
+    """Short sums of "finite" values are exact. "gaps" adds NaN, and "tame" infinities too. Long products of
+    "unit" values stay in range. "any" has every magnitude, and the limits of every type."""
     eighths = np.asarray(random.integers(-32, 33, shape) / 8)
     if domain == "finite":
         return eighths
@@ -53,14 +55,19 @@ def integers(random: Random, shape: tuple[int, ...], dtype: np.dtype[Any], domai
     if domain != "any":
         return near
     anywhere = random.integers(info.min, info.max, shape, dtype, endpoint=True)
-    edges = [sign * 2**bits + step for bits in (7, 8, 15, 16, 31, 32, 63, 64) for sign in (1, -1) for step in (0, -1)]
+    edges = [
+        sign * 2**bits + step
+        for bits in (7, 8, 15, 16, 31, 32, 63, 64)
+        for sign in (1, -1)
+        for step in (0, -1)
+    ]
     mixed = np.where(random.random(shape) < 0.3, anywhere, near)
     return with_specials(random, mixed, [x for x in edges if info.min <= x <= info.max])
 
 
 def values(random: Random, shape: tuple[int, ...], dtype: np.dtype[Any], domain: str) -> Array:
-    if domain == "sorted":
-        return np.sort(values(random, shape, dtype, "tame"))
+    if domain in {"sorted", "ascending"}:
+        return np.sort(values(random, shape, dtype, "tame" if domain == "sorted" else "finite"))
     if dtype.kind == "b":
         return np.asarray(random.random(shape) < random.choice([0.02, 0.5, 0.98]))
     if dtype.kind in "iu":

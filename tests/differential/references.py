@@ -32,7 +32,9 @@ def power(x: Array, y: Array) -> Array:
     """NumPy refuses negative integer exponents."""
     if y.dtype.kind != "i":
         return np.asarray(np.power(x, y))
-    return np.where(y >= 0, np.power(x, np.maximum(y, 0)), np.where((x == 1) | (x == -1), np.power(x, y & 1), 0))
+    return np.where(
+        y >= 0, np.power(x, np.maximum(y, 0)), np.where((x == 1) | (x == -1), np.power(x, y & 1), 0)
+    )
 
 
 def common(a: Type, b: Type) -> Type:
@@ -58,12 +60,16 @@ def cast(x: Array, to: Type | str) -> Array:
         info = np.iinfo(to)
         wide = np.nan_to_num(x.astype(np.float64))
         above = wide >= float(info.max + 1)
-        return np.where(above, np.array(info.max, to), np.where(above, 0, np.maximum(wide, info.min)).astype(to))
+        return np.where(
+            above, np.array(info.max, to), np.where(above, 0, np.maximum(wide, info.min)).astype(to)
+        )
     if to == ml_dtypes.bfloat16:
         # ml_dtypes would round twice, by way of a float.
         fraction, exponent = np.frexp(x.astype(np.longdouble))
         kept = np.minimum(8, exponent + 133)
-        return np.asarray(np.ldexp(np.rint(np.ldexp(fraction, kept)), exponent - kept).astype(np.float32).astype(to))
+        return np.asarray(
+            np.ldexp(np.rint(np.ldexp(fraction, kept)), exponent - kept).astype(np.float32).astype(to)
+        )
     return (x.astype(np.float32) if x.dtype == ml_dtypes.bfloat16 else x).astype(to)
 
 
@@ -81,7 +87,9 @@ def saturate(x: Array, to: Type | str) -> Array:
     return made
 
 
-def nan_position(find: Callable[..., Array], x: Array, axis: int | None = None, *, keepdims: bool = False) -> Array:
+def nan_position(
+    find: Callable[..., Array], x: Array, axis: int | None = None, *, keepdims: bool = False
+) -> Array:
     """-1 where there is nothing but NaN, which NumPy refuses."""
     np.argmax(x, axis)
     hopeless = np.isnan(x).all(axis, keepdims=True)
@@ -116,3 +124,49 @@ def scatter_add(start: Array, indices: Array, values: Array) -> Array:
 
 def quantize(x: Array, scale: float, zero_point: int, to: str) -> Array:
     return cast(np.rint(x / np.float32(scale)) + zero_point, to)
+
+
+def count(n: int) -> int:
+    """NumPy overlooks a negative count if there is nothing to copy."""
+    if n < 0:
+        raise ValueError("a count is negative")
+    return n
+
+
+def descending_order(x: Array) -> Array:
+    """Equal elements keep their order."""
+    return x.shape[-1] - 1 - np.argsort(x[..., ::-1], stable=True)[..., ::-1]
+
+
+def top_k(x: Array, k: int) -> tuple[Array, Array]:
+    if count(k) > x.shape[-1]:
+        raise ValueError("there are too few elements")
+    places = descending_order(x)[..., :k]
+    return np.take_along_axis(x, places, -1), places
+
+
+def quantile(function: Callable[..., Array], x: Array, q: float, axis: int) -> Array:
+    """NaN for no elements, as for a median. NumPy's result is then an error, or depends on the function."""
+    if x.size != 0:
+        return function(x, q, axis)
+    return np.full(np.delete(x.shape, axis), np.nan, x.dtype if kind_of(x.dtype) == "f" else np.float64)
+
+
+def masked(x: Array, mask: Array) -> Array:
+    """NumPy lets an empty axis of a mask stand for any."""
+    if mask.shape != x.shape:
+        raise ValueError("the mask has another shape")
+    return x[mask]
+
+
+def placed(x: Array, mask: Array, values: Array) -> Array:
+    made = x.copy()
+    np.place(made, mask, values)
+    return made
+
+
+def bincount(x: Array, weights: Array, least: int) -> Array:
+    """Of nothing, NumPy gives integers and ignores the weights."""
+    if weights.shape != x.shape:
+        raise ValueError("the weights have another shape")
+    return np.bincount(x, weights, least).astype(np.float64)

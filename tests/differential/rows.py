@@ -44,8 +44,9 @@ class Row:
 
 @dataclass(frozen=True)
 class Operand:
-    """`x:ij` is a matrix of `T`, whose extents are those of every other i and j; `x:` has rank 0, and `x` is a
-    C++ scalar. A type may follow a `/`, and one of the domains of operands.py a `=`."""
+    """`x:ij` is a matrix of `T`, whose extents are those of every other i and j; `x:` has rank 0, and `x`
+    is a C++ scalar. A type may follow a `/`. After a `=` comes one of the domains of operands.py, or the
+    letter of an axis that the elements index."""
 
     name: str
     axes: str | None

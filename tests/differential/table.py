@@ -6,7 +6,13 @@ from rows import COMPLEX, CPP_TYPES, EVERY, INTEGERS, NUMBERS, ORDERED, REALS, W
 
 
 def calls(
-    names: str, cpp: str, numpy: str = "", types: Sequence[str] = EVERY, ulps: int = 0, *, cancels: bool = False
+    names: str,
+    cpp: str,
+    numpy: str = "",
+    types: Sequence[str] = EVERY,
+    ulps: int = 0,
+    *,
+    cancels: bool = False,
 ) -> list[Row]:
     """A row for each name, with these arguments. `ours=theirs` is a function that NumPy names otherwise."""
     pairs = [(name.partition("=")[0], name.rpartition("=")[2]) for name in names.split()]
@@ -27,11 +33,15 @@ FLOATS = ("float32", "float64")
 # One of each kind and size, for the functions that do the same to all.
 SOME = ("float32", "int8", "uint64", "bool", "float16", "complex128")
 TOTALLED = ("float32", "float64", "float16", "int8", "uint32", "bool", "complex64")
-ANALYTIC = "sqrt exp exp2 expm1 log log2 log10 log1p sin cos tan sinh cosh tanh asin acos atan asinh acosh atanh"
+ANALYTIC = (
+    "sqrt exp exp2 expm1 log log2 log10 log1p sin cos tan sinh cosh tanh asin acos atan asinh acosh atanh"
+)
 ARC = "arcsin arccos arctan arcsinh arccosh arctanh"
 
 UNARY = [
-    *calls("negative sign", "x", types=INTEGERS + REALS),
+    *calls("negative", "x", types=INTEGERS + REALS),
+    # ml_dtypes alone keeps the sign of a zero.
+    Row("el::sign(x)", "np.sign(x) + T.type(0)", INTEGERS + REALS),
     *calls("positive", "x", types=NUMBERS),
     *calls("abs absolute", "x", types=ORDERED),
     *calls("square", "x", types=INTEGERS + REALS),
@@ -54,9 +64,15 @@ REAL_FUNCTIONS = [
     Row("el::erfc(x)", "erfc(x)", ORDERED, 5),
 ]
 BINARY = [
-    *calls("add equal not_equal less less_equal greater greater_equal logical_and logical_or logical_xor", "x, y"),
+    *calls(
+        "add equal not_equal less less_equal greater greater_equal logical_and logical_or logical_xor", "x, y"
+    ),
     *calls("subtract", "x, y", types=NUMBERS),
-    *calls("multiply divide true_divide floor_divide remainder mod fmod copysign nextafter", "x, y", types=ORDERED),
+    *calls(
+        "multiply divide true_divide floor_divide remainder mod fmod copysign nextafter",
+        "x, y",
+        types=ORDERED,
+    ),
     *calls("maximum minimum fmax fmin", "x, y", cancels=True),
     *calls("hypot atan2 arctan2", "x, y", types=ORDERED, ulps=5),
     *calls("logaddexp", "x, y", types=ORDERED, ulps=5, cancels=True),
@@ -75,7 +91,15 @@ OPERATORS = [
     Row("x || y", "np.logical_or(x, y)"),
 ]
 MIXED = (
-    *("uint8 int8", "int32 uint32", "uint64 int64", "int8 uint64", "bool int16", "int64 float32", "uint8 float16"),
+    *(
+        "uint8 int8",
+        "int32 uint32",
+        "uint64 int64",
+        "int8 uint64",
+        "bool int16",
+        "int64 float32",
+        "uint8 float16",
+    ),
     *("float16 float32", "float32 float64", "float16 bfloat16", "float64 complex64", "int32 complex64"),
 )
 
@@ -109,9 +133,7 @@ ELEMENTWISE = [
     # C++ scalars are weak, as Python's are. One that does not fit is an error, except in a comparison.
     Family("x:i n", ("int8", "uint16", "uint64", "float32"), operators("x + n, n * x"), together=True),
     Family("x:i n", ("int8", "uint16", "uint64"), operators("x < n, n == x"), together=True),
-    Family(
-        "x:i v/float64=tame", ("int32", *FLOATS, "float16"), operators("x * v, v - x"), together=True
-    ),
+    Family("x:i v/float64=tame", ("int32", *FLOATS, "float16"), operators("x * v, v - x"), together=True),
     Family(
         "x:ij a:j b:",
         ("int32", "float32", "uint8"),
@@ -172,7 +194,9 @@ def reductions(operands: str, cpp: str, numpy: str, types: Sequence[str]) -> lis
     extremes = calls("min max nanmin nanmax", cpp, numpy, cancels=True)
     if "axes" not in cpp:
         extremes += calls("argmin argmax", cpp, numpy)
-        extremes += [Row(f"el::{f}({cpp})", f"nan_position(np.{f}, {numpy})") for f in ("nanargmin", "nanargmax")]
+        extremes += [
+            Row(f"el::{f}({cpp})", f"nan_position(np.{f}, {numpy})") for f in ("nanargmin", "nanargmax")
+        ]
     products = calls("prod nanprod", cpp, numpy, ORDERED, ulps=256, cancels=True)
     return [
         Family(f"{operands}=tame", types, [*sums], together=True),
@@ -192,14 +216,22 @@ REDUCTIONS = [
         ("float32", "complex128"),
         [
             *calls("var nanvar nanstd", "x, axis<0>, ddof<1>", "x, axis=0, ddof=1", ulps=64, cancels=True),
-            *calls("prod nanprod", "x.slice(_, range(4)), axis<1>", "x[:, :4], axis=1", ulps=64, cancels=True),
+            *calls(
+                "prod nanprod", "x.slice(_, range(4)), axis<1>", "x[:, :4], axis=1", ulps=64, cancels=True
+            ),
         ],
         together=True,
     ),
     Family(
         "x:ijk=gaps n=count",
         ("float32",),
-        calls("sum nanmean nancumsum cumulative_sum", "x, el::runtime_axis(n)", "x, axis=n", ulps=16, cancels=True),
+        calls(
+            "sum nanmean nancumsum cumulative_sum",
+            "x, el::runtime_axis(n)",
+            "x, axis=n",
+            ulps=16,
+            cancels=True,
+        ),
     ),
     Family(
         "x:ij=tame",
@@ -314,8 +346,8 @@ MOVES = [
         "x:ij n=count m=count k=offset",
         MOVED,
         [
-            *calls("tile", "x, n, m", "x, (n, m)"),
-            *calls("repeat", "x, n, axis<-1>", "x, n, -1"),
+            *calls("tile", "x, n, m", "x, (count(n), count(m))"),
+            *calls("repeat", "x, n, axis<-1>", "x, count(n), -1"),
             *calls("tril triu", "x, k"),
             *calls("roll", "x, k, axis<0>", "x, k, 0"),
             *calls("reshape", "x, n + 1, -1", "x, (n + 1, -1)"),
@@ -326,9 +358,9 @@ MOVES = [
         "x:ij n=count m=count k=offset",
         ("float64",),
         [
-            *calls("tile", "x, n"),
-            *calls("tile", "x * 2, {m, 1, n}", "x * 2, (m, 1, n)"),
-            *calls("repeat", "x, n"),
+            *calls("tile", "x, n", "x, count(n)"),
+            *calls("tile", "x * 2, {m, 1, n}", "x * 2, (count(m), 1, count(n))"),
+            *calls("repeat", "x, n", "x, count(n)"),
             *calls("repeat", "x, 2, axis<0>", "x, 2, 0"),
             *calls("tril triu diag", "x"),
             *calls("diag", "x, k"),
@@ -343,6 +375,17 @@ MOVES = [
     ),
     Family("x:i k=offset", ("int32",), [*calls("diag", "x.slice(range(40)), k", "x[:40], k")], fused=True),
     Family("x:i", ("bool",), calls("diag tril", "x.slice(range(40))", "x[:40]"), fused=True),
+    # Long lines of short runs, which are read a period at a time.
+    Family(
+        "x:ij n=positive m=positive",
+        ("float32", "int8"),
+        [
+            *calls("tile", "x, 50 * n", "x, 50 * n"),
+            *calls("tile", "x, 20 * n, 1", "x, (20 * n, 1)"),
+            *calls("repeat", "x, n, axis<0>", "x, n, 0"),
+            Row("el::repeat(el::tile(x, 9), n).slice(range(m, _))", "np.repeat(np.tile(x, 9), n)[m:]"),
+        ],
+    ),
     Family("x: n=count", ("int64",), [*calls("tile repeat", "x, n"), *calls("tile", "x", "x, ()")]),
     Family(
         "x:ijk=tame k=offset",
@@ -359,7 +402,9 @@ MOVES = [
             Row("el::diff<2>(x, el::prepend(y), el::append(true))", "np.diff(x, 2, prepend=y, append=True)"),
         ],
     ),
-    Family("x:ij", ("int32",), calls("diff", "x, 3, axis<0>, el::prepend(1)", "x, 3, 0, np.int32(1)"), fused=True),
+    Family(
+        "x:ij", ("int32",), calls("diff", "x, 3, axis<0>, el::prepend(1)", "x, 3, 0, np.int32(1)"), fused=True
+    ),
     Family(
         "x:ij y:kj/U",
         ("int8 uint8", "float32 float32"),
@@ -377,13 +422,105 @@ MOVES = [
     Family(
         "x:ijk n:hjk/int16=i",
         ("float64",),
-        [Row("el::take_along_axis(x, n, axis<0>)", "np.take_along_axis(x, n, 0)"), Row("el::take(x, n)", "take(x, n)")],
+        [
+            Row("el::take_along_axis(x, n, axis<0>)", "np.take_along_axis(x, n, 0)"),
+            Row("el::take(x, n)", "take(x, n)"),
+        ],
         fused=True,
     ),
     Family(
         "x:ij=finite n:k/int32=i y:kj=finite",
         ("float32", "int8"),
         [Row("el::scatter_add(x, n, y, axis<0>)", "scatter_add(x, n, y)", cancels=True)],
+    ),
+]
+
+SORTED = ("float32", "int64", "uint8", "float16", "float64", "bool", "complex64")
+SORTING = [
+    Family(
+        "x:ij",
+        SORTED,
+        [
+            Row("el::sort(x)", "np.sort(x)", ORDERED, cancels=True),
+            Row("el::argsort(x, axis<0>)", "np.argsort(x, 0, stable=True)"),
+            Row("el::argsort(x, el::descending)", "descending_order(x)"),
+        ],
+        together=True,
+        fused=True,
+    ),
+    Family(
+        "x:ij k=count",
+        ("float32", "int16"),
+        [
+            *(Row(f"el::{name}(x, k)", "top_k(x, k)", cancels=True) for name in ("top_k", "topk")),
+            # Only the element at k has a place of its own.
+            Row("el::partition(x, k).slice(_, k)", "np.partition(x, k)[:, k]", cancels=True),
+            Row(
+                "el::take_along_axis(x, el::argpartition(x, k)).slice(_, k)",
+                "np.partition(x, k)[:, k]",
+                cancels=True,
+            ),
+        ],
+    ),
+    Family(
+        "a:i=sorted x:jk=tame",
+        ("float32", "int8", "float64"),
+        [
+            *calls("searchsorted", "a, x"),
+            *calls("searchsorted", "a, x, el::side::right", "a, x, 'right'"),
+            *calls("isin", "x, a"),
+        ],
+    ),
+    Family("a:i=ascending x:jk=tame b/bool", ("float32", "int16"), calls("digitize", "x, a, b")),
+    Family(
+        "x:ij=gaps q/float64=fraction",
+        ("float32", "int16", "float64"),
+        [
+            *calls("median nanmedian", "x, axis<1>", "x, 1", ulps=8, cancels=True),
+            *(
+                Row(f"el::{f}(x, {q}, axis<0>)", f"quantile(np.{f}, x, {q}, 0)", ulps=16, cancels=True)
+                for name, q in (("quantile", "q"), ("percentile", "q * 100"))
+                for f in (name, f"nan{name}")
+            ),
+        ],
+        together=True,
+    ),
+    Family(
+        "x:ij=gaps m:ij/bool c:j/bool n:j/int32=small",
+        ("float32", "int8", "complex128"),
+        [
+            *calls("nonzero flatnonzero argwhere where", "x"),
+            Row("x[m]", "masked(x, m)"),
+            *calls("extract", "m, x"),
+            *calls("compress", "c, x, axis<1>", "c, x, 1"),
+            *calls("repeat", "x, n, axis<1>", "x, n, 1"),
+            Row("[&] { auto y = el::eval(x); el::place(y, m, c); return y; }()", "placed(x, m, c)"),
+        ],
+    ),
+    Family(
+        "x:ij=gaps",
+        ("float32", "int8", "bool"),
+        [
+            *calls("unique unique_counts unique_all", "x", cancels=True),
+            # np.unique_inverse numbers the NaNs in no particular order.
+            Row("el::unique_inverse(x)", "np.unique_all(x)[::2]", cancels=True),
+            Row("el::unique_values(x)", "np.sort(np.unique_values(x))", cancels=True),
+        ],
+    ),
+    Family(
+        "x:i=small w:i/float64=finite n=extent",
+        ("int32", "uint8"),
+        [*calls("bincount", "x"), Row("el::bincount(x, w, n)", "bincount(x, w, n)", cancels=True)],
+    ),
+    Family(
+        "x:ij=tame e:k/float64=ascending n=extent",
+        ("float64", "int16", "float32"),
+        [
+            *calls("histogram", "x, n", cancels=True),
+            *calls("histogram", "x, n, {-2, 3}", "x, n, (-2, 3)", cancels=True),
+            # NumPy takes a list of no edges.
+            *calls("histogram", "x, e", "x, e[: count(len(e) - 1) + 1]", cancels=True),
+        ],
     ),
 ]
 
@@ -408,7 +545,15 @@ CREATION = [
     ),
 ]
 
-KINDS = ("bool", "signed integer", "unsigned integer", "integral", "real floating", "complex floating", "numeric")
+KINDS = (
+    "bool",
+    "signed integer",
+    "unsigned integer",
+    "integral",
+    "real floating",
+    "complex floating",
+    "numeric",
+)
 NUMPY_TYPES = [name for name in EVERY if name != "bfloat16"]
 
 
@@ -459,13 +604,24 @@ NETWORKS = [
     ),
 ]
 
-TABLE = [*ELEMENTWISE, *REDUCTIONS, *CONTRACTIONS, *VIEWS, *MOVES, *CREATION, *TYPE_FACTS, *NETWORKS]
+TABLE = [
+    *ELEMENTWISE,
+    *REDUCTIONS,
+    *CONTRACTIONS,
+    *VIEWS,
+    *MOVES,
+    *SORTING,
+    *CREATION,
+    *TYPE_FACTS,
+    *NETWORKS,
+]
 
 # The public functions that have no row, after the reason.
 WITHOUT_A_ROW = {
     "every row goes through them": "assign eval fuse",
-    "they take memory, or arrange or describe an evaluation, and compute nothing of their own": (
-        "borrow explain freeze named opaque pack prepare tie to_dot tree_map with_extents workspace_bytes"
+    "they take or walk memory, or arrange or describe an evaluation, and compute nothing of their own": (
+        "adopt as_std_span borrow explain flat freeze named opaque pack prepare rows tie to_dot tree_map "
+        "with_extents workspace_bytes"
     ),
     "they are given the user's own formula; tests/ops compares them with loops": (
         "compute constant elementwise extend scan sum_over"

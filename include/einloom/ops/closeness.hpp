@@ -36,7 +36,8 @@ struct isclose_function {
 
 struct array_equal_function {
   template <class A, class B, class EqualNan>
-  constexpr auto operator()(const A& first, const B& second, [[maybe_unused]] const EqualNan& equal_nan) const {
+  constexpr auto operator()(const A& first, const B& second,
+                            [[maybe_unused]] const EqualNan& equal_nan) const {
     builder& b = builder_of(first, second);
     if constexpr (rank_for<A> != rank_for<B>) {
       return traced<bool, 0>(&b, b.constant(dtype::boolean, {}));
@@ -81,7 +82,8 @@ constexpr auto isclose(A&& a, B&& b, Relative&& rtol = 1e-5, Absolute&& atol = 1
 /// Whether `isclose` holds everywhere. Outside a fused function it is evaluated at once, and gives a `bool`.
 template <class Target = detail::native, detail::operand A, detail::operand B,
           detail::operand Relative = double, detail::operand Absolute = double>
-constexpr auto allclose(A&& a, B&& b, Relative&& rtol = 1e-5, Absolute&& atol = 1e-8, bool equal_nan = false) {
+constexpr auto allclose(A&& a, B&& b, Relative&& rtol = 1e-5, Absolute&& atol = 1e-8,
+                        bool equal_nan = false) {
   return detail::verdict<Target>(einloom::all(einloom::isclose(a, b, rtol, atol, equal_nan)));
 }
 

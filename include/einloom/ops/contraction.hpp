@@ -42,7 +42,8 @@ struct vecdot_function {
         factor.places.push(k == summed ? kept : next++);
       return factor;
     };
-    const id left = factor_node(b, einloom::conj(x), type, "vecdot"), right = factor_node(b, y, type, "vecdot");
+    const id left = factor_node(b, einloom::conj(x), type, "vecdot"),
+             right = factor_node(b, y, type, "vecdot");
     const id total = checked_contract(
         b, placed(left, XAxis), placed(right, YAxis), open_domain(kept + 1, kept, all_axes(kept)), "vecdot",
         "shapes %1 and %2 differ along the summed axis, or their other axes do not broadcast");
@@ -118,7 +119,8 @@ constexpr auto vecdot(X&& x, Y&& y, detail::axis_list<Axis> = {}) {
   constexpr std::size_t x_rank = detail::operand_rank<X>, y_rank = detail::operand_rank<Y>;
   static_assert(x_rank != 0 && y_rank != 0, "einloom: vecdot needs an axis or more on each side");
   if constexpr (x_rank != 0 && y_rank != 0) {
-    return detail::call<detail::vecdot_function<detail::axis_in<x_rank, Axis>, detail::axis_in<y_rank, Axis>>>(
+    return detail::call<
+        detail::vecdot_function<detail::axis_in<x_rank, Axis>, detail::axis_in<y_rank, Axis>>>(
         static_cast<X&&>(x), static_cast<Y&&>(y));
   } else {
     return x;

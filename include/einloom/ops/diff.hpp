@@ -116,7 +116,8 @@ constexpr auto append(X&& x) {
   return detail::make_group<detail::appended>{}(typename detail::tuple_item<X>::type(static_cast<X&&>(x)));
 }
 
-/// `x[i + 1] - x[i]`, `Order` times over. The options are an axis, by default the last, `prepend` and `append`.
+/// `x[i + 1] - x[i]`, `Order` times over. The options are an axis, by default the last, `prepend` and
+/// `append`.
 template <int Order = 1, detail::tensor_operand X, class... Options>
 requires(!detail::index_operand<Options> && ...) constexpr auto diff(X&& x, const Options&... options) {
   static_assert(Order >= 0, "einloom: the order of diff cannot be negative");

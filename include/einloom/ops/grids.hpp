@@ -40,7 +40,8 @@ struct meshgrid_function {
     dims shape;
     for (std::size_t k = 0; k != rank; ++k) shape.push(b.shape_of(nodes[grid_axis<Swaps, rank>(k)])[0]);
     const auto spread = [&](std::size_t k) {
-      return b.reindex(nodes[k], shape, {1, {b.identity(shape)[static_cast<int>(grid_axis<Swaps, rank>(k))]}});
+      return b.reindex(nodes[k], shape,
+                       {1, {b.identity(shape)[static_cast<int>(grid_axis<Swaps, rank>(k))]}});
     };
     return make_group<std::tuple>{}(traced_like<Xs, rank>(&b, spread(K))...);
   }
@@ -97,8 +98,8 @@ auto common_shape(const char* before, const per_axis<Ranks>&... shapes) {
     for (std::size_t k = 0; k != count; ++k) {
       index_t& extent = next[rank - count + k];
       if (extent != own[k] && extent != 1 && own[k] != 1) {
-        fail_shapes(before, common.values + (rank - used), static_cast<int>(used), " does not broadcast with ",
-                    own, static_cast<int>(count));
+        fail_shapes(before, common.values + (rank - used), static_cast<int>(used),
+                    " does not broadcast with ", own, static_cast<int>(count));
       }
       if (extent == 1) extent = own[k];
     }
@@ -152,8 +153,8 @@ auto broadcast_shapes(const detail::any_index (&first)[Rank], const detail::any_
 }
 /// Of the shapes of handles.
 template <std::size_t... Ranks>
-requires(detail::greatest_of_ranks<Ranks...> != 0) constexpr auto broadcast_shapes(
-    const std::array<detail::symbol<true>, Ranks>&... shapes) {
+requires(detail::greatest_of_ranks<Ranks...> !=
+         0) constexpr auto broadcast_shapes(const std::array<detail::symbol<true>, Ranks>&... shapes) {
   detail::builder* owner = nullptr;
   ((owner = Ranks != 0 ? shapes.data()->owner : owner), ...);
   detail::id common = detail::no_dims;

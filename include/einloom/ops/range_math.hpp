@@ -64,14 +64,15 @@ struct saturate_function {
 
 struct nan_to_num_function {
   template <class X, class Nan, class High, class Low>
-  constexpr auto operator()(const X& x, [[maybe_unused]] const Nan& for_nan, [[maybe_unused]] const High& high,
-                            [[maybe_unused]] const Low& low) const {
+  constexpr auto operator()(const X& x, [[maybe_unused]] const Nan& for_nan,
+                            [[maybe_unused]] const High& high, [[maybe_unused]] const Low& low) const {
     if constexpr (operand_kind<X> < kind::real) {
       return x;
     } else {
       builder& b = builder_of(x, for_nan, high, low);
       using T = type_of<real_dtype(type_for<X>.type)>;
-      const auto given_or = [&]<class Given>([[maybe_unused]] const Given& given, [[maybe_unused]] double own) {
+      const auto given_or = [&]<class Given>([[maybe_unused]] const Given& given,
+                                             [[maybe_unused]] double own) {
         if constexpr (std::is_same_v<Given, omitted>) {
           return traced<T, 0>(&b, b.constant(dtype_of<T>, {.real = own}));
         } else {
@@ -79,8 +80,10 @@ struct nan_to_num_function {
         }
       };
       return for_each_part<"nan_to_num">(as_handles(b, x), [&](const auto& part) {
-        const auto above = einloom::where(part == infinity_of<double>, given_or(high, greatest_finite<T>), part);
-        const auto below = einloom::where(part == -infinity_of<double>, given_or(low, -greatest_finite<T>), above);
+        const auto above =
+            einloom::where(part == infinity_of<double>, given_or(high, greatest_finite<T>), part);
+        const auto below =
+            einloom::where(part == -infinity_of<double>, given_or(low, -greatest_finite<T>), above);
         return einloom::where(einloom::isnan(part), given_or(for_nan, 0), below);
       });
     }

@@ -53,7 +53,8 @@ constexpr int swapped_axis(int k) {
   return k == A ? B : k == B ? A : k;
 }
 
-/// The axis that becomes axis k, if each of `From` goes to its place among `To`, and the others keep their order.
+/// The axis that becomes axis k, if each of `From` goes to its place among `To`, and the others keep their
+/// order.
 template <class From, class To>
 struct moved_axes;
 template <int... From, int... To>

@@ -52,8 +52,8 @@ class equal_parts {
     const auto shape = whole.shape();
     if (Drops ? shape[Axis] == count : count > 0 && shape[Axis] % count == 0) return;
     throw shape_error((message() << (Drops ? "unstack" : "split") << ": the axis of shape "
-                                 << shape_of_rank{shape.data(), int{Whole::rank}} << " does not make " << count
-                                 << " equal parts")
+                                 << shape_of_rank{shape.data(), int{Whole::rank}} << " does not make "
+                                 << count << " equal parts")
                           .text());
   }
 
@@ -108,7 +108,8 @@ struct equal_split_function {
     const ix fits = b.equal(b.multiply(shape[Axis], count), from[Axis]);
     if (fits != one) {
       b.checks.push({check_kind::shape, Drops ? "unstack" : "split",
-                     "the axis of shape %1 does not make %v equal parts", b.intern(from), no_dims, fits, count});
+                     "the axis of shape %1 does not make %v equal parts", b.intern(from), no_dims, fits,
+                     count});
     }
     return array_of_parts<Count>([&](int k) {
       dims index = b.identity(shape);

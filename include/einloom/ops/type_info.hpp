@@ -14,8 +14,8 @@ namespace einloom {
 namespace detail {
 
 template <class X>
-concept has_dtype = operand<X> && (element<std::remove_cvref_t<X>> ||
-                                   element<typename std::remove_cvref_t<X>::value_type>);
+concept has_dtype = operand<X> &&
+    (element<std::remove_cvref_t<X>> || element<typename std::remove_cvref_t<X>::value_type>);
 
 template <has_dtype X>
 constexpr dtype dtype_in() {
@@ -34,7 +34,7 @@ constexpr dtype promoted_types() {
 }
 
 template <dtype From, dtype To>
-inline constexpr bool is_safe_cast = kind_of(From) == kind::integer && kind_of(To) >= kind::real
+inline constexpr bool is_safe_cast = kind_of(From) == kind::integer&& kind_of(To) >= kind::real
                                          ? size_of(real_dtype(To)) >= size_of(inexact_dtype(From))
                                          : promote(From, To) == To;
 
@@ -52,7 +52,8 @@ constexpr bool is_of_kind(std::string_view name) {
 
 }  // namespace detail
 
-inline constexpr double pi = std::numbers::pi, inf = detail::infinity_of<double>, nan = detail::nan_of<double>;
+inline constexpr double pi = std::numbers::pi, inf = detail::infinity_of<double>,
+                        nan = detail::nan_of<double>;
 
 /// The element type in which tensors of these types meet.
 template <detail::has_dtype First, detail::has_dtype... Rest>

@@ -19,12 +19,12 @@ struct unique_inverse_result {
   Values values;
   Inverse inverse_indices;
 };
-template <class Values, class Indices, class Inverse>
+template <class Values, class Indices, class Inverse, class Counts = Indices>
 struct unique_all_result {
   Values values;
   Indices indices;
   Inverse inverse_indices;
-  Indices counts;
+  Counts counts;
 };
 
 /// Whether each element of a sorted vector starts a run of equal ones.

@@ -44,7 +44,8 @@ EINLOOM_NOINLINE V unusual_pow(V x, V y) {
       select((size == 0) | (size == infinity), keep((y < 0) == (size == 0), broadcast<V>(infinity)), result);
   const auto is_whole = rint(y) == y;
   result = flip_sign(result, keep(is_whole & (rint(half) != half), sign_bits(x)));
-  result = select(((x < 0) & (size < infinity) & ~is_whole) | (x != x) | (y != y), broadcast<V>(not_a_number), result);
+  result = select(((x < 0) & (size < infinity) & ~is_whole) | (x != x) | (y != y), broadcast<V>(not_a_number),
+                  result);
   return select((y == 0) | (x == 1), broadcast<V>(1), result);
 }
 
