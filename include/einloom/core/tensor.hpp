@@ -28,7 +28,8 @@ inline constexpr T zero_element{};
 template <class Source>
 constexpr void refuse_assignment_to_const() {
   static_assert(never<Source>,
-                "einloom: cannot write to a const tensor; remove the const, or write to a copy");
+                "einloom: cannot write to a const tensor; remove the const, or write to a copy; to write "
+                "through a mask, use el::place");
 }
 
 }  // namespace detail
