@@ -49,7 +49,16 @@ def onnx_file(name: str, folder: Path) -> Path:
 def build(name: str, converted: bool, folder: Path) -> float:
     """The processor's seconds."""
     if converted:
-        command = [sys.executable, "-m", "einloom_onnx", onnx_file(name, folder), "-o", folder, "--name", name]
+        command = [
+            sys.executable,
+            "-m",
+            "einloom_onnx",
+            onnx_file(name, folder),
+            "-o",
+            folder,
+            "--name",
+            name,
+        ]
         subprocess.run(command, check=True, cwd=ROOT / "tools/onnx", stdout=subprocess.DEVNULL)
     flags = shlex.split(f"{FLAGS} {os.environ.get('CXXFLAGS', '')}")
     flags += [f"-I{path}" for path in (ROOT / "include", ROOT / "examples", folder)]
@@ -102,7 +111,9 @@ def rows(name: str, folder: Path, seconds: float) -> Iterator[tuple[str, bool]]:
     session = onnxruntime.InferenceSession(onnx_file(name, folder))
     for shape in (*TIMED[name], *ONLY_CHECKED[name]):
         inputs = inputs_for(shape, padded=shape not in TIMED[name])
-        expected = session.run(None, {x.name: y for x, y in zip(session.get_inputs(), inputs, strict=True)})[0]
+        expected = session.run(None, {x.name: y for x, y in zip(session.get_inputs(), inputs, strict=True)})[
+            0
+        ]
         ours.prepare(inputs, 0)
         error = np.abs(np.ctypeslib.as_array(ours.run(), expected.shape) - expected).max()
         cells, good = [name, " x ".join(map(str, shape)), f"{error:.0e}"], error <= TOLERANCE
@@ -127,7 +138,9 @@ def main() -> int:
             if not (note := folder / f"{name}_{converted:d}.json").exists():
                 note.write_text(json.dumps(build(name, converted, folder)))
             seconds = json.loads(note.read_text())
-            print(f"{name}, {'converted' if converted else 'by hand'}: compiled in {seconds:.0f} s", flush=True)
+            print(
+                f"{name}, {'converted' if converted else 'by hand'}: compiled in {seconds:.0f} s", flush=True
+            )
             passed &= not converted or seconds <= COMPILE_SECONDS
     print("| model | input | difference |", *["converted | by hand | ratio |"] * 2)
     for name in ORIGINALS if given.seconds else ():

@@ -17,6 +17,8 @@ from einloom_onnx import Converted  # noqa: E402
 from einloom_onnx.cpp.header import ALIASES  # noqa: E402
 
 FLAGS = "-std=c++20 -O0 -Wall -Wextra -Wpedantic -Wshadow -Wconversion -Werror"
+# "device" needs a compiler for CUDA, or the emulator in $CXXFLAGS and $LDLIBS.
+SPACE = os.environ.get("EINLOOM_SPACE", "host")
 INCLUDE = os.environ.get("EINLOOM_INCLUDE", str(HERE.parents[1] / "include"))
 
 
@@ -27,12 +29,15 @@ class Failure(Exception):
 def compiler(*arguments: str | Path) -> subprocess.CompletedProcess[str]:
     flags = shlex.split(f"{FLAGS} {os.environ.get('CXXFLAGS', '')}")
     command = [os.environ.get("CXX", "g++"), *flags, f"-I{INCLUDE}", f"-I{HERE}", *arguments]
+    command += shlex.split(os.environ.get("LDLIBS", "")) if "-o" in arguments else []
     return subprocess.run(command, capture_output=True, text=True, errors="replace")
 
 
 def caller(k: int, model: Converted, namespace: str, prepares: bool) -> str:
-    space = "einloom::host"
-    inputs = ", ".join(f"harness::input<{x.type.cpp}, {x.rank}, {space}>({j})" for j, x in enumerate(model.inputs))
+    space = f"einloom::{SPACE}"
+    inputs = ", ".join(
+        f"harness::input<{x.type.cpp}, {x.rank}, {space}>({j})" for j, x in enumerate(model.inputs)
+    )
     names = [f"y{j}" for j in range(len(model.outputs))]
     loaded = f'{namespace}::model<{space}>("{model.name}.safetensors")'
     start = f"const auto program = {loaded}.prepare({inputs});\n  program.run();\n  " if prepares else ""
@@ -58,7 +63,7 @@ class Program:
             self.blame(result.stderr)
 
     def source(self) -> Path:
-        lines, shared = ['#include "run_model.hpp"'], {}
+        lines, shared = ["#include <einloom/cuda.hpp>" * (SPACE == "device"), '#include "run_model.hpp"'], {}
         kept = [k for k in range(len(self.models)) if k not in self.errors]
         for k in kept:
             model, code = self.models[k], self.models[k].code

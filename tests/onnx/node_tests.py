@@ -68,7 +68,7 @@ def converted_case(name: str) -> Case:
         try:
             case.converted = convert(model, "model", constants)
         except Refusal as refusal:
-            # As a user would, it takes the advice of the message. It leaves an input, so that the code has work.
+            # It takes the message's advice, but leaves an input, so that the code has work to do.
             wanted = {each for problem in refusal.problems for each in problem.inputs}
             if not wanted or len(wanted | set(constants)) == len(files):
                 case.reason = "; ".join(dict.fromkeys(f"{p.subject}: {p.reason}" for p in refusal.problems))
@@ -93,7 +93,9 @@ def run_batch(cases: Sequence[Case], folder: Path) -> None:
     for k, case in enumerate(cases):
         expected = [array(case.name, f"output_{j}.pb") for j in range(len(case.converted.outputs))]
         settings = DATA / case.name / "data.json"
-        limits = {"rtol": 1e-3, "atol": 1e-7} | (json.loads(settings.read_text()) if settings.exists() else {})
+        limits = {"rtol": 1e-3, "atol": 1e-7} | (
+            json.loads(settings.read_text()) if settings.exists() else {}
+        )
         try:
             compare(program.run(k, case.inputs), expected, limits["rtol"], limits["atol"])
             case.outcome = "passed"
@@ -121,7 +123,10 @@ def run_all(cases: Sequence[Case], folder: Path, jobs: int) -> None:
 
 
 def report(cases: Sequence[Case]) -> str:
-    lines = ["| cases | total | passed | of those, with `--constant` | refused | failed |", "| --- |" + " --: |" * 5]
+    lines = [
+        "| cases | total | passed | of those, with `--constant` | refused | failed |",
+        "| --- |" + " --: |" * 5,
+    ]
     for title, chosen in (
         ("one operator, in einloom's types", [c for c in cases if c.in_types and not c.expanded]),
         ("`_expanded`, in einloom's types", [c for c in cases if c.in_types and c.expanded]),
@@ -130,7 +135,8 @@ def report(cases: Sequence[Case]) -> str:
     ):
         counts = Counter(case.outcome for case in chosen)
         fixed = sum(case.fixed and case.outcome == "passed" for case in chosen)
-        lines.append(f"| {title} | {len(chosen)} | {counts['passed']} | {fixed} | {counts['refused']} | {counts['failed']} |")
+        cells = (title, len(chosen), counts["passed"], fixed, counts["refused"], counts["failed"])
+        lines.append(f"| {' | '.join(map(str, cells))} |")
     operators = defaultdict(list)
     for case in (case for case in cases if case.in_types and not case.expanded):
         operators[case.operator].append(case)
@@ -143,8 +149,9 @@ def report(cases: Sequence[Case]) -> str:
         rows[share].append(f"{name}{star}" + f" ({len(passed)} of {len(own)})" * (0 < len(passed) < len(own)))
     lines += [
         "",
-        f"With onnx {onnx.__version__}, {len(rows['90% or more'])} operators pass 90% or more of their cases in the first row,"
-        f" and {unaided} do so without `--constant`. A star marks those with a case that needs it.",
+        f"With onnx {onnx.__version__}, {len(rows['90% or more'])} operators pass 90% or more of their"
+        f" cases in the first row, and {unaided} do so without `--constant`.",
+        "A star marks those with a case that needs it.",
         "",
         "| cases passed | operators |",
         "| --- | --- |",
@@ -159,12 +166,18 @@ def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("pattern", nargs="?", default="", help="a regular expression on the names of cases")
     parser.add_argument("--sample", action="store_true", help="a few fixed cases, which must all pass")
-    parser.add_argument("--keep", type=Path, help="a folder for the programs; code that passed there is skipped")
+    parser.add_argument(
+        "--keep", type=Path, help="a folder for the programs; code that passed there is skipped"
+    )
     parser.add_argument("--jobs", type=int, default=1)
     parser.add_argument("--reasons", action="store_true", help="print why each case is refused")
     parser.add_argument("--publish", action="store_true", help=f"write the tables into docs/{PAGE.name}")
     given = parser.parse_args()
-    names = [f"test_{name}" for name in SAMPLE.split()] if given.sample else sorted(p.name for p in DATA.iterdir())
+    names = (
+        [f"test_{name}" for name in SAMPLE.split()]
+        if given.sample
+        else sorted(p.name for p in DATA.iterdir())
+    )
     cases = [converted_case(name) for name in names if re.search(given.pattern, name)]
     for case in cases if given.reasons or given.sample else ():
         if not case.converted:
@@ -174,7 +187,9 @@ def main() -> int:
     print(text := report(cases))
     if given.publish:
         before, rest = PAGE.read_text().split("<!-- begin node_tests -->\n")
-        PAGE.write_text(f"{before}<!-- begin node_tests -->\n{text}\n{rest[rest.index('<!-- end node_tests') :]}")
+        PAGE.write_text(
+            f"{before}<!-- begin node_tests -->\n{text}\n{rest[rest.index('<!-- end node_tests') :]}"
+        )
     return int(any(case.outcome == "failed" or (given.sample and not case.converted) for case in cases))
 
 

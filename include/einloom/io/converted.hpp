@@ -3,8 +3,10 @@
 
 #include <array>
 #include <cstddef>
+#include <cstdint>
 #include <filesystem>
 #include <memory>
+#include <span>
 #include <string>
 #include <tuple>
 #include <type_traits>
@@ -19,12 +21,11 @@
 namespace einloom::detail::onnx {
 
 /// On the host, weights stay in the mapped file.
-template <class Space>
 class weights {
  public:
   explicit weights(const std::filesystem::path& path) : file_(path) {}
 
-  template <class T, class... Extents>
+  template <class T, class Space, class... Extents>
   view<const T, sizeof...(Extents), Space> read(const char* name, Extents... extents) const {
     const auto mapped = file_.view<T, sizeof...(Extents)>(name, {index_t{extents}...});
     if constexpr (std::is_same_v<Space, host>) {
@@ -117,13 +118,21 @@ class prepared {
   std::vector<std::unique_ptr<any_step>> steps_;
 };
 
-/// Prepares each step of a model.
+/// Prepares each step of a model. They run in turn, so they share a workspace until one needs a larger.
 class recorder {
  public:
   template <class Destination, class Source>
-  void operator()(Destination&& destination, Source&& source) {
-    auto program = einloom::prepare(static_cast<Destination&&>(destination), static_cast<Source&&>(source));
-    steps_.push_back(std::make_unique<step<decltype(program)>>(std::move(program)));
+  void operator()(Destination&& destination, const Source& source) {
+    options_for<Source, Destination> options;
+    using space = std::conditional_t<std::is_same_v<decltype(options), cpu>, host, device>;
+    if (const std::size_t bytes = einloom::workspace_bytes(destination, source); bytes > workspace_.size()) {
+      auto memory = einloom::empty<std::uint8_t, space>(bytes);
+      workspace_ = {reinterpret_cast<std::byte*>(memory.data()), bytes};
+      owner_ = share_of(memory);
+    }
+    options.workspace = workspace_;
+    auto program = einloom::prepare(destination, source, options);
+    steps_.push_back(std::make_unique<step<decltype(program)>>(owner_, std::move(program)));
   }
 
   template <class Outputs>
@@ -133,13 +142,18 @@ class recorder {
 
  private:
   template <class Program>
-  struct step final : any_step {
-    explicit step(Program given) : program(std::move(given)) {}
-    void run() const override { program.run(); }
+  class step final : public any_step {
+   public:
+    step(buffer workspace, Program program) : workspace_(std::move(workspace)), program_(std::move(program)) {}
+    void run() const override { program_.run(); }
 
-    Program program;
+   private:
+    buffer workspace_;
+    Program program_;
   };
 
+  buffer owner_;
+  std::span<std::byte> workspace_;
   std::vector<std::unique_ptr<any_step>> steps_;
 };
 

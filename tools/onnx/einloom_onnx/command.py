@@ -32,7 +32,9 @@ def _constant(text: str) -> Array:
         return np.asarray(json.loads(f"[{text}]" if "," in text and "[" not in text else text))
     except Exception as error:  # NumPy, protobuf and json each have their own.
         advice = "give a .npy file, a .pb file, or a literal such as 3, true or [0,-1]"
-        raise ConversionError(printable(f"cannot read the constant '{text}' ({error}); {advice}", 1000)) from None
+        raise ConversionError(
+            printable(f"cannot read the constant '{text}' ({error}); {advice}", 1000)
+        ) from None
 
 
 def _shape(text: str) -> list[int | str]:
@@ -45,11 +47,21 @@ def _parser() -> argparse.ArgumentParser:
         "einloom-onnx", description="Turns an ONNX model into NAME.hpp and NAME.safetensors, for einloom."
     )
     parser.add_argument("model", type=Path, help="the .onnx file")
-    parser.add_argument("-o", "--output", type=Path, default=Path(), metavar="FOLDER", help="default: this one")
+    parser.add_argument(
+        "-o", "--output", type=Path, default=Path(), metavar="FOLDER", help="default: this one"
+    )
     parser.add_argument("--name", help="of the namespace and the files; default: that of the model's file")
     for option, form, meaning in (
-        ("--constant", "INPUT=VALUE", "fixes an input to a .npy file, a .pb file or a literal such as [0,-1]"),
-        ("--shape", "INPUT=EXTENTS", "overrides the shape of an input with numbers and names, as batch,3,8,8"),
+        (
+            "--constant",
+            "INPUT=VALUE",
+            "fixes an input to a .npy file, a .pb file or a literal such as [0,-1]",
+        ),
+        (
+            "--shape",
+            "INPUT=EXTENTS",
+            "overrides the shape of an input with numbers and names, as batch,3,8,8",
+        ),
     ):
         parser.add_argument(option, type=_pair, action="append", default=[], metavar=form, help=meaning)
     parser.add_argument(

@@ -23,7 +23,10 @@ class Converted:
     outputs: Sequence[Tensor]
 
     def save(self, folder: Path) -> None:
-        files = {f"{self.name}.safetensors": safetensors(self.code.weights), f"{self.name}.hpp": [self.header.encode()]}
+        files = {
+            f"{self.name}.safetensors": safetensors(self.code.weights),
+            f"{self.name}.hpp": [self.header.encode()],
+        }
         write_all(folder, files)
 
 
@@ -39,7 +42,8 @@ def convert(
     code, proto = write_code(graph, outputs, function_size), model.proto
     # The namespace may have the name of the class inside it.
     namespace = name if name == "model" else Names().new(name, "model")
-    notes = [f"Written by einloom-onnx{f' from {model.path.name}' if model.path else ''}. Its weights are in {namespace}.safetensors."]
+    source = f" from {model.path.name}" if model.path else ""
+    notes = [f"Written by einloom-onnx{source}. Its weights are in {namespace}.safetensors."]
     if proto.producer_name:
         notes.append(f"Exported by {proto.producer_name} {proto.producer_version}".strip() + ".")
     if isinstance(proto.doc_string, str) and proto.doc_string.strip():

@@ -14,13 +14,17 @@ from .program.graph import Tensor
 
 
 def safetensors(weights: Mapping[str, Tensor]) -> Iterator[bytes]:
-    """The pieces of the file. Its tensors are aligned, so that einloom can leave them where they are mapped."""
+    """The pieces of the file. Its tensors are aligned, so that they can stay where they are mapped."""
     arrays = {name: np.asarray(x.value) for name, x in weights.items()}
     order = sorted(arrays, key=lambda name: (arrays[name].nbytes % 64 != 0, -arrays[name].itemsize))
     entries, end = {}, 0
     for name in order:
         offsets = [end, end := end + arrays[name].nbytes]
-        entries[name] = {"dtype": weights[name].type.safetensors, "shape": arrays[name].shape, "data_offsets": offsets}
+        entries[name] = {
+            "dtype": weights[name].type.safetensors,
+            "shape": arrays[name].shape,
+            "data_offsets": offsets,
+        }
     header = json.dumps(entries, separators=(",", ":")).encode()
     header += b" " * (-(len(header) + 8) % 64)
     yield len(header).to_bytes(8, "little") + header

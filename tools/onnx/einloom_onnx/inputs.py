@@ -11,6 +11,8 @@ from .program import extents
 from .program.elements import element_type
 from .program.graph import Array, Graph, Tensor
 
+UNNAMED = ("", "?", "None", "-1")
+
 
 @dataclass(frozen=True)
 class Overrides:
@@ -20,7 +22,9 @@ class Overrides:
     def check(self, inputs: Sequence[str]) -> None:
         for name in (*self.constants, *self.shapes):
             if name not in inputs:
-                raise ConversionError(printable(f"there is no input '{name}', only {', '.join(inputs)}", 1000))
+                raise ConversionError(
+                    printable(f"there is no input '{name}', only {', '.join(inputs)}", 1000)
+                )
 
 
 def declared_tensor(graph: Graph, declared: onnx.ValueInfoProto, given: Sequence[int | str] | None) -> Tensor:
@@ -33,11 +37,13 @@ def declared_tensor(graph: Graph, declared: onnx.ValueInfoProto, given: Sequence
         raise Unsupported(f"its rank is unknown; give --shape {declared.name}=EXTENTS")
     stated = [n.dim_value if n.HasField("dim_value") else n.dim_param for n in own.shape.dim]
     if given is not None and own.HasField("shape") and len(given) != len(stated):
-        raise ConversionError(printable(f"the input '{declared.name}' has {len(stated)} axes, not {len(given)}"))
+        raise ConversionError(
+            printable(f"the input '{declared.name}' has {len(stated)} axes, not {len(given)}")
+        )
     shape = [
         n
         if isinstance(n, int) and n >= 0
-        else extents.named(f"#{declared.name} {k}" if isinstance(n, int) or n in ("", "?") else f"={n}")
+        else extents.named(f"#{declared.name} {k}" if isinstance(n, int) or n in UNNAMED else f"={n}")
         for k, n in enumerate(stated if given is None else given)
     ]
     return Tensor(graph, kind, tuple(shape), name=declared.name)

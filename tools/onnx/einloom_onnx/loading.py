@@ -32,7 +32,9 @@ class Model:
                 raise ValueError(f"'{file.name}' does not have its {size} bytes at offset {offset}")
             return np.fromfile(file, kind.numpy, math.prod(tensor.dims), offset=offset).reshape(tensor.dims)
         except (OSError, RuntimeError, TypeError, ValueError) as error:
-            raise ConversionError(printable(f"cannot read the tensor '{tensor.name}': {error}", 500)) from None
+            raise ConversionError(
+                printable(f"cannot read the tensor '{tensor.name}': {error}", 500)
+            ) from None
 
     def _data_file(self, location: str) -> Path:
         if self.path is None:

@@ -8,7 +8,7 @@ from functools import cached_property
 
 import onnx
 
-from . import operators  # noqa: F401 (it fills the table)
+from . import operators
 from .errors import ConversionError, Problem, Refusal, Unsupported, printable
 from .inputs import Overrides, declared_tensor, input_tensor
 from .loading import Model
@@ -189,7 +189,9 @@ class Translator:
         copy.CopyFrom(node)
         del copy.attribute[:]
         for each in node.attribute:
-            if (source := frame.attributes.get(each.ref_attr_name) if each.ref_attr_name else each) is not None:
+            if (
+                source := frame.attributes.get(each.ref_attr_name) if each.ref_attr_name else each
+            ) is not None:
                 copy.attribute.append(source)
                 copy.attribute[-1].name = each.name
         return copy

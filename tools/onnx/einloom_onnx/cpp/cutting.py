@@ -35,7 +35,9 @@ def ordered(graph: Graph, outputs: Sequence[Tensor]) -> tuple[list[Statement], i
 
 
 class Cutter:
-    def __init__(self, statements: Sequence[Statement], prelude: int, size: int) -> None:
+    def __init__(
+        self, statements: Sequence[Statement], outputs: Sequence[Tensor], prelude: int, size: int
+    ) -> None:
         self.statements, self.size = statements, size
         self.costs = list(accumulate((each.cost for each in statements), initial=0))
         place = {each: k for k, each in enumerate(statements)}
@@ -49,12 +51,16 @@ class Cutter:
         for k, each in enumerate(statements):
             for x in each.reads:
                 readers[x].add(k)
+        self.last_read = {x: max(places) for x, places in readers.items()}
+        self.last_read |= dict.fromkeys(outputs, len(statements))
         self.prices = [0] * (len(statements) + 1)
         for x, places in readers.items():
             if x.origin is None:
                 continue
             made, last = place[x.origin], max(places)
-            far = last - made > LONGEST_LAYER // 3 or (made < prelude and len(places) > 2 and last - made > 30)
+            far = last - made > LONGEST_LAYER // 3 or (
+                made < prelude and len(places) > 2 and last - made > 30
+            )
             for k in range(made + 1, made + 1 if far else last + 1):
                 self.prices[k] += PRICE_OF_A_TENSOR
             if places == {made + 1} and statements[last].cost < HEAVY:
@@ -69,7 +75,7 @@ class Cutter:
         return self.costs[end] - self.costs[start]
 
     def repeats(self, limits: dict[int, int]) -> Iterator[tuple[int, list[int]]]:
-        """Each length, with the starts of equal runs that are so long. `limits` has the end for each start."""
+        """Each length, with the starts of equal runs so long. `limits` has how far a start may reach."""
         groups = [list(limits)]
         for length in range(1, LONGEST_LAYER + 1):
             refined: dict[object, list[int]] = defaultdict(list)
@@ -81,18 +87,34 @@ class Cutter:
             groups = [group for group in refined.values() if group[-1] - group[0] >= length]
             yield from ((length, group) for group in groups)
 
+    def worth(self, starts: Sequence[int], length: int) -> tuple[int, int]:
+        """Of sharing these runs. Of two ways that save as much, the later keeps a layer's ending with it."""
+        price = sum(self.prices[k] for k in {*starts, *(start + length for start in starts)})
+        return self.cost(starts[0], starts[0] + length) * (len(starts) - 1) - price, starts[0]
+
+    def with_like_results(self, starts: Sequence[int], length: int) -> list[int]:
+        """The largest set of runs of which the same values are needed later."""
+        alike = defaultdict(list)
+        for start in starts:
+            made = (x for each in self.statements[start : start + length] for x in each.results)
+            alike[tuple(self.last_read.get(x, 0) >= start + length for x in made)].append(start)
+        return max(alike.values(), key=len)
+
     def best_repeat(self, ranges: Sequence[range]) -> list[range]:
-        best: tuple[tuple[int, int], list[int], int] = (0, len(self.costs)), [], 0
+        offers = []
         for length, group in self.repeats({k: each.stop for each in ranges for k in each}):
-            cost = self.cost(group[0], group[0] + length)
-            if cost * (len(group) - 1) <= best[0][0]:
-                continue
-            starts = [group[0]]
+            starts, cost = [-length], self.cost(group[0], group[0] + length)
             for start in group:
                 if start >= starts[-1] + length and self.prices[start] + self.prices[start + length] < cost:
                     starts.append(start)
-            price = sum(self.prices[k] for k in {*starts, *(start + length for start in starts)})
-            best = max(best, ((cost * (len(starts) - 1) - price, starts[0]), starts, length))
+            if len(starts) > 2:
+                offers.append((self.worth(starts[1:], length), starts[1:], length))
+        best: tuple[tuple[int, int], list[int], int] = (0, len(self.costs)), [], 0
+        for hope, starts, length in sorted(offers, reverse=True):
+            if hope < best[0]:
+                break
+            starts = self.with_like_results(starts, length)
+            best = max(best, (self.worth(starts, length), starts, length))
         return [range(start, start + best[2]) for start in best[1]]
 
     def within_size(self, whole: range) -> list[int]:
@@ -109,7 +131,11 @@ class Cutter:
         fixed = [range(k, k + 1) for k, each in enumerate(self.statements) if each.at_once]
         while True:
             ends = [0, *(k for each in sorted(fixed, key=min) for k in (each.start, each.stop))]
-            free = [range(a, b) for a, b in zip(ends[::2], [*ends[1::2], len(self.statements)], strict=True) if a < b]
+            free = [
+                range(a, b)
+                for a, b in zip(ends[::2], [*ends[1::2], len(self.statements)], strict=True)
+                if a < b
+            ]
             # A small model is left whole.
             layers = self.best_repeat(free) if 3 * self.costs[-1] > self.size else []
             for alike in [layers] if layers else [[each] for each in free]:
@@ -121,4 +147,4 @@ class Cutter:
 
 def cut(graph: Graph, outputs: Sequence[Tensor], size: int) -> list[list[Statement]]:
     statements, prelude = ordered(graph, outputs)
-    return [statements[each.start : each.stop] for each in Cutter(statements, prelude, size).parts()]
+    return [statements[each.start : each.stop] for each in Cutter(statements, outputs, prelude, size).parts()]

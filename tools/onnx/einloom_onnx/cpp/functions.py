@@ -20,9 +20,16 @@ ROLES = ("weight", "bias", "running_mean", "running_var", "scale", "zero_point")
 def layer_name(statement: Statement) -> str:
     """What the exporter called the layer that these weights belong to."""
     paths = [x.name.split(".")[:-1] for x in statement.reads if x.value is not None and statement.cost > 5]
-    steps = [*(step for step in statement.scope for step in step.split(".")), *max(paths, key=len, default=[])]
+    steps = [
+        *(step for step in statement.scope for step in step.split(".")),
+        *max(paths, key=len, default=[]),
+    ]
     named = [step for step in steps if re.search("[A-Za-z]", step)]
-    return words(named[-1]) if named and paths and len(named[-1]) < 30 else NOUNS.get(statement.kind, statement.kind)
+    return (
+        words(named[-1])
+        if named and paths and len(named[-1]) < 30
+        else NOUNS.get(statement.kind, statement.kind)
+    )
 
 
 def role_of(weight: Tensor, earlier: int, statement: Statement) -> str:
@@ -77,10 +84,15 @@ class Printer:
         self.members: list[str] = []
         self.member_names = Names()
         # The code of each tensor, and how tightly it binds.
-        self.codes = {x: (self.name(x.name or ("x" if not k else "y")), Binding.CALL) for k, x in enumerate(f.operands)}
+        self.codes = {
+            x: (self.name(x.name or ("x" if not k else "y")), Binding.CALL) for k, x in enumerate(f.operands)
+        }
         self.integers = {n: f"{self.codes[x][0]}.extent({k})" for n, (x, k) in f.known.items()}
         self.integers |= {n: self.name("n") for n in f.integers}
-        self.parameters = [*(code for code, _ in self.codes.values()), *map(self.integers.__getitem__, f.integers)]
+        self.parameters = [
+            *(code for code, _ in self.codes.values()),
+            *map(self.integers.__getitem__, f.integers),
+        ]
 
     def name(self, wish: str) -> str:
         return self.names.new("x" if self.anonymous else wish)
@@ -111,13 +123,20 @@ class Printer:
             if each.unpacks:
                 names = [self.name(x.name or each.kind) for x in each.results]
                 # clang before 16 cannot capture a structured binding.
-                bound = [self.name(f"{name}_part") if x in captured else name for name, x in zip(names, each.results, strict=True)]
+                bound = [
+                    self.name(f"{name}_part") if x in captured else name
+                    for name, x in zip(names, each.results, strict=True)
+                ]
                 lines.append(f"auto [{listed(bound)}] = {code};")
                 lines += [f"auto {a} = {b};" for a, b in zip(names, bound, strict=True) if a != b]
                 self.codes |= {x: (name, Binding.CALL) for x, name in zip(each.results, names, strict=True)}
                 continue
-            minor = each.cost < 7 and len(code) <= INLINED and first not in captured and first not in f.results
-            if (minor and uses[first] == 1 and not self.anonymous) or (f.results == [first] and each is f.statements[-1]):
+            minor = (
+                each.cost < 7 and len(code) <= INLINED and first not in captured and first not in f.results
+            )
+            if (minor and uses[first] == 1 and not self.anonymous) or (
+                f.results == [first] and each is f.statements[-1]
+            ):
                 self.codes[first] = code, each.binding
             else:
                 name = self.name(first.name or layer_name(each))

@@ -1,10 +1,10 @@
 """Puts the functions and the class together, and names the weights."""
 
-import os.path
 import re
 from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass
+from itertools import takewhile
 
 from ..program.graph import Graph, Statement, Tensor, listed
 from .cutting import cut
@@ -43,7 +43,7 @@ class Code:
 def _title(part: Sequence[Statement], repeats: bool) -> str:
     """The exporter's name for the layer that holds all of a part's larger statements."""
     paths = [each.scope for each in part if each.cost > 5]
-    common = os.path.commonprefix(paths) if paths else ()
+    common = [steps[0] for steps in takewhile(lambda steps: len(set(steps)) == 1, zip(*paths, strict=False))]
     steps = [word for step in common for word in re.findall("[A-Za-z_]{3,}", step)]
     return steps[-1] if steps and is_free(words(steps[-1])) else "block" if repeats else "part"
 
@@ -73,9 +73,12 @@ def write_code(graph: Graph, outputs: Sequence[Tensor], function_size: int) -> C
     for k, f in functions.items():
         alike[f.key()].append(k)
 
-    names, calls = Names(), {}
+    names = Names()
+    calls: dict[int, Call] = {}
     for places in alike.values():
-        name = names.new("forward" if len(functions) == 1 else _title(parts[places[0]], len(places) > 1), "layer")
+        name = names.new(
+            "forward" if len(functions) == 1 else _title(parts[places[0]], len(places) > 1), "layer"
+        )
         structs = [names.new(f"{name}_weights") for _ in functions[places[0]].groups()]
         names.taken.update(f"{struct}_in" for struct in structs)
         calls |= {k: Call(functions[k], name, structs) for k in places}
@@ -94,5 +97,5 @@ def write_code(graph: Graph, outputs: Sequence[Tensor], function_size: int) -> C
                 model.release(x)
         else:
             model.add_statement(part[0])
-    weights = {name: x for x, name in stored.items()}
-    return Code("\n".join(lines), "\n".join(model.text()), weights, [calls[k] for k in sorted(calls)])
+    by_name = {name: x for x, name in stored.items()}
+    return Code("\n".join(lines), "\n".join(model.text()), by_name, [calls[k] for k in sorted(calls)])

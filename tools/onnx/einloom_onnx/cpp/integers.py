@@ -32,7 +32,9 @@ def integer_code(n: Extent, known: Mapping[Symbol, str], forms: Mapping[str, str
     for atoms, factor in sorted(terms_of(n), key=lambda term: term[1] < 0):
         factors = [str(abs(factor))] * (abs(factor) != 1 or not atoms) + [atom_code(atom) for atom in atoms]
         # What was read from a tensor may be anything, so its products saturate.
-        unbounded = forms is HOST and any(bounds(name)[0] < 0 for atom in atoms for name in names_in(alone(atom)))
+        unbounded = forms is HOST and any(
+            bounds(name)[0] < 0 for atom in atoms for name in names_in(alone(atom))
+        )
         term = reduce("onnx::product({}, {})".format, factors) if unbounded else " * ".join(factors)
         text += (" - " if factor < 0 else " + ") + term
     return text[3:] if text[1] == "+" else f"-{text[3:]}"

@@ -9,7 +9,11 @@ def _breaks(line: str) -> list[tuple[int, int]]:
     for k, c in enumerate(line):
         quoted ^= c == '"'
         if not quoted:
-            depth += (c in "({[") - (c in ")}]") + 2 * ((c == "<" and line[k - 1] != " ") - (c == ">" and line[k - 1] != " "))
+            depth += (
+                (c in "({[")
+                - (c in ")}]")
+                + 2 * ((c == "<" and line[k - 1] != " ") - (c == ">" and line[k - 1] != " "))
+            )
             if c == " " and line[:k].strip() and line[k - 1] in ",+*/={":
                 found.append((depth + (line[k - 1] == "="), k))
     return found

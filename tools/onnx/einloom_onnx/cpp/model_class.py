@@ -41,7 +41,9 @@ class ModelClass:
             for k, n in enumerate(x.shape):
                 if isinstance(n, Symbol) and n not in self.integers:
                     self.integers[n] = self.names.new(terms_of(n)[0][0][0].key, "extent")
-                    self.lines.append(f"const el::index_t {self.integers[n]} = {self.variables[x]}.extent({k});")
+                    self.lines.append(
+                        f"const el::index_t {self.integers[n]} = {self.variables[x]}.extent({k});"
+                    )
         for x, name in zip(self.graph.inputs, self.inputs, strict=True):
             shape = self.shape_of(x)
             self.lines.append(f'onnx::check_input("{name}", {name}, {{{shape}}}, "({shape})");')
@@ -66,8 +68,11 @@ class ModelClass:
             member = f"{struct}_{self.copies[struct]}_"
             self.copies[struct] += 1
             self.members.append(f"{struct}_in<Space> {member};")
-            reads = [f'file.read<{x.type.cpp}>({listed([f"{chr(34)}{stored[x]}{chr(34)}", *x.shape])})' for x in weights]
-            self.loads.append(f"{member}{{" + f",\n{' ' * (len(member) + 1)}".join(reads) + "}")
+            reads = [
+                f"file.read<{x.type.cpp}, Space>({listed([f'{chr(34)}{stored[x]}{chr(34)}', *x.shape])})"
+                for x in weights
+            ]
+            self.loads.append(f"{member}{{\n    " + ",\n    ".join(reads) + "}")
             arguments.append(f"el::freeze({member})")
         targets = [self.destination(x) for x in call.f.results]
         target = targets[0] if len(targets) == 1 else f"el::tie({listed(targets)})"
@@ -109,7 +114,7 @@ class ModelClass:
   }}
 """
         loads = ",\n".join(self.loads).replace("\n", "\n        ")
-        constructor = f"&file)\n      : {loads} {{}}" if self.loads else "&) {}"
+        constructor = f"& file)\n      : {loads} {{}}" if self.loads else "&) {}"
         body = "".join(f"    {line}\n" for line in self.lines)
         members = "".join(f"\n  {line}" for line in self.members)
         return wrapped(f"""\
@@ -121,7 +126,7 @@ class model {{
 {fields}  }};
 
   /// Loads the safetensors file that was written with this header.
-  explicit model(const std::filesystem::path& path) : model(onnx::weights<Space>(path)) {{}}
+  explicit model(const std::filesystem::path& path) : model(onnx::weights(path)) {{}}
 
 {shapes}  outputs run({listed(parameters)}) const {{
     onnx::evaluator step;
@@ -129,7 +134,7 @@ class model {{
   }}
 {prepare if self.preparable else ""}
  private:
-  explicit model(const onnx::weights<Space>{constructor.replace("&file", "& file", 1)}
+  explicit model(const onnx::weights{constructor}
 
   template <class Step>
   outputs steps({listed(["Step& step", *parameters])}) const {{

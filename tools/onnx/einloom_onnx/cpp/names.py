@@ -15,9 +15,9 @@ typeid typename typeof typeof_unqual union unsigned using virtual void volatile 
 """
 # Identifiers are in lower case, which leaves these of the C library, the compilers and Windows.
 MACROS = """
-alloca assert assert_perror basename cdecl complex errno far howmany hyper i386 imaginary interface linux major
-makedev math_errhandling max min minor mips near noreturn offsetof pascal roundup setjmp sigmask sigsetjmp
-small sparc stderr stdin stdout strdupa strndupa sun unix vector pixel sched_priority
+alloca assert assert_perror basename cdecl complex errno far howmany hyper i386 imaginary interface linux
+major makedev math_errhandling max min minor mips near noreturn offsetof pascal roundup setjmp sigmask
+sigsetjmp small sparc stderr stdin stdout strdupa strndupa sun unix vector pixel sched_priority
 """
 # What the header itself says, and the global names that it must not hide or clash with.
 OWN = """
@@ -27,15 +27,17 @@ write exp log sin cos tan pow abs round floor ceil remainder gamma signal system
 RESERVED = frozenset(f"{KEYWORDS} {MACROS} {OWN}".split())
 # Members of the system's structs that are macros, families of macros, and the variables of lambdas.
 RESERVED_FORMS = re.compile(
-    r"(sa|si|st|sigev|h|d|va|ifr|ifc|s6|pthread|atomic|timer|omp)_.*|(hto|[bl]e\d\dtoh|timer).*"
-    r"|is(aln|alp|asc|bla|cnt|dig|gra|low|pri|pun|spa|upp|xdi).*|to(ascii|lower|upper)(_l)?|[cistuvwx]\d+"
+    r"(sa|si|st|sigev|h|d|va|ifr|ifc|s6|pthread|atomic|timer|omp|builtin)_.*|(hto|[bl]e\d\dtoh|timer).*"
+    r"|is(aln|alp|asc|bla|cnt|dig|gra|low|pri|pun|spa|sub|upp|xdi).*|to(ascii|lower|upper)(_l)?|[cistuvwx]\d+"
 )
 
 
 def words(text: str) -> str:
     """In lower case and ASCII, with single underscores between the words."""
     plain = unicodedata.normalize("NFKD", text[:200]).encode("ascii", "ignore").decode()
-    return "_".join(re.findall("[a-z0-9]+", re.sub("(?<=[a-z])(?=[A-Z])", "_", plain).lower()))[:60].strip("_")
+    return "_".join(re.findall("[a-z0-9]+", re.sub("(?<=[a-z])(?=[A-Z])", "_", plain).lower()))[:60].strip(
+        "_"
+    )
 
 
 def is_free(name: str) -> bool:

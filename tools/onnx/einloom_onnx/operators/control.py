@@ -39,7 +39,9 @@ def scanned(n: Node) -> list[Tensor]:
 
     xs = [move_axis(x, setting("scan_input_axes", k), 0) for k, x in enumerate(n.operands[count:])]
     last, ys = scan(step, n.operands[:count], [oriented(x, "input", k) for k, x in enumerate(xs)])
-    return last + [move_axis(oriented(y, "output", k), 0, setting("scan_output_axes", k)) for k, y in enumerate(ys)]
+    return last + [
+        move_axis(oriented(y, "output", k), 0, setting("scan_output_axes", k)) for k, y in enumerate(ys)
+    ]
 
 
 @operator("Loop")

@@ -69,7 +69,9 @@ def spread(x: Tensor, w: Tensor, window: Window, groups: int) -> Tensor:
     kernels = flip(reshape(swapped, (w.shape[1] * groups, *swapped.shape[2:])), range(2, w.rank))
     before = [window.reach(k) - 1 for k in window.axes]
     after = [window.reach(k) - window.stride[k] for k in window.axes]
-    return convolve(x, kernels, None, replace(window, stride=[1] * len(before), before=before, after=after), groups)
+    return convolve(
+        x, kernels, None, replace(window, stride=[1] * len(before), before=before, after=after), groups
+    )
 
 
 @operator("ConvTranspose", auto_pad=PADDINGS)

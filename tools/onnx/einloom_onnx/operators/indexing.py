@@ -98,7 +98,9 @@ def scatter_rows(n: Node) -> Tensor:
 @operator("ScatterElements", reduction=REDUCTIONS)
 def scatter_elements(n: Node) -> Tensor:
     x, indices, axis = n[0], n[1], n[0].axis(n.get("axis"))
-    coordinates = [checked(indices if k == axis else positions(indices, k), x.shape[k]) for k in range(x.rank)]
+    coordinates = [
+        checked(indices if k == axis else positions(indices, k), x.shape[k]) for k in range(x.rank)
+    ]
     index = ravel(flat_index(coordinates, x.shape))
     return reshape(scatter(ravel(x), index, ravel(n[2]), n.get("reduction", "none")), x.shape)
 
@@ -112,7 +114,9 @@ def update_cache(n: Node) -> Tensor:
     if n.get("mode") == "circular":
         source = apply("remainder", source, cache.shape[axis])
     inside = (source >= 0) & (source < update.shape[axis])
-    return where(inside, take_along_axis(update, broadcast_to(where(inside, source, 0), cache.shape), axis), cache)
+    return where(
+        inside, take_along_axis(update, broadcast_to(where(inside, source, 0), cache.shape), axis), cache
+    )
 
 
 @operator("ReverseSequence", time_axis=(0, 1), batch_axis=(0, 1))

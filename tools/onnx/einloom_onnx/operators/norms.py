@@ -61,7 +61,9 @@ def batch_norm(n: Node) -> list[Tensor]:
         mean, variance = current
     elif any(map(n.wants, range(1, 5))):
         raise Unsupported("training before operator set 14 is not supported")
-    code = f"el::nn::batch_norm({listed((x, mean, variance, gamma, beta))}, {FLOAT.literal(n.get('epsilon'))})"
+    code = (
+        f"el::nn::batch_norm({listed((x, mean, variance, gamma, beta))}, {FLOAT.literal(n.get('epsilon'))})"
+    )
     y = n.graph.emit("batch_norm", code, mean.type, x.shape, 14)
     return [reshape(cast(y, x.type), n[0].shape), *running]
 

@@ -29,7 +29,9 @@ def places_of_maxima(x: Tensor, window: Window, column_major: bool) -> Tensor:
     tap = reduce("argmax", reshape(patches, (*patches.shape[: x.rank], product(window.kernel))), [-1])
     at = []
     for k in window.axes:
-        own = apply("remainder", apply("floor_divide", tap, product(window.kernel[k + 1 :])), window.kernel[k])
+        own = apply(
+            "remainder", apply("floor_divide", tap, product(window.kernel[k + 1 :])), window.kernel[k]
+        )
         pixel = positions(tap, k + 2) * window.stride[k] + own * window.dilation[k] - window.before[k]
         at.append(apply("maximum", pixel, 0))
     order = -1 if column_major else 1
@@ -53,7 +55,9 @@ def average_pool(n: Node) -> Tensor:
     counts = n.graph.integers(1)
     for k in window.axes:
         taps = window.taps(n.graph, k, totals.shape[k + 2])
-        inside = (taps >= -window.before[k] * with_padding) & (taps < x.shape[k + 2] + window.after[k] * with_padding)
+        inside = (taps >= -window.before[k] * with_padding) & (
+            taps < x.shape[k + 2] + window.after[k] * with_padding
+        )
         counts = counts * along(reduce("sum", cast(inside, INT64), [1]), k + 2, x.rank)
     return cast(totals / cast(counts, totals.type), x.type)
 

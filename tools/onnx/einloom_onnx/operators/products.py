@@ -18,7 +18,7 @@ def matmul(n: Node) -> Tensor:
 def gemm(n: Node) -> Tensor:
     n.ignore("broadcast")
     a, b = (transpose(n[k], (1, 0) if n.get(name) else (0, 1)) for k, name in enumerate(("transA", "transB")))
-    alpha, beta = n.get("alpha"), n.get("beta")
+    alpha, beta = float(n.get("alpha")), float(n.get("beta"))
     if not a.type.real and (alpha % 1 or beta % 1):
         raise ValueError("its operands are integers, and its factors are not")
     y = layers.matmul(a, b) * alpha

@@ -59,16 +59,14 @@ def dequantize(n: Node) -> Tensor:
 def quantize_by_range(n: Node) -> list[Tensor]:
     code = f"el::calibrate<std::uint8_t>({n[0]})"
     scale, zero = n.graph.add("range", code, [(FLOAT, ()), (UINT8, ())], 20, unpacks=True).results
+    scale.name, zero.name = "scale", "zero"
     code = by_library("quantize<std::uint8_t>", n[0], scale, zero, 0)
     return [n.graph.emit("quantised", code, UINT8, n[0].shape, 8), scale, zero]
 
 
 def centred(x: Tensor, zero: Tensor | None) -> Tensor:
     """In int32. A weight stays in bytes, which the library's products read."""
-    if x.type == INT32:
-        wide = x
-    else:
-        wide = x.graph.emit("cast", f"el::cast<{INT32.cpp}>({x})", INT32, x.shape, 1)
+    wide = x if x.type == INT32 else x.graph.emit("cast", f"el::cast<{INT32.cpp}>({x})", INT32, x.shape, 1)
     return wide - cast(zero, INT32) if zero else wide
 
 
@@ -76,7 +74,9 @@ def integer_product(a: Tensor, a_zero: Tensor | None, b: Tensor, b_zero: Tensor 
     return layers.matmul(centred(a, a_zero and spread(a_zero, a, -2)), centred(b, b_zero and single(b_zero)))
 
 
-def integer_convolution(n: Node, x_zero: Tensor | None, w: Tensor, w_zero: Tensor | None, bias: Tensor | None) -> Tensor:
+def integer_convolution(
+    n: Node, x_zero: Tensor | None, w: Tensor, w_zero: Tensor | None, bias: Tensor | None
+) -> Tensor:
     x = centred(n[0], x_zero and single(x_zero))
     return convolve_as_stated(n, x, centred(w, w_zero and spread(w_zero, w, 0)), bias)
 

@@ -41,7 +41,9 @@ class Cell:
         return ACTIVATIONS[self.activations[k]](x if limit is None or k == 2 else clip(x, -limit, limit))
 
     def sums(self, x: Tensor, hidden: Tensor) -> tuple[Tensor, Tensor]:
-        return layers.linear(x, self.input, self.biases[0]), layers.linear(hidden, self.recurrent, self.biases[1])
+        return layers.linear(x, self.input, self.biases[0]), layers.linear(
+            hidden, self.recurrent, self.biases[1]
+        )
 
     def gates(self, sums: Tensor, count: int) -> list[Tensor]:
         stacked = reshape(sums, (sums.shape[0], count, self.size))
@@ -59,7 +61,9 @@ def gru_step(cell: Cell, state: list[Tensor], x: Tensor) -> list[Tensor]:
     if cell.n.get("linear_before_reset"):
         recalled = reset * carried[2]
     else:
-        weight, bias = (each and part(each, 0, 2 * cell.size, 3 * cell.size) for each in (cell.recurrent, cell.biases[1]))
+        weight, bias = (
+            each and part(each, 0, 2 * cell.size, 3 * cell.size) for each in (cell.recurrent, cell.biases[1])
+        )
         assert weight is not None
         recalled = layers.linear(reset * hidden, weight, bias)
     return [(1 - update) * cell.activate(1, given[2] + recalled) + update * hidden]
@@ -86,7 +90,9 @@ def one_direction(step: Step, cell: Cell, start: list[Tensor], xs: Tensor, backw
     lengths = cell.n.optional(4)
     sequences = [xs]
     if lengths:
-        sequences.append(expand_dims(arange(xs.graph, xs.shape[0], lengths.type), [1, 2]) < expand_dims(lengths, [1]))
+        sequences.append(
+            expand_dims(arange(xs.graph, xs.shape[0], lengths.type), [1, 2]) < expand_dims(lengths, [1])
+        )
 
     def advance(state: list[Tensor], now: list[Tensor]) -> tuple[list[Tensor], list[Tensor]]:
         following = step(cell, state, now[0])

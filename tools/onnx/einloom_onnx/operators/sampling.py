@@ -14,12 +14,12 @@ from ..program.movement import (
     along,
     arange,
     broadcast_to,
+    compute,
     expand_dims,
     pick,
     read_integers,
     reshape,
     take,
-    compute,
 )
 
 MAPPINGS = (
@@ -101,7 +101,10 @@ def stretches(n: Node) -> list[Stretch]:
         if n[3].value is None:
             n.constant(3, "sizes")
         new = read_integers(n[3])
-        scales = [real(graph, 1) if a == b else real(graph, b) / real(graph, a) for a, b in zip(old, new, strict=True)]
+        scales = [
+            real(graph, 1) if a == b else real(graph, b) / real(graph, a)
+            for a, b in zip(old, new, strict=True)
+        ]
         if policy != "stretch":
             if any(scale.number is None for scale in scales):
                 raise Unsupported("keeping the aspect ratio needs fixed extents; --shape can fix them")

@@ -108,7 +108,9 @@ def squeeze(n: Node) -> Tensor:
     axes = n.integers("axes", 1)
     if not axes and not all(isinstance(extent, int) for extent in n[0].shape):
         roots = [n.graph.definers.get(name) for extent in n[0].shape for name in extents.names_in(extent)]
-        raise needs_constants("without axes, its rank depends on extents that vary", n.graph.inputs_behind(roots))
+        raise needs_constants(
+            "without axes, its rank depends on extents that vary", n.graph.inputs_behind(roots)
+        )
     return movement.squeeze(n[0], axes or [k for k, extent in enumerate(n[0].shape) if extent == 1])
 
 
@@ -166,10 +168,10 @@ def sliced(n: Node) -> Tensor:
 def padded(n: Node) -> Tensor:
     x, widths = n[0], n.extents("paddings" if n.version < 2 else "pads", 1) or []
     axes = [x.axis(k) for k in n.integers("axes", 3) or range(x.rank)]
-    before, after = (dict(zip(axes, half, strict=True)) for half in (widths[: len(axes)], widths[len(axes) :]))
+    sides = [dict(zip(axes, half, strict=True)) for half in (widths[: len(axes)], widths[len(axes) :])]
+    before, after = ([side.get(k, 0) for k in range(x.rank)] for side in sides)
     fill = n.optional(2) or n.get("value", 0)
-    rule = fill if n.get("mode") == "constant" else n.get("mode")
-    return movement.pad(x, *([side.get(k, 0) for k in range(x.rank)] for side in (before, after)), rule=rule)
+    return movement.pad(x, before, after, fill if n.get("mode") == "constant" else n.get("mode"))
 
 
 @operator("Trilu")

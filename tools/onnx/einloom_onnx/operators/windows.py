@@ -29,7 +29,7 @@ class Window:
     @staticmethod
     def stated(n: Node, kernel: Sequence[Extent]) -> "Window":
         count = len(kernel)
-        pads = n.get("pads") or [0] * 2 * count
+        pads: list[Extent] = list(n.get("pads", [0] * 2 * count))
         stride, dilation = (n.get(name) or [1] * count for name in ("strides", "dilations"))
         if not count or len(pads) != 2 * count or len(stride) != count or len(dilation) != count:
             raise ValueError("its attributes do not have a value for each axis of the image")
@@ -69,7 +69,9 @@ class Window:
             room, step = size + self.before[k] + self.after[k] - self.reach(k), self.stride[k]
             last = room // step
             if self.rounds_up:  # The last window must still start before the padding at the end.
-                last = extents.minimum(extents.ceiling_quotient(room, step), (size + self.before[k] - 1) // step)
+                last = extents.minimum(
+                    extents.ceiling_quotient(room, step), (size + self.before[k] - 1) // step
+                )
             if isinstance(last, int) and last < 0:
                 raise ValueError("its kernel is larger than the padded image")
             counts.append(extents.maximum(last + 1, 0))

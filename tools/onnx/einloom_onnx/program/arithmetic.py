@@ -65,7 +65,9 @@ def as_extents(x: Tensor) -> Array | None:
     return np.array([int(n) for n in x.value.flat], dtype=object).reshape(x.value.shape)
 
 
-def on_extents(f: Callable[..., Extent] | None, operands: Sequence[Tensor], kind: ElementType) -> Tensor | None:
+def on_extents(
+    f: Callable[..., Extent] | None, operands: Sequence[Tensor], kind: ElementType
+) -> Tensor | None:
     arrays = [as_extents(x) for x in operands]
     if f is None or any(array is None for array in arrays):
         return None
@@ -85,11 +87,18 @@ def _as_tensors(operands: Sequence[Operand], like: Tensor) -> list[Tensor]:
     return tensors
 
 
+def _written(x: Tensor) -> Any:
+    """The number to write for `x`, or None. Those of quantisation stay weights, so that layers are equal."""
+    return None if x.name.endswith(("_scale", "_zero_point")) else x.number
+
+
 def _literals(operands: Sequence[Tensor], shape: Shape) -> list[str | None]:
     """For each operand its C++ literal, if it can be one."""
-    others = [x.shape for x in operands if x.number is None]
+    others = [x.shape for x in operands if _written(x) is None]
     fits = bool(others) and len(extents.broadcast(*others)) == len(shape)
-    return [x.type.literal(x.number) if x.number is not None and (fits or not x.rank) else None for x in operands]
+    return [
+        None if _written(x) is None or (x.rank and not fits) else x.type.literal(x.number) for x in operands
+    ]
 
 
 def _known(name: str, operands: Sequence[Tensor], kind: ElementType, shape: Shape) -> Tensor | None:
@@ -105,11 +114,15 @@ def _known(name: str, operands: Sequence[Tensor], kind: ElementType, shape: Shap
 
 
 def _unchanged(name: str, a: Tensor, b: Tensor) -> Tensor | None:
-    """The operand that the other leaves as it is. Adding 0 to a real would change -0."""
-    symmetric = {"multiply": 1} | ({} if a.type.real else {"add": 0}) | ({"bitwise_and": 1} if a.type == BOOL else {})
-    if name in symmetric and a.number == symmetric[name]:
-        return b
-    return a if b.number is not None and b.number == (symmetric | {"divide": 1, "subtract": 0}).get(name) else None
+    """The operand that the other leaves as it is."""
+    neutral = {"multiply": 1, "divide": 1, "subtract": 0}
+    if not a.type.real:  # Adding 0 would change -0.
+        neutral |= {"bitwise_and": 1} if a.type == BOOL else {"add": 0}
+    if name not in neutral:
+        return None
+    if _written(b) == neutral[name]:
+        return a
+    return b if _written(a) == neutral[name] and name not in ("divide", "subtract") else None
 
 
 def apply(name: str, *given: Operand) -> Tensor:

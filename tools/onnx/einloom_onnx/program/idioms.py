@@ -25,13 +25,13 @@ def _either_way(x: Tensor, kind: str) -> list[tuple[Tensor, Tensor]]:
     return [(found[0], found[1]), (found[1], found[0])] if found else []
 
 
-def _scaled(x: Tensor) -> tuple[Tensor, float]:
+def _scaled(x: Tensor, depth: int = 3) -> tuple[Tensor, float]:
     """`x` as a tensor of its shape times a constant."""
     options = [(a, b.number) for a, b in _either_way(x, "multiply")]
     options += [(a, 1 / b.number) for a, b in _either_way(x, "divide")[:1] if b.number]
     for inner, factor in options:
-        if factor is not None and math.isfinite(factor) and inner.shape == x.shape:
-            base, rest = _scaled(inner)
+        if depth and factor is not None and math.isfinite(factor) and inner.shape == x.shape:
+            base, rest = _scaled(inner, depth - 1)
             return base, rest * factor
     return x, 1.0
 
@@ -70,15 +70,20 @@ def _gamma(y: Tensor, _: ReadOnce) -> Tensor | None:
     return None
 
 
+def _epsilon_of(root: Tensor, x: Tensor) -> float | None:
+    """If `root` is the square root of an epsilon plus the mean square of each row of `x`."""
+    for total in arguments(root, "sqrt"):
+        for mean, epsilon in _either_way(total, "add"):
+            if (squares := _mean_of_rows(mean)) and _is_square(squares, x) and epsilon.number is not None:
+                return float(epsilon.number)
+    return None
+
+
 def _layer_norm(y: Tensor, _: ReadOnce) -> Tensor | None:
-    for centred, deviation in _either_way(y, "divide")[:1]:
-        difference, root = arguments(centred, "subtract"), arguments(deviation, "sqrt")
-        if not difference or not root or _mean_of_rows(difference[1]) is not difference[0]:
-            continue
-        for variance, epsilon in _either_way(root[0], "add"):
-            squares = _mean_of_rows(variance)
-            if squares and _is_square(squares, centred) and epsilon.number is not None:
-                return layers.layer_norm(difference[0], None, None, epsilon.number)
+    for centred, root in _either_way(y, "divide")[:1]:
+        for x, mean in _either_way(centred, "subtract")[:1]:
+            if _mean_of_rows(mean) is x and (epsilon := _epsilon_of(root, centred)) is not None:
+                return layers.layer_norm(x, None, None, epsilon)
     return None
 
 
@@ -89,20 +94,18 @@ def _rms_norm(y: Tensor, _: ReadOnce) -> Tensor | None:
             forms += [(x, root) for one, root in _either_way(inverse, "divide")[:1] if one.number == 1]
             forms += [(x, root) for root in arguments(inverse, "reciprocal")]
         for x, root in forms:
-            for mean, epsilon in (pair for total in arguments(root, "sqrt") for pair in _either_way(total, "add")):
-                squares, gamma = _mean_of_rows(mean), _for_each_column(weight, x) if x.rank else None
-                if gamma and squares and _is_square(squares, x) and epsilon.number is not None:
-                    return layers.rms_norm(x, gamma, epsilon.number)
+            if (epsilon := _epsilon_of(root, x)) is not None and (gamma := _for_each_column(weight, x)):
+                return layers.rms_norm(x, gamma, epsilon)
     return None
 
 
 def _linear_on_rows(y: Tensor, read_once: ReadOnce) -> Tensor | None:
     """A linear layer between reshapes to a matrix and back."""
     for product in arguments(y, "reshaped"):
-        rows, *weights = arguments(product, "linear") or [None]
-        for x in arguments(rows, "reshaped") if rows and read_once(product) else ():
-            if x.shape[:-1] == y.shape[:-1] and x.shape[-1:] == rows.shape[-1:]:
-                return layers.linear(x, *weights)
+        operands = arguments(product, "linear")
+        for x in arguments(operands[0], "reshaped") if operands and read_once(product) else ():
+            if x.shape[:-1] == y.shape[:-1] and x.shape[-1:] == operands[0].shape[-1:]:
+                return layers.linear(x, *operands[1:])
     return None
 
 

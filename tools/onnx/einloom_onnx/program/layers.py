@@ -35,7 +35,9 @@ def relu(x: Tensor) -> Tensor:
 
 def softmax(x: Tensor, axis: int, name: str = "softmax") -> Tensor:
     option = "" if x.axis(axis) == x.rank - 1 else f", el::axis<{x.axis(axis)}>"
-    return x.graph.emit(name, f"el::nn::{name}({x}{option})", x.type, x.shape, 16, arguments=(x, x.axis(axis)))
+    return x.graph.emit(
+        name, f"el::nn::{name}({x}{option})", x.type, x.shape, 16, arguments=(x, x.axis(axis))
+    )
 
 
 def layer_norm(x: Tensor, gamma: Tensor | None, beta: Tensor | None, epsilon: float) -> Tensor:

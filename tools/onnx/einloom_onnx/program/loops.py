@@ -32,7 +32,9 @@ def scan(step: Step, carries: Sequence[Tensor], xs: Sequence[Tensor]) -> tuple[l
         if x in used
     ]
     for each in body:
-        lines.append(f"auto {f'[{listed(each.results)}]' if each.unpacks else each.results[0]} = {each.code};")
+        lines.append(
+            f"auto {f'[{listed(each.results)}]' if each.unpacks else each.results[0]} = {each.code};"
+        )
     local = [*states, *slices, *(x for each in body for x in each.results)]
     names = {str(x.serial): f"{'stuv'[depth]}{k}" for k, x in enumerate(local)}
 
@@ -46,5 +48,7 @@ def scan(step: Step, carries: Sequence[Tensor], xs: Sequence[Tensor]) -> tuple[l
     )
     code = f"onnx::flattened(el::scan([&]({parameters}) {{{text}\n}}, {group(carries)}, {group(xs)}))"
     types = [(x.type, x.shape) for x in carries] + [(y.type, (xs[0].shape[0], *y.shape)) for y in ys]
-    results = graph.add("scanned", code, types, 40 + 2 * sum(each.cost for each in body), unpacks=True).results
+    results = graph.add(
+        "scanned", code, types, 40 + 2 * sum(each.cost for each in body), unpacks=True
+    ).results
     return results[: len(carries)], results[len(carries) :]
