@@ -14,8 +14,8 @@ from einloom_onnx.loading import Model
 class Builder:
     """`b.Add(x, y)` adds a node, and gives the name of its result. An array or a number becomes a weight."""
 
-    def __init__(self, opset: int = 17) -> None:
-        self.opset, self.random = opset, np.random.default_rng(opset)
+    def __init__(self, opset: int = 17, prefix: str = "") -> None:
+        self.opset, self.prefix, self.random = opset, prefix, np.random.default_rng(opset)
         self.nodes, self.inputs, self.weights = [], [], []
 
     def input(self, name: str, shape: Sequence[int | str] | None, kind: int = onnx.TensorProto.FLOAT) -> str:
@@ -25,7 +25,7 @@ class Builder:
     def constant(self, value: object, name: str = "") -> str:
         array = np.asarray(value)
         array = array.astype(np.float32) if array.dtype == np.float64 else array
-        self.weights.append(numpy_helper.from_array(array, name or f"weight{len(self.weights)}"))
+        self.weights.append(numpy_helper.from_array(array, name or f"{self.prefix}weight{len(self.weights)}"))
         return self.weights[-1].name
 
     def normal(self, *shape: int) -> np.ndarray:
@@ -34,7 +34,7 @@ class Builder:
     def __getattr__(self, kind: str):
         def add(*operands: object, results: int = 1, called: str = "", **attributes: object):
             names = [x if isinstance(x, str) else self.constant(x) for x in operands]
-            outputs = [called or f"value{len(self.nodes)}_{k}" for k in range(results)]
+            outputs = [called or f"{self.prefix}value{len(self.nodes)}_{k}" for k in range(results)]
             self.nodes.append(helper.make_node(kind, names, outputs, **attributes))
             return outputs[0] if results == 1 else outputs
 

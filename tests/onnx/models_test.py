@@ -27,7 +27,7 @@ def old_network() -> onnx.ModelProto:
     x = b.Conv(
         b.input("images", ["n", 2, "rows", "columns"]),
         b.normal(4, 2, 3, 3),
-        auto_pad="SAME_UPPER",
+        pads=[0, 1, 1, 1],
         strides=[2, 1],
     )
     x = b.Pad(b.Slice(b.Clip(x, min=-0.5), starts=[1], ends=[-1], axes=[3]), pads=[0, 0, 1, 0, 0, 0, 0, 2])

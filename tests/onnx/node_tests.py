@@ -19,12 +19,14 @@ from harness import HERE, Failure, Program, compare
 from einloom_onnx import Converted, Refusal, convert, load
 from einloom_onnx.program.elements import ALL
 
-DATA = Path(onnx.__file__).parent / "backend/test/data/node"
+DATA = Path(onnx.__file__).parent / "backend/test/data"
+# The others were exported by an early PyTorch, in operator set 6.
+SUITES = ("node", "pytorch-converted", "pytorch-operator")
 PAGE = HERE.parents[1] / "docs/onnx.md"
 FUNCTIONS_IN_A_FILE = 30
 # One case for most families of operators, and for each way of compiling a model.
 SAMPLE = """
-div_int32_trunc selu reduce_logsum_exp_keepdims_random argmax_keepdims_random_select_last_index
+div_int32_trunc selu reduce_log_sum_exp_keepdims_random argmax_keepdims_random_select_last_index
 reshape_zero_and_negative_dim slice_neg_steps reflect_pad scatternd compress_1 gemm_all_attributes
 conv_with_autopad_same averagepool_2d_ceil resize_upsample_scales_cubic layer_normalization_3d_axis1_epsilon
 quantizelinear_axis lstm_batchwise nllloss_NCd1_weight_ii
@@ -50,7 +52,9 @@ class Case:
     def key(self) -> str:
         assert self.converted
         weights = b"".join(np.asarray(x.value).tobytes() for x in self.converted.code.weights.values())
-        return f"{self.name} {hashlib.sha256(self.converted.header.encode() + weights).hexdigest()}"
+        return (
+            f"{Path(self.name).name} {hashlib.sha256(self.converted.header.encode() + weights).hexdigest()}"
+        )
 
 
 def array(name: str, file: str) -> np.ndarray:
@@ -62,7 +66,8 @@ def converted_case(name: str) -> Case:
     graph, plain = model.proto.graph, DATA / name.partition("_expanded")[0] / "model.onnx"
     types = {each.type.tensor_type.elem_type for each in (*graph.input, *graph.output)}
     case = Case(name, onnx.load(plain).graph.node[-1].op_type, types <= {kind.onnx for kind in ALL})
-    files = {x.name: f"input_{k}.pb" for k, x in enumerate(graph.input)}
+    weights = {each.name for each in graph.initializer}
+    files = {x.name: f"input_{k}.pb" for k, x in enumerate(x for x in graph.input if x.name not in weights)}
     constants: dict[str, np.ndarray] = {}
     while case.converted is None:
         try:
@@ -112,7 +117,7 @@ def run_all(cases: Sequence[Case], folder: Path, jobs: int) -> None:
             case.outcome = "passed"
 
     def run(k: int, batch: Sequence[Case]) -> None:
-        run_batch(batch, folder / f"batch_{batch[0].name}")
+        run_batch(batch, folder / f"batch_{Path(batch[0].name).name}")
         with record.open("a") as file:
             file.writelines(f"{case.key}\n" for case in batch if case.outcome == "passed")
         print(f"batch {k + 1} of {len(pending)}", file=sys.stderr, flush=True)
@@ -172,12 +177,10 @@ def main() -> int:
     parser.add_argument("--jobs", type=int, default=1)
     parser.add_argument("--reasons", action="store_true", help="print why each case is refused")
     parser.add_argument("--publish", action="store_true", help=f"write the tables into docs/{PAGE.name}")
+    parser.add_argument("--suites", nargs="+", choices=SUITES, default=SUITES[:1])
     given = parser.parse_args()
-    names = (
-        [f"test_{name}" for name in SAMPLE.split()]
-        if given.sample
-        else sorted(p.name for p in DATA.iterdir())
-    )
+    names = sorted(f"{suite}/{folder.name}" for suite in given.suites for folder in (DATA / suite).iterdir())
+    names = [f"node/test_{name}" for name in SAMPLE.split()] if given.sample else names
     cases = [converted_case(name) for name in names if re.search(given.pattern, name)]
     for case in cases if given.reasons or given.sample else ():
         if not case.converted:
