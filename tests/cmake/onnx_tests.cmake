@@ -1,5 +1,7 @@
 # The converter of ONNX models. Its tests run the compiler themselves, on the code that it writes.
-if(CMAKE_CROSSCOMPILING OR NOT ("onnx/converter" MATCHES "${EINLOOM_TEST_FILTER}" OR EINLOOM_TEST_FILTER MATCHES "onnx"))
+set(selected onnx/converter onnx/models onnx/nodes onnx/old_models onnx/variants onnx/emulated)
+list(FILTER selected INCLUDE REGEX "${EINLOOM_TEST_FILTER}")
+if(CMAKE_CROSSCOMPILING OR NOT selected)
   return()
 endif()
 find_program(EINLOOM_PYTHON NAMES python3 python VALIDATOR einloom_accept_python_with_numpy
@@ -34,7 +36,7 @@ endif()
 if(TEST onnx/nodes)
   set_tests_properties(onnx/nodes PROPERTIES TIMEOUT 7200)
 endif()
-if(TARGET einloom_emulator AND "onnx/emulated" MATCHES "${EINLOOM_TEST_FILTER}")
+if(TARGET einloom_emulator AND "onnx/emulated" IN_LIST selected)
   set_target_properties(einloom_emulator PROPERTIES EXCLUDE_FROM_ALL OFF)
   einloom_add_test(onnx/emulated ${environment} EINLOOM_SPACE=device "LDLIBS='$<TARGET_FILE:einloom_emulator>'"
     "CXXFLAGS=${flags} -I'${CMAKE_CURRENT_SOURCE_DIR}/cuda/emulator'" "${EINLOOM_PYTHON}" "${folder}/models_test.py")

@@ -1,4 +1,4 @@
-"""Compares with ONNX Runtime what the node tests lack: extents that vary, constant weights, rarer attributes."""
+"""Compares with ONNX Runtime what the node tests lack: extents that vary, weights, rarer attributes."""
 
 import tempfile
 import unittest
