@@ -14,7 +14,12 @@ from driver.native import Array, Kernel, keep_freed_memory, load_library
 from driver.settings import Settings
 from driver.timing import measure
 
-TYPES = {"float": np.float32, "double": np.float64, "int32": np.int32, "int64": np.int64}
+TYPES: dict[str, type[np.generic]] = {
+    "float": np.float32,
+    "double": np.float64,
+    "int32": np.int32,
+    "int64": np.int64,
+}
 TOP = 10
 MILLION = 10**6
 
@@ -116,7 +121,14 @@ class Problem:
         row, x = self.row, self.x
         buffers = [ctypes.c_void_p(values.ctypes.data) for values in (self.result, x)]
         element = ctypes.c_bool(x.dtype.kind == "f"), x.itemsize
-        given = row.operation.encode(), *buffers, *element, *map(ctypes.c_int64, x.shape), row.axis, row.threads
+        given = (
+            row.operation.encode(),
+            *buffers,
+            *element,
+            *map(ctypes.c_int64, x.shape),
+            row.axis,
+            row.threads,
+        )
 
         def kernel() -> Array:
             library.bench_sort(*given)
@@ -137,7 +149,12 @@ class Problem:
             return np.take_along_axis(chosen, np.argsort(np.take_along_axis(x, chosen, 1))[:, ::-1], 1)
 
         # NumPy's stable sort is its faster one only on short rows, and on long runs.
-        has_runs = self.row.columns < 100 or self.row.pattern in ("sorted", "reversed", "organ pipe", "sawtooth")
+        has_runs = self.row.columns < 100 or self.row.pattern in (
+            "sorted",
+            "reversed",
+            "organ pipe",
+            "sawtooth",
+        )
         kinds = (False, True) if has_runs else (False,)
         kernels: dict[str, list[Kernel]] = {
             "sort": [partial(sort, stable) for stable in kinds],
@@ -166,5 +183,7 @@ def run(build: Build, settings: Settings) -> report.Section:
             line += [report.figure(own, 1e9 / problem.x.size), report.ratio(own, times.seconds.get("numpy"))]
         lines.append(line)
     header = ["row", "size", *(cell for name in TYPES for cell in (f"`{name}`", "ratio"))]
-    conditions = report.conditions(build.compiler, ["einloom", "numpy"], build.versions | {"numpy": np.__version__})
+    conditions = report.conditions(
+        build.compiler, ["einloom", "numpy"], build.versions | {"numpy": np.__version__}
+    )
     return report.Section(f"{conditions}\n\n{report.table(header, lines, text_columns=2)}", failures)
