@@ -117,6 +117,9 @@ function(einloom_look_for_zlib)
     einloom_install_from_conda(${einloom_zlib_version} prefix zlib libzlib)
     if(prefix)
       set(ZLIB_ROOT "${prefix}")
+      # The first search may have found the library without its header.
+      unset(ZLIB_LIBRARY_RELEASE CACHE)
+      unset(ZLIB_LIBRARY)
       # A program must not depend on the build folder.
       set(ZLIB_USE_STATIC_LIBS ON)
       find_package(ZLIB QUIET)

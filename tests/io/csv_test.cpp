@@ -74,8 +74,7 @@ TEST_CASE("an untidy CSV file loads like a clean one") {
   for (const std::string& text :
        std::initializer_list<std::string>{"1,2.5\n3,4",
                                           "1,2.5\r3,4\r",
-                                          "\xef\xbb\xbf"
-                                          "a;b\r\n1;2.5\r\n3;4\r\n",
+                                          "\xef\xbb\277a;b\r\n1;2.5\r\n3;4\r\n",
                                           "1;2,5\n3;4\n",
                                           "1\t2,5\n3\t4\n",
                                           "1|2.5\n3|4\n",
@@ -98,12 +97,10 @@ TEST_CASE("an untidy CSV file loads like a clean one") {
                                           "Run 3 of 4\n1 2.5\n3 4\n",
                                           "Sales, by year\na;b\n1;2,5\n3;4",
                                           "\"a\n1,2\n\",\"b \"\"c\"\"\"\n1,2.5\n3,4\n",
-                                          "Gr\xf6\xdf"
-                                          "e;\xb5m\n1;2,5\n3;4\n",
+                                          "Gr\xf6\337e;\xb5m\n1;2,5\n3;4\n",
                                           "1st,2nd\n1,2.5\n3,4\n",
                                           "TRUE,+25e-1\n3.,004\n\x1a",
-                                          "\xc2\xa0"
-                                          "1,2.5\xe2\x80\x8b\n3,4\n",
+                                          "\xc2\2401,2.5\xe2\x80\x8b\n3,4\n",
                                           "5\" disk,size\n1,2.5\n3,4\n",
                                           "\xfe\xff\0001\0\t\0002\0,\0005\0\r\0\n\0003\0\t\0004"s}) {
     check_loads({{text, "1 2.5/3 4"}});
@@ -125,9 +122,7 @@ TEST_CASE("a mark of thousands is told from a decimal mark, or the file is refus
   check_loads({{"1.234,5;2\n", "1234.5 2"},
                {"\"1,234.5\",2\n", "1234.5 2"},
                {"1 234,5;1'000\n", "1234.5 1000"},
-               {"1\xe2\x80\xaf"
-                "234,5\t2\n",
-                "1234.5 2"},
+               {"1\xe2\x80\257234,5\t2\n", "1234.5 2"},
                {"1,234;5\n0,5;6\n", "1.234 5/0.5 6"},
                {"1.234,5.678\n", "1.234 5.678"},
                {"1.234;5\n1.234.567;6\n", "1234 5/1234567 6"},
@@ -197,9 +192,7 @@ TEST_CASE("no row that holds a value is dropped") {
                  {"\n \n", "no rows"},
                  {"some\nwords\n", "no row of numbers"},
                  {"PK\3\4", ".xlsx"},
-                 {"\xff\xfe"
-                  "1",
-                  "cut short"},
+                 {"\xff\3761", "cut short"},
                  {std::string(1 << 21, '1'), "the limit"},
                  {repeated("1,", 20'000) + repeated("\n1", 20'000), "line 2 has 1 cell"}});
 }

@@ -39,7 +39,7 @@ endfunction()
 function(install_package)
   run("${CMAKE_COMMAND}" --install "${build}" --prefix "${work}/installed")
   keep_only("${work}/installed")
-  if(NOT EXISTS "${work}/installed/share/einloom/einloom_gdb.py")
+  if(NOT EXISTS "${prefix}/share/einloom/einloom_gdb.py")
     message(FATAL_ERROR "The gdb pretty-printer was not installed")
   endif()
 endfunction()
@@ -92,6 +92,7 @@ endfunction()
 
 file(REMOVE_RECURSE "${work}")
 file(COPY "${checkout}/CMakeLists.txt" "${checkout}/LICENSE" "${checkout}/cmake" "${checkout}/include"
+     "${checkout}/tools"
      DESTINATION "${source}")
 
 if(route STREQUAL "install")
