@@ -27,8 +27,8 @@ constexpr bool is_ascii_letter(char letter) { return (letter | 32) >= 'a' && (le
 /// Whether `text` is one of `words`, which are in lower case, in any case.
 inline bool is_one_of(std::string_view text, spellings words) {
   const auto same = [](char a, char b) { return (is_ascii_letter(a) ? a | 32 : a) == b; };
-  return std::any_of(words.begin(), words.end(), [&](std::string_view word) {
-    return std::equal(text.begin(), text.end(), word.begin(), word.end(), same);
+  return std::any_of(words.begin(), words.end(), [&](std::string_view known) {
+    return std::equal(text.begin(), text.end(), known.begin(), known.end(), same);
   });
 }
 

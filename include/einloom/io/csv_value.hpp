@@ -100,18 +100,18 @@ EINLOOM_INLINE const char* append_digits(const char* at, std::uint64_t& number) 
 EINLOOM_INLINE const char* first_digits(const char* at, bool negative, std::uint64_t& number) {
   if constexpr (std::endian::native != std::endian::little) return append_digits(at + negative, number);
   constexpr std::uint64_t ones = 0x0101010101010101;
-  std::uint64_t word = 0;
-  std::memcpy(&word, at, sizeof word);
-  word ^= ones * '0';
+  std::uint64_t eight = 0;
+  std::memcpy(&eight, at, sizeof eight);
+  eight ^= ones * '0';
   // A byte over 9 gets its top bit set. It may carry, but only into bytes behind it.
-  const std::uint64_t others = (word | (word + ones * 0x76)) & (ones * 0x80 ^ std::uint64_t{negative} << 7);
+  const std::uint64_t others = (eight | (eight + ones * 0x76)) & (ones * 0x80 ^ std::uint64_t{negative} << 7);
   const unsigned count = others == 0 ? 8 : static_cast<unsigned>(std::countr_zero(others)) / 8;
   if (count == 0) return at;
-  word = (word & ~(std::uint64_t{negative} * 0xff)) << (64 - 8 * count);
+  eight = (eight & ~(std::uint64_t{negative} * 0xff)) << (64 - 8 * count);
   // Neighbours join into numbers of two digits, then four, then eight.
-  word = (word * 10 + (word >> 8)) & 0x00ff00ff00ff00ff;
-  word = (word * 100 + (word >> 16)) & 0x0000ffff0000ffff;
-  number = (word * 10'000 + (word >> 32)) & 0xffffffff;
+  eight = (eight * 10 + (eight >> 8)) & 0x00ff00ff00ff00ff;
+  eight = (eight * 100 + (eight >> 16)) & 0x0000ffff0000ffff;
+  number = (eight * 10'000 + (eight >> 32)) & 0xffffffff;
   return others == 0 ? append_digits(at + 8, number) : at + count;
 }
 

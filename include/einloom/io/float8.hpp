@@ -13,7 +13,7 @@
 namespace einloom::detail {
 
 /// Digits count the bits of exponent and mantissa. "fn" has no infinity, and "uz" no negative zero.
-enum class float8 { none, e5m2, e4m3fn, e5m2fnuz, e4m3fnuz, e8m0 };
+enum class float8 { other, e5m2, e4m3fn, e5m2fnuz, e4m3fnuz, e8m0 };
 
 inline float widened(float8 format, int byte) {
   constexpr float not_a_number = std::numeric_limits<float>::quiet_NaN();

@@ -23,7 +23,7 @@ struct safetensors_type {
   /// For a float of 8 bits or fewer, a type that holds all its values.
   dtype type;
   const char* narrow_name = nullptr;
-  float8 format = float8::none;
+  float8 format = float8::other;
 
   const char* name() const { return narrow_name != nullptr ? narrow_name : name_of(type); }
   bool is(dtype other) const { return narrow_name == nullptr && type == other; }
@@ -96,7 +96,7 @@ template <class T, std::size_t Rank>
 tensor<T, Rank> read_entry(byte_source& source, const safetensors_entry& entry) {
   auto result = allocated<T, host>(extents_of_entry<Rank>(entry), contents::unspecified);
   if constexpr (kind_of(dtype_of<T>) >= kind::real) {
-    if (entry.type->format != float8::none) {
+    if (entry.type->format != float8::other) {
       read_float8(source, entry.type->format, result.data(), result.size());
       return result;
     }
