@@ -48,17 +48,21 @@ class Refusals(InFolder):
         x, axes = b.input("x", [2, 3, 3]), b.input("axes", [1], onnx.TensorProto.INT64)
         b.input("words", [2], onnx.TensorProto.STRING)
         mystery = b.Mystery(b.Mystery(x, domain="acme"), domain="acme", name="second")
+        inner = Builder(prefix="inner")
+        branch = inner.model(inner.DFT(x)).graph
         outputs = (
             b.ReduceSum(b.Det(x), axes),
             b.Pad(mystery, [0] * 6, mode="spiral"),
             b.Cast(mystery, to=onnx.TensorProto.FLOAT8E5M2),
             b.RandomUniformLike(mystery),
             b.Relu(x, slope=1),
+            b.If(mystery, then_branch=branch, else_branch=branch),
         )
         texts = (
             "acme.Mystery",
             "1 more",
             "Det",
+            "DFT",
             "--constant axes=",
             "spiral",
             "float8e5m2",

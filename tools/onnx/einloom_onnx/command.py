@@ -69,7 +69,7 @@ def _parser() -> argparse.ArgumentParser:
         type=int,
         default=FUNCTION_SIZE,
         metavar="N",
-        help="the most work in one function; a BERT layer is about 210; default: %(default)s",
+        help="the most work in one function; a BERT layer is about 330; default: %(default)s",
     )
     return parser
 

@@ -122,6 +122,9 @@ class Translator:
             with self.noting(_title(shown), shown.name or shown.output[0]):
                 results = self.translate(node, frame)
             if results is None:
+                for graph in _subgraphs(node):  # for its own problems
+                    with contextlib.suppress(Blocked):
+                        self.call_graph(graph, [None] * len(graph.input), frame)
                 results = [None if frame.depth else self.stand_in(name) for name in node.output]
             for name, x in zip(node.output, results, strict=False):
                 frame.values[name] = x
@@ -149,7 +152,9 @@ class Translator:
             values[sparse.values.name] = None
             self.problems.append(Problem("a weight", "sparse tensors are not supported", sparse.values.name))
 
-    def call_graph(self, graph: onnx.GraphProto, arguments: Sequence[Tensor], frame: Frame) -> list[Tensor]:
+    def call_graph(
+        self, graph: onnx.GraphProto, arguments: Sequence[Tensor | None], frame: Frame
+    ) -> list[Tensor]:
         values = frame.values.new_child(dict(zip((x.name for x in graph.input), arguments, strict=True)))
         self.add_initializers(graph, values)
         inner = Frame(values, frame.versions, frame.attributes, frame.depth + 1, frame.caller)
@@ -288,7 +293,7 @@ def translate(model: Model, overrides: Overrides) -> tuple[Graph, list[Tensor]]:
     with contextlib.suppress(Blocked):
         results = translator.run(proto.graph.node, names, Frame(values, versions, {}))
     if translator.problems:
-        raise Refusal(translator.problems)
+        raise Refusal(list(dict.fromkeys(translator.problems)))
     outputs: list[Tensor] = []
     graph.scope = ()
     for name, x in zip(names, results, strict=True):

@@ -1,6 +1,7 @@
 """Cuts a program into parts that compile quickly, so that repeated layers become equal parts.
 
-A statement's cost is about the number of nodes that it adds to a function's graph, with more for a product.
+A statement's cost is about the number of nodes that it adds to a function's graph, with more for each
+product or reduction: planning a long chain of those is what first meets clang's limit on constant evaluation.
 These are only heuristics. Parts share a function if they print the same.
 """
 
@@ -11,7 +12,8 @@ from itertools import accumulate, pairwise
 from ..program.graph import MARK, Graph, Statement, Tensor
 
 FUNCTION_SIZE = 500
-HEAVY = 20  # the least cost of a product
+HEAVY = 20  # the least cost of a product or a norm
+SMALLEST_LAYER = 60  # in cost
 LONGEST_LAYER = 400  # in statements
 PRICE_OF_A_TENSOR = 12  # that crosses a cut
 PRICE_OF_A_CHAIN = 40  # of operations that would have fused
@@ -107,7 +109,7 @@ class Cutter:
             for start in group:
                 if start >= starts[-1] + length and self.prices[start] + self.prices[start + length] < cost:
                     starts.append(start)
-            if len(starts) > 2:
+            if len(starts) > 2 and cost >= SMALLEST_LAYER:
                 offers.append((self.worth(starts[1:], length), starts[1:], length))
         best: tuple[tuple[int, int], list[int], int] = (0, len(self.costs)), [], 0
         for hope, starts, length in sorted(offers, reverse=True):

@@ -8,7 +8,7 @@ from itertools import takewhile
 
 from ..program.graph import Graph, Statement, Tensor, listed
 from .cutting import cut
-from .functions import Function, definition, tensor_type
+from .functions import Function, definition, layer_name, tensor_type
 from .layout import wrapped
 from .model_class import Call, ModelClass
 from .names import Names, is_free, plain_text, words
@@ -45,7 +45,8 @@ def _title(part: Sequence[Statement], repeats: bool) -> str:
     paths = [each.scope for each in part if each.cost > 5]
     common = [steps[0] for steps in takewhile(lambda steps: len(set(steps)) == 1, zip(*paths, strict=False))]
     steps = [word for step in common for word in re.findall("[A-Za-z_]{3,}", step)]
-    return steps[-1] if steps and is_free(words(steps[-1])) else "block" if repeats else "part"
+    usable = steps and is_free(words(steps[-1])) and words(steps[-1]) not in map(layer_name, part[-3:])
+    return steps[-1] if usable else "block" if repeats else "part"
 
 
 def _stored_names(functions: Sequence[Function]) -> dict[Tensor, str]:

@@ -70,7 +70,7 @@ def batch_norm(n: Node) -> list[Tensor]:
 
 def in_groups(n: Node, groups: object, gamma: Tensor, beta: Tensor) -> Tensor:
     code = f"el::nn::group_norm({listed((n[0], groups, gamma, beta))}, {FLOAT.literal(n.get('epsilon'))})"
-    return n.graph.emit("group_norm", code, n[0].type, n[0].shape, 28)
+    return n.graph.emit("group_norm", code, n[0].type, n[0].shape, 44)
 
 
 @operator("GroupNormalization")

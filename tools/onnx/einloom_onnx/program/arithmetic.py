@@ -194,7 +194,7 @@ def reduce(name: str, x: Tensor, given: Sequence[int], keep: bool = False) -> Te
     code = f"el::{name}({x}, {axes_code(axes)}{', el::keepdims' * keep})"
     if not kind.real and name in ("sum", "prod", "mean") and (kind != INT64 or name == "mean"):
         code = f"el::cast<{kind.cpp}>({code})"
-    return x.graph.emit(name, code, kind, shape, 7, arguments=(x, axes, keep))
+    return x.graph.emit(name, code, kind, shape, 18, arguments=(x, axes, keep))
 
 
 def lowest(kind: ElementType) -> Any:

@@ -36,19 +36,19 @@ def relu(x: Tensor) -> Tensor:
 def softmax(x: Tensor, axis: int, name: str = "softmax") -> Tensor:
     option = "" if x.axis(axis) == x.rank - 1 else f", el::axis<{x.axis(axis)}>"
     return x.graph.emit(
-        name, f"el::nn::{name}({x}{option})", x.type, x.shape, 16, arguments=(x, x.axis(axis))
+        name, f"el::nn::{name}({x}{option})", x.type, x.shape, 36, arguments=(x, x.axis(axis))
     )
 
 
 def layer_norm(x: Tensor, gamma: Tensor | None, beta: Tensor | None, epsilon: float) -> Tensor:
     """Over the axes that `gamma` has, or the last one."""
     code = f"el::nn::layer_norm({x}, {gamma or 1}, {beta or 0}, {FLOAT.literal(epsilon)})"
-    return x.graph.emit("layer_norm", code, x.type, x.shape, 18, arguments=(x, gamma, beta, epsilon))
+    return x.graph.emit("layer_norm", code, x.type, x.shape, 40, arguments=(x, gamma, beta, epsilon))
 
 
 def rms_norm(x: Tensor, gamma: Tensor, epsilon: float) -> Tensor:
     code = f"el::nn::rms_norm({x}, {gamma}, {FLOAT.literal(epsilon)})"
-    return x.graph.emit("rms_norm", code, x.type, x.shape, 12)
+    return x.graph.emit("rms_norm", code, x.type, x.shape, 22)
 
 
 def attention(q: Tensor, k: Tensor, v: Tensor, mask: Tensor | None, scale: float) -> Tensor:
@@ -56,4 +56,4 @@ def attention(q: Tensor, k: Tensor, v: Tensor, mask: Tensor | None, scale: float
     usual = isinstance(size, int) and abs(scale * size**0.5 - 1) < 2e-7
     operands = [q, k, v, *([mask] if mask else []), *([] if usual else [f"{{.scale = {scale!r}}}"])]
     shape = (*q.shape[:-1], v.shape[-1])
-    return q.graph.emit("attention", f"el::nn::attention({listed(operands)})", q.type, shape, 60)
+    return q.graph.emit("attention", f"el::nn::attention({listed(operands)})", q.type, shape, 80)
