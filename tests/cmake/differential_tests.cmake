@@ -1,6 +1,7 @@
 # The public functions against NumPy. The C++ side is generated from differential/table.py.
-if(CMAKE_CROSSCOMPILING OR NOT ("differential/numpy" MATCHES "${EINLOOM_TEST_FILTER}"
-                                OR "differential/coverage" MATCHES "${EINLOOM_TEST_FILTER}"))
+set(selected differential/coverage differential/numpy rerouted/differential/numpy)
+list(FILTER selected INCLUDE REGEX "${EINLOOM_TEST_FILTER}")
+if(CMAKE_CROSSCOMPILING OR NOT selected)
   return()
 endif()
 find_program(EINLOOM_PYTHON NAMES python3 python VALIDATOR einloom_accept_python_with_numpy
@@ -15,26 +16,40 @@ endif()
 set(folder "${CMAKE_CURRENT_SOURCE_DIR}/differential")
 set(python "${EINLOOM_PYTHON}" -B)
 einloom_add_test(differential/coverage ${python} "${folder}/coverage_check.py" "${PROJECT_SOURCE_DIR}/include")
-if(NOT "differential/numpy" MATCHES "${EINLOOM_TEST_FILTER}")
-  return()
-endif()
+
+add_library(differential_main OBJECT EXCLUDE_FROM_ALL differential/main.cpp)
+target_link_libraries(differential_main PRIVATE einloom_test_settings)
+
+# Builds the test `name` from the cases that `selection` names, in `file_count` files, with the libraries that follow.
+function(einloom_add_differential_test name selection file_count)
+  if(NOT name IN_LIST selected)
+    return()
+  endif()
+  string(MAKE_C_IDENTIFIER ${name} program)
+  set(sources)
+  foreach(k RANGE 1 ${file_count})
+    list(APPEND sources "${CMAKE_CURRENT_BINARY_DIR}/generated/${program}_${k}.cpp")
+  endforeach()
+  add_custom_command(OUTPUT ${sources} COMMAND ${python} "${folder}/generate.py" "${selection}" ${sources}
+                     DEPENDS "${folder}/generate.py" "${folder}/rows.py" "${folder}/table.py" VERBATIM)
+  add_executable(${program} ${sources})
+  target_link_libraries(${program} PRIVATE ${ARGN} einloom_test_settings differential_main)
+  # The operands are small, so optimising would cost far more than it saves.
+  set_source_files_properties(${sources} PROPERTIES COMPILE_OPTIONS -O0)
+  einloom_add_test(${name} ${python} "${folder}/check.py" "${selection}" $<TARGET_FILE:${program}>)
+endfunction()
 
 set(EINLOOM_DIFFERENTIAL_ROWS "" CACHE STRING "Compare with NumPy, in full, only the rows that match this")
-set(selection sample)
-set(file_count 2)
 if(EINLOOM_DIFFERENTIAL_ROWS)
-  set(selection "${EINLOOM_DIFFERENTIAL_ROWS}")
+  einloom_add_differential_test(differential/numpy "${EINLOOM_DIFFERENTIAL_ROWS}" 2 einloom_tuned)
 elseif(EINLOOM_TEST_IN_FULL)
-  set(selection full)
-  set(file_count 12)
+  einloom_add_differential_test(differential/numpy full 12 einloom_tuned)
+else()
+  einloom_add_differential_test(differential/numpy sample 2 einloom_tuned)
 endif()
-set(sources)
-foreach(k RANGE 1 ${file_count})
-  list(APPEND sources "${CMAKE_CURRENT_BINARY_DIR}/differential/cases_${k}.cpp")
-endforeach()
-add_custom_command(OUTPUT ${sources} COMMAND ${python} "${folder}/generate.py" "${selection}" ${sources}
-                   DEPENDS "${folder}/generate.py" "${folder}/rows.py" "${folder}/table.py" VERBATIM)
-einloom_add_test_program(differential_cases differential/main.cpp ${sources})
-# The operands are small, so optimising would cost far more than it saves.
-set_source_files_properties(differential/main.cpp ${sources} PROPERTIES COMPILE_OPTIONS -O0)
-einloom_add_test(differential/numpy ${python} "${folder}/check.py" "${selection}" $<TARGET_FILE:differential_cases>)
+
+if(EINLOOM_TEST_IN_FULL AND TARGET einloom_emulated)
+  add_library(einloom_rerouted_cases INTERFACE)
+  target_compile_options(einloom_rerouted_cases INTERFACE "-include${CMAKE_CURRENT_SOURCE_DIR}/cuda/rerouted.hpp")
+  einloom_add_differential_test(rerouted/differential/numpy sample 3 einloom_emulated einloom_rerouted_cases)
+endif()

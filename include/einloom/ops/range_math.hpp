@@ -119,9 +119,10 @@ struct logaddexp_function {
 /// The neighbour of `from` among the values of `T`, which its working type holds.
 template <class T>
 struct next_value {
+  using bits = type_of<integer_dtype(sizeof(T), false)>;
+
   template <class Working>
   EINLOOM_HD Working operator()(Working from, Working towards) const {
-    using bits = type_of<integer_dtype(sizeof(T), false)>;
     if (!(from < towards || towards < from)) return from == towards ? towards : from + towards;
     constexpr auto sign = static_cast<bits>(bits{1} << (8 * sizeof(T) - 1));
     auto own = __builtin_bit_cast(bits, static_cast<T>(from));
