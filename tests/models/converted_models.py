@@ -121,7 +121,7 @@ def rows(name: str, folder: Path, seconds: float) -> Iterator[tuple[str, bool]]:
             for library in (ours, by_hand):
                 library.prepare(inputs, threads)
             converted, written = least_times([ours, by_hand], seconds)
-            cells += [f"{converted * 1e3:.4g}", f"{written * 1e3:.4g}", f"{converted / written:.2f}"]
+            cells += [f"{converted * 1e3:.1f}", f"{written * 1e3:.1f}", f"{converted / written:.2f}"]
             good &= converted <= RATIO * written
         yield f"| {' | '.join([*cells, *[''] * (9 - len(cells))])} |", good
 

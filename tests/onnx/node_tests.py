@@ -172,7 +172,9 @@ def main() -> int:
     parser.add_argument("pattern", nargs="?", default="", help="a regular expression on the names of cases")
     parser.add_argument("--sample", action="store_true", help="a few fixed cases, which must all pass")
     parser.add_argument(
-        "--keep", type=Path, help="a folder for the programs; code that passed there is skipped"
+        "--keep",
+        type=Path,
+        help="a folder for the programs; what passed there is skipped, even if einloom changed",
     )
     parser.add_argument("--jobs", type=int, default=1)
     parser.add_argument("--reasons", action="store_true", help="print why each case is refused")

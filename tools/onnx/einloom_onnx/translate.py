@@ -294,6 +294,8 @@ def translate(model: Model, overrides: Overrides) -> tuple[Graph, list[Tensor]]:
         results = translator.run(proto.graph.node, names, Frame(values, versions, {}))
     if translator.problems:
         raise Refusal(list(dict.fromkeys(translator.problems)))
+    if not results:
+        raise ConversionError("the model is damaged: no node gives one of its outputs")
     outputs: list[Tensor] = []
     graph.scope = ()
     for name, x in zip(names, results, strict=True):

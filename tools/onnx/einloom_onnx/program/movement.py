@@ -11,6 +11,8 @@ from .elements import INT64, ElementType
 from .extents import LARGEST, Extent
 from .graph import Graph, Tensor, axes_code, axis_in, listed
 
+LONGEST_RANGE = 1 << 27
+
 
 def arguments(x: Tensor, kind: str) -> tuple[Any, ...]:
     """What `x` was built from, if by a statement of this kind."""
@@ -28,6 +30,8 @@ def _moved(x: Tensor, value: Any) -> Tensor:
 
 
 def arange(graph: Graph, count: Extent, kind: ElementType = INT64) -> Tensor:
+    if isinstance(count, int) and count > LONGEST_RANGE:
+        raise ValueError(f"it needs a table of {count} positions, and {LONGEST_RANGE} are allowed")
     if isinstance(count, int):
         return graph.constant(np.arange(count), kind)
     return graph.emit("positions", f"el::arange<{kind.cpp}>({count})", kind, (count,))
