@@ -27,7 +27,7 @@ struct lines {
       } else if (extent != 1) {
         count *= extent;
         extents[rank] = extent;
-        strides[rank++] = stride;
+        strides[rank++] = x.size() == 0 ? 0 : stride;  // an empty tensor may have no address
       }
     }
   }
