@@ -48,6 +48,8 @@ vector solve(matrix a, vector b) {
 /// LAPACK can work in it.
 constexpr auto eigh = el::opaque<"dsyev">(
     [](el::span<double, 1> values, el::span<double, 2> vectors, el::span<const double, 2> a) {
+      if (a.extent(0) != a.extent(1)) throw el::shape_error("eigh: the matrix is not square");
+      if (values.size() == 0) return;
       el::assign(vectors, a);
       const int n = static_cast<int>(values.size()), work_size = 3 * n;
       auto work = el::empty<double>(work_size);
@@ -60,6 +62,7 @@ constexpr auto eigh = el::opaque<"dsyev">(
 /// Eigen reads the operands where they lie, with any strides, and writes straight into the result.
 constexpr auto solve_positive = el::opaque<"cholesky">(
     [](el::span<double, 1> x, el::span<const double, 2> a, el::span<const double, 1> b) {
+      if (a.extent(0) != b.size() || a.extent(1) != b.size()) throw el::shape_error("the shapes differ");
       const Eigen::LLT<Eigen::MatrixXd> factors(el::as_eigen(a));
       if (factors.info() != Eigen::Success) throw std::domain_error("the matrix is not positive definite");
       el::as_eigen<Eigen::VectorXd>(x) = factors.solve(el::as_eigen(b));
@@ -68,7 +71,9 @@ constexpr auto solve_positive = el::opaque<"cholesky">(
 
 constexpr auto fft = el::opaque<"fft">(
     [](el::span<std::complex<double>, 1> out, el::span<const double, 1> in) {
-      Eigen::FFT<double>().fwd(out.data(), in.data(), in.size());
+      // Eigen's FFT needs two elements.
+      if (in.size() == 1) out(0) = in(0);
+      if (in.size() > 1) Eigen::FFT<double>().fwd(out.data(), in.data(), in.size());
     },
     [](auto x) { return x.shape(); }, el::row_major_operands);
 

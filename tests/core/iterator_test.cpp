@@ -56,6 +56,9 @@ static_assert([] {
   return std::accumulate(x.begin(), x.end(), 0) == 10 && column.end()[-1] == 4;
 }());
 
+using matrix_iterator = el::span<int, 2>::iterator;
+static_assert(matrix_iterator() + 0 == matrix_iterator());
+
 /// Against `elements`, which divides for each one. `memory` counts up, so a value names its place.
 template <std::size_t Rank>
 void check_random_layouts(std::mt19937& random, ints& memory) {

@@ -99,6 +99,11 @@ TEST_CASE("an untidy CSV file loads like a clean one") {
                                           "\"a\n1,2\n\",\"b \"\"c\"\"\"\n1,2.5\n3,4\n",
                                           "Gr\xf6\337e;\xb5m\n1;2,5\n3;4\n",
                                           "1st,2nd\n1,2.5\n3,4\n",
+                                          "x.1,x.2\n1,2.5\n3,4\n",
+                                          "Results 2024\t\n1\t2.5\n3\t4\n",
+                                          "true,predicted\n1,2.5\n3,4\n",
+                                          "f,a\n1/s,[m/s^2]\n1,2.5\n3,4\n",
+                                          "1.0D+00 0.25D+01\n30.0D-01 4\n",
                                           "TRUE,+25e-1\n3.,004\n\x1a",
                                           "\xc2\2401,2.5\xe2\x80\x8b\n3,4\n",
                                           "5\" disk,size\n1,2.5\n3,4\n",
@@ -107,6 +112,7 @@ TEST_CASE("an untidy CSV file loads like a clean one") {
   }
   check_loads({{"7", "7"},
                {"Title\n\"\"\nRun 2\n7", "7"},
+               {"Na\n7", "7"},
                {"1,5\n2,25\n", "1 5/2 25"},
                {"Report 2024\nvalue\n1\n\n2\n", "1/2"},
                {"\"1,5\"\n\"2,25\"\n", "1.5/2.25"},
@@ -125,6 +131,7 @@ TEST_CASE("a mark of thousands is told from a decimal mark, or the file is refus
                {"1\xe2\x80\257234,5\t2\n", "1234.5 2"},
                {"1,234;5\n0,5;6\n", "1.234 5/0.5 6"},
                {"1.234,5.678\n", "1.234 5.678"},
+               {"Run 3\n\n1 234,5\t2\n", "1234.5 2"},
                {"1.234;5\n1.234.567;6\n", "1234 5/1234567 6"},
                {"1.234;5\n0.125;6\n", "1.234 5/0.125 6"},
                {"\"1,234\",5\n2.5,6\n", "1234 5/2.5 6"},
@@ -138,6 +145,7 @@ TEST_CASE("a mark of thousands is told from a decimal mark, or the file is refus
                  {"1;2\n1 23;2\n", "line 2"},
                  {"price\n1,5\n2,25\n", "line 2: '1,5' may be one number or several"},
                  {"1,05\n2,50\n", "may be one number"},
+                 {"6,29E-01\n", "may be one number"},
                  {"1 234,5\n2 345,5\n", "may be one number"},
                  {"total\n1,234.5\n", "may be one number"},
                  {"2\n1,5\n", "set .decimal = ','"},
@@ -159,6 +167,15 @@ TEST_CASE("no row that holds a value is dropped") {
                  {"1.2.3\n4\n", "line 1"},
                  {"12kg\n4\n", "line 1"},
                  {"O.5\n4\n", "line 1"},
+                 {"O.5,l.5\n3,4\n", "line 1"},
+                 {"TRUE,x\nFALSE,1\n", "line 1"},
+                 {"1,2,x,4\n\n4,5,6\n7,8,9\n", "line 1"},
+                 {"x,2,3\n\n4,5,6\n7,8,9\n", "line 1"},
+                 {"x\nErr:502\n1\n", "line 2"},
+                 {"1;2\n#I/T;3\n", "line 2"},
+                 {"1;2\n#YOK;3\n", "line 2"},
+                 {"1;2\n#\xd0\x9d/\xd0\x94;3\n", "line 2"},
+                 {"1,2\n3,x" + std::string(900'000, '#'), "line 2"},
                  {"x,2\n\n3,4\n\n5,6\n", "line 1"},
                  {"a,b\n1 kg,2 kg\n3,4\n", "line 2"},
                  {"a,b\nbroken,NA\n3,4\n", "line 2"},
@@ -221,6 +238,7 @@ TEST_CASE("options take the place of guesses") {
   check_refused({{"a,b\n1,2\n", "line 1"}}, {.skip_lines = 0});
   check_loads({{"day,x,y\n2024-01-05,1,2\n\"a,\nb\",3,4\n#f00,5,6\n# 7,8\n", "1 2/3 4/5 6"}},
               {.skip_columns = 1});
+  check_loads({{"Sales, 2024\n\nMon;1,5\nTue;2,5\n", "1.5/2.5"}}, {.skip_columns = 1});
   check_loads({{"1,one,2,\n3,,4,note\n", "2 1/4 3"}}, {.columns = {2, 0}});
   check_refused({{"1,2\n", "no column 2"}}, {.columns = {2}});
   check_refused({{"1,2\n", "twice"}}, {.columns = {1, 1}});

@@ -84,6 +84,12 @@ TEST_CASE("an archive keeps its arrays' names, types and shapes") {
   }
 }
 
+TEST_CASE("an array may be named like a file of macOS's attributes") {
+  const scratch_folder folder;
+  el::save_npz(folder.file, {{"._x", values}});
+  CHECK(el::npz(folder.file).names() == std::vector<std::string>{"._x"});
+}
+
 TEST_CASE("an archive may have more than 65,535 members") {
   const scratch_folder folder;
   std::vector<el::named_tensor> arrays;

@@ -24,7 +24,7 @@ class strided {
   using difference_type = index_t;
   using iterator_category = std::random_access_iterator_tag;
 
-  constexpr strided() = default;
+  EINLOOM_HD constexpr strided() : strided(nullptr, layout<Rank>{}) {}
 
   /// At the first element. Axes that follow each other in memory become one, at the inner end.
   EINLOOM_HD constexpr strided(T* first, const layout<Rank>& places) : first_(first) {

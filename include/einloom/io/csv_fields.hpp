@@ -12,6 +12,10 @@ namespace einloom::detail {
 
 inline constexpr std::size_t csv_cell_limit = std::size_t{1} << 20;
 
+inline std::string counted(index_t count, const std::string& noun) {
+  return std::to_string(count) + ' ' + noun + (count == 1 ? "" : "s");
+}
+
 struct csv_syntax {
   /// A space stands for any run of spaces and tabs.
   char separator = ',';
@@ -22,7 +26,8 @@ struct csv_syntax {
 /// Whether `text` starts a comment, and not a cell such as "#N/A", or the "####" of a narrow column.
 inline bool starts_comment(std::string_view text, const csv_syntax& syntax) {
   if (!text.starts_with('#')) return false;
-  text = text.substr(0, std::min(text.find_first_of("\r\n"), text_reader::longest_look_ahead));
+  text = text.substr(0, text_reader::longest_look_ahead);
+  text = text.substr(0, text.find_first_of("\r\n"));
   const std::size_t length = std::min(text.find(syntax.separator), text.find_first_of(" \t"));
   const std::string_view cell = text.substr(0, length);
   if (cell.find_first_not_of('#') != cell.npos) return !syntax.has_labels && !is_formula_error(cell);
@@ -59,7 +64,7 @@ class cell_reader : public text_reader {
     if (quoted_) read_quoted();
     const std::size_t inside = cell_.size();
     for (; !at_line_end() && !at_separator(); advance()) {
-      if (at_comment() && is_number_before_comment()) {
+      if (peek() == '#' && is_number_before_comment() && at_comment()) {
         while (!at_line_end()) advance();
         break;
       }

@@ -5,34 +5,16 @@
 #include <cstddef>
 #include <cstdint>
 #include <limits>
-#include <optional>
 #include <string>
 #include <string_view>
 #include <utility>
 #include <vector>
 
 #include <einloom/io/csv_fields.hpp>
+#include <einloom/io/csv_options.hpp>
 #include <einloom/io/csv_separator.hpp>
 
-namespace einloom {
-
-/// What `load_csv` need not guess. docs/files.md gives the guesses.
-struct csv_options {
-  /// A space stands for any run of spaces and tabs.
-  char separator = 0;
-  /// '.' or ','. The other may then group thousands.
-  char decimal = 0;
-  /// How many lines are above the table. No other is then taken for a header.
-  std::optional<index_t> skip_lines{};
-  /// How many columns to leave out on the left. They may hold anything.
-  index_t skip_columns = 0;
-  /// Or which columns to load, counted from 0, in the order wanted.
-  std::vector<index_t> columns{};
-  /// The value of a cell that is empty, "NA" or the like. Without it, such a cell is an error.
-  std::optional<double> missing{};
-};
-
-namespace detail {
+namespace einloom::detail {
 
 /// Neighbouring columns of the file that go to neighbouring columns of the result, from `target` on.
 struct column_run {
@@ -49,24 +31,14 @@ struct csv_layout {
   index_t width = 0;
 };
 
-constexpr bool may_separate(char letter) {
-  return letter == '\t' || (letter >= ' ' && letter <= '~' && !is_ascii_letter(letter) && !is_digit(letter) &&
-                            std::string_view("\".+-#").find(letter) == std::string_view::npos);
-}
-
-/// What is wrong with these options of loading or saving, if anything.
-inline const char* problem_of_marks(char separator, char decimal) {
-  if (decimal != 0 && decimal != '.' && decimal != ',') return ".decimal must be '.' or ','";
-  if (separator == 0 || may_separate(separator)) return nullptr;
-  return ".separator must be a tab, a space, or ASCII punctuation other than \" . + - #";
-}
-
 /// What a row holds. Only the wanted cells are counted.
 struct row_outline {
   index_t line = 0, next_line = 0, cells = 0;
   /// The first cell that is not empty, and one past the last.
   index_t begin = 0, end = 0;
   index_t numbers = 0, words = 0, others = 0;
+  /// How many of the numbers are "true" or "false".
+  index_t truths = 0;
   bool starts_with_word = false;
   /// Its first word has a number in it, such as "Run 3"; and that has a decimal mark.
   bool mentions_number = false, mentions_fraction = false;
@@ -168,6 +140,7 @@ class layout_finder {
       if (run == layout.runs.end() || column < run->begin || seen >= enough) continue;
       if (parse_number(cell)) {
         ++row.numbers;
+        row.truths += is_one_of(cell, {"true", "false"});
       } else if (is_word(cell, true)) {
         ++row.words;
         if (seen > 0) continue;
@@ -203,6 +176,11 @@ class layout_finder {
       if (numeric < 2) enough = reader.bytes_read() + csv_sample_bytes;
       if (reader.bytes_read() > enough) break;
     }
+    // In "true,predicted" both are names, unless another row has such a value.
+    const auto has_truths = [](const row_outline& row) { return row.truths > 0; };
+    if (rows_.size() < 2 || std::any_of(rows_.begin() + 1, rows_.end(), has_truths)) return;
+    if (row_outline& top = rows_[0]; top.words > 0 && top.numbers == top.truths)
+      top.words += std::exchange(top.numbers, 0);
   }
 
   /// A row that stands for the table: the first of only numbers, or else the first like the last that has
@@ -256,8 +234,9 @@ class layout_finder {
       if (row.is_text() || is_pandas_header(k) || row.numbers + row.others == 0) continue;
       const int signs =
           row.starts_with_word + (row.end != end) + (has_gap_below(k) && !has_gap_below(typical));
+      const int needed = row.numbers > std::max<index_t>(row.words, 1) ? 3 : 2;
       const bool is_title = k < last_header ? row.starts_with_word || row.end != end
-                                            : k < first_header && signs >= 2 && !row.is_numeric();
+                                            : k < first_header && signs >= needed && !row.is_numeric();
       if (!is_title) return k;
     }
     return typical;
@@ -294,8 +273,8 @@ class layout_finder {
     const row_outline& header = rows_[first - 1];
     if (header.next_line == top.line && (header.end > layout.end || header.cells < layout.end) &&
         !has_wide_header(first)) {
-      file_.fail("line " + std::to_string(top.line) + " has " + std::to_string(layout.end) +
-                 " cells, but the header on line " + std::to_string(header.line) + " has " +
+      file_.fail("line " + std::to_string(top.line) + " has " + counted(layout.end, "cell") +
+                 ", but the header on line " + std::to_string(header.line) + " has " +
                  std::to_string(header.end) +
                  "; if that is right, set .skip_lines = " + std::to_string(top.line - 1));
     }
@@ -308,9 +287,8 @@ class layout_finder {
 
   void require_columns(index_t line, index_t cells) const {
     if (layout.runs.back().begin < cells) return;
-    file_.fail("line " + std::to_string(line) + " has " + std::to_string(cells) +
-               " cells, so there is no column " + std::to_string(layout.runs.back().begin) +
-               ", counted from 0");
+    file_.fail("line " + std::to_string(line) + " has " + counted(cells, "cell") +
+               ", so there is no column " + std::to_string(layout.runs.back().begin) + ", counted from 0");
   }
 
   void fit_runs() {
@@ -326,5 +304,4 @@ class layout_finder {
   std::vector<row_outline> rows_;
 };
 
-}  // namespace detail
-}  // namespace einloom
+}  // namespace einloom::detail

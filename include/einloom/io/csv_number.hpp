@@ -120,7 +120,12 @@ inline bool take_significand(std::string_view& text, written_number& number) {
 }
 
 inline bool take_exponent(std::string_view& text, written_number& number) {
-  if (!take_start(text, {"e", "E"})) return true;
+  // Fortran's D always has a sign, unlike that of a name such as "2D1".
+  if (text.starts_with("D+") || text.starts_with("D-")) {
+    text.remove_prefix(1);
+  } else if (!take_start(text, {"e", "E"})) {
+    return true;
+  }
   const bool negative = take_sign(text);
   std::string digits;
   std::int64_t size = 0;
@@ -147,16 +152,22 @@ inline written_number parse_number(std::string_view text) {
   return {};
 }
 
-/// What a spreadsheet shows for a formula that failed, such as "#DIV/0!", in any language.
+/// What a spreadsheet shows for a formula that failed, such as "#DIV/0!" or "#N/A", in any language.
 inline bool is_formula_error(std::string_view text) {
-  if (is_one_of(text, {"#n/a", "#n/b", "#n/d", "#nv", "#na"})) return true;
+  if (text.size() == 7 && text.starts_with("Err:5")) return true;
+  if (!text.starts_with('#')) return false;
+  if (is_one_of(text, {"#n/a", "#nv", "#na", "#yok", "#non_disp", "#getting_data"})) return true;
   const auto is_odd = [](char letter) { return letter == ' ' || (letter >= 'a' && letter <= 'z'); };
-  return text.size() > 3 && text[0] == '#' && (text.back() == '!' || text.back() == '?') &&
-         std::none_of(text.begin(), text.end(), is_odd);
+  if (text.size() < 4 || std::any_of(text.begin(), text.end(), is_odd)) return false;
+  // A letter beyond ASCII takes two bytes.
+  const bool is_two_initials = (text.size() == 4 && text[2] == '/' && is_ascii_letter(text[1])) ||
+                               (text.size() == 6 && text[3] == '/' && (text[1] & 0x80) != 0);
+  return is_two_initials || text.back() == '!' || text.back() == '?';
 }
 
 /// What people and programs write where they have no value.
 inline bool marks_missing(std::string_view text) {
+  if (text == "Na") return false;  // Sodium.
   return is_formula_error(text) ||
          is_one_of(text, {"na", "n/a", "n.a.", "<na>", "null", "none", "missing", "\\n", "?", ".", "-", "--",
                           "\xe2\x80\x93", "\xe2\x80\x94"});
@@ -189,8 +200,16 @@ inline bool is_word(std::string_view text, bool alone) {
   if (text.empty() || marks_missing(text) || starts_with_other_digit(text)) return false;
   if (text[0] == '\'' && text.find('\'', 1) == text.npos) return true;
   if (std::none_of(text.begin(), text.end(), is_digit)) return text.find_first_not_of('#') != text.npos;
-  // Such as "O.5".
-  if (is_ascii_letter(text[0])) return parse_number(text.substr(1)).decimal == 0;
+  // "O.5" is a mistyped value, and "x.1" may be one.
+  if (is_ascii_letter(text[0])) {
+    return parse_number(text.substr(1)).decimal == 0 ||
+           !(alone || is_one_of(text.substr(0, 1), {"o", "l", "i"}));
+  }
+  // A unit, such as "[m/s^2]" or "1/s".
+  std::string_view unit = text;
+  take_start(unit, {"[", "("});
+  take_start(unit, {"1/"});
+  if (!unit.empty() && is_ascii_letter(unit[0])) return true;
   std::size_t run = 0, longest = 0;
   for (const char letter : text) {
     run = is_ascii_letter(letter) || (letter & 0x80) != 0 ? run + 1 : 0;

@@ -130,8 +130,8 @@ class row_reader {
     filled_ = true;
     if (column >= layout_.begin && column < layout_.end) return;
     fail_cell(column, cell,
-              " is outside the table, which has " + std::to_string(layout_.end - layout_.begin) +
-                  " columns on line " + std::to_string(layout_.first_line) + comma_hint());
+              " is outside the table, which has " + counted(layout_.end - layout_.begin, "column") +
+                  " on line " + std::to_string(layout_.first_line) + comma_hint());
   }
 
   /// Invalid for a cell that has no value.
@@ -211,7 +211,7 @@ class row_reader {
 
   [[noreturn]] void refuse_row(index_t cells) const {
     if (cells < layout_.end) {
-      cells_.fail(line_, " has " + std::to_string(cells) + (cells == 1 ? " cell" : " cells") + ", but line " +
+      cells_.fail(line_, " has " + counted(cells, "cell") + ", but line " +
                              std::to_string(layout_.first_line) + " has " + std::to_string(layout_.end) +
                              comma_hint());
     }

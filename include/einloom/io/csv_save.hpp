@@ -7,23 +7,14 @@
 #include <string>
 #include <string_view>
 #include <type_traits>
-#include <vector>
 
 #include <einloom/core/concepts.hpp>
 #include <einloom/core/tensor.hpp>
-#include <einloom/io/csv_layout.hpp>
+#include <einloom/io/csv_options.hpp>
+#include <einloom/io/csv_separator.hpp>
 #include <einloom/io/file.hpp>
 
 namespace einloom {
-
-struct csv_format {
-  /// One name for each column, or none.
-  std::vector<std::string> header{};
-  /// By default a comma, or a semicolon if the decimal mark is a comma.
-  char separator = 0;
-  char decimal = '.';
-};
-
 namespace detail {
 
 /// An apostrophe, by the custom of spreadsheets, keeps a name from being run as a formula or read as a value.

@@ -24,8 +24,8 @@ inline constexpr std::string_view csv_separators = ";\t|, ";
 /// One line, as one separator would cut it.
 struct line_cut {
   int cells = 0, filled = 0, numbers = 0;
-  /// As the second cell of "1,05" has.
-  bool has_leading_zero = false;
+  /// As the second cells of "1,05" and "1,25E-03" are.
+  bool has_fraction_digits = false;
   /// As that of "1,5 250,5" has.
   bool has_spaced_number = false;
 
@@ -45,7 +45,8 @@ struct line_cut {
   void add(std::string_view cell) {
     if (cell.size() > 1 && cell[0] == '"' && cell.back() == '"')
       cell = trimmed(cell.substr(1, cell.size() - 2));
-    has_leading_zero |= cells > 0 && cell.size() > 1 && cell[0] == '0' && is_digit(cell[1]);
+    const std::size_t digits = std::min(cell.find_first_not_of("0123456789"), cell.size());
+    has_fraction_digits |= cells > 0 && digits > 1 && (cell[0] == '0' || cell.find_first_of("eE") == digits);
     ++cells;
     filled += !cell.empty();
     const written_number number = parse_number(cell);
@@ -71,11 +72,16 @@ class separator_vote {
     }
   }
 
-  /// The one that makes most lines all numbers; failing that, the one that makes most lines hold a number.
+  /// The one that makes most lines all numbers; failing that, the first that makes about most lines hold a
+  /// number. So a title such as "Run 3" does not tip the vote from tabs to blanks.
   char winner(const text_reader& text) const {
     const auto* best = std::max_element(votes_.begin(), votes_.end());
     if (best->first == 0 && lone_numbers_ >= best->second) return column_separator();
-    const char separator = csv_separators[static_cast<std::size_t>(best - votes_.begin())];
+    const auto is_as_good = [best](const std::pair<int, int>& vote) {
+      return vote.first == best->first && (vote.first > 0 || 2 * vote.second >= best->second);
+    };
+    const auto* chosen = std::find_if(votes_.begin(), votes_.end(), is_as_good);
+    const char separator = csv_separators[static_cast<std::size_t>(chosen - votes_.begin())];
     if ((separator == ',' || separator == ' ') && may_be_one_column(separator)) {
       text.fail(first_line_, ": " + quoted_excerpt(first_row_) +
                                  " may be one number or several; set .separator to '" + separator +
@@ -115,7 +121,7 @@ class separator_vote {
     const written_number whole = parse_number(trimmed(line));
     all_whole_ &=
         whole && (decimal_ == 0 || whole.doubtful || whole.decimal == 0 || whole.decimal == decimal_);
-    looks_whole_ |= line_cut(line, ',').has_leading_zero || (whole.group == ' ' && whole.decimal == ',');
+    looks_whole_ |= line_cut(line, ',').has_fraction_digits || (whole.group == ' ' && whole.decimal == ',');
   }
 
   /// A line that closes a quote is joined to the one that opened it.

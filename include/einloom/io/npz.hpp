@@ -36,11 +36,10 @@ struct npz_archive {
     for (const zip_entry& entry : entries) {
       std::string_view name = entry.name;
       if (name.starts_with("__MACOSX/")) continue;
-      if (name.ends_with(npy_suffix) && !name.substr(name.rfind('/') + 1).starts_with("._")) {
-        name.remove_suffix(npy_suffix.size());
-      } else if (!starts_as_npy(entry)) {
-        continue;
-      }
+      // macOS keeps a file's attributes under its name with "._" before it.
+      const bool is_named = name.ends_with(npy_suffix) && !name.substr(name.rfind('/') + 1).starts_with("._");
+      if (!is_named && !starts_as_npy(entry)) continue;
+      if (name.ends_with(npy_suffix)) name.remove_suffix(npy_suffix.size());
       arrays.insert_or_assign(std::string(name.substr(name.starts_with("./") ? 2 : 0)), entry);
     }
     if (arrays.empty() && !entries.empty()) {
