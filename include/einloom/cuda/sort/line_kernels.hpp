@@ -4,11 +4,13 @@
 
 #include <cstddef>
 #include <cstdint>
+#include <new>
 
 #include <einloom/cuda/launch.hpp>
 #include <einloom/cuda/memory.hpp>
 #include <einloom/cuda/sort/kernels.hpp>
 #include <einloom/cuda/sort/library.hpp>
+#include <einloom/graph/index.hpp>
 
 #ifdef EINLOOM_KERNELS
 
