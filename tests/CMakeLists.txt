@@ -56,6 +56,7 @@ function(einloom_add_test_program target)
   target_link_libraries(${target} PRIVATE einloom_test_settings einloom_tuned)
 endfunction()
 
+include(cmake/python.cmake)
 include(cmake/precompiled_headers.cmake)
 include(cmake/unit_tests.cmake)
 include(cmake/source_tests.cmake)

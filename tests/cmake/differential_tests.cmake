@@ -4,12 +4,8 @@ list(FILTER selected INCLUDE REGEX "${EINLOOM_TEST_FILTER}")
 if(CMAKE_CROSSCOMPILING OR NOT selected)
   return()
 endif()
-find_program(EINLOOM_PYTHON NAMES python3 python VALIDATOR einloom_accept_python_with_numpy
-             DOC "A Python that has NumPy")
-execute_process(COMMAND "${EINLOOM_PYTHON}" -c "import ml_dtypes; from numpy import unstack"
-                RESULT_VARIABLE failed OUTPUT_QUIET ERROR_QUIET)
-if(failed)
-  message(STATUS "einloom: no Python with NumPy 2.1 and ml_dtypes, so differential/ is left out")
+einloom_try_imports(missing "import ml_dtypes; from numpy import unstack" differential/)
+if(missing)
   return()
 endif()
 

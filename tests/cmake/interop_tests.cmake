@@ -5,7 +5,6 @@ find_path(EINLOOM_DLPACK_FOLDER dlpack/dlpack.h)
 find_path(EINLOOM_MDSPAN_FOLDER experimental/mdspan)
 find_path(EINLOOM_OLD_EIGEN_FOLDER Eigen/Core PATHS /usr/include/eigen3 NO_DEFAULT_PATH)
 find_program(EINLOOM_GDB gdb)
-find_program(EINLOOM_PYTHON NAMES python3 python VALIDATOR einloom_accept_python_with_numpy DOC "A Python that has NumPy")
 
 if(EINLOOM_DLPACK_FOLDER)
   file(STRINGS "${EINLOOM_DLPACK_FOLDER}/dlpack/dlpack.h" has_dlpack_1 REGEX "define DLPACK_MAJOR_VERSION 1$")

@@ -1,21 +1,12 @@
 # The tests of file formats that need more than a compiler: comparisons with Python packages, and fuzzers.
-function(einloom_accept_python_with_numpy accepted python)
-  execute_process(COMMAND "${python}" -c "import numpy" RESULT_VARIABLE failed OUTPUT_QUIET ERROR_QUIET)
-  if(failed)
-    set(${accepted} FALSE PARENT_SCOPE)
-  endif()
-endfunction()
 
 # The test io/`script` gives files to the program `format`_copy. It needs the Python `modules`.
 function(einloom_add_format_check format script modules)
   if(NOT "io/${script}" MATCHES "${EINLOOM_TEST_FILTER}" OR CMAKE_CROSSCOMPILING)
     return()
   endif()
-  find_program(EINLOOM_PYTHON NAMES python3 python VALIDATOR einloom_accept_python_with_numpy
-               DOC "A Python that has NumPy")
-  execute_process(COMMAND "${EINLOOM_PYTHON}" -c "import ${modules}" RESULT_VARIABLE failed OUTPUT_QUIET ERROR_QUIET)
-  if(failed)
-    message(STATUS "einloom: no Python with ${modules}, so io/${script} is left out")
+  einloom_try_imports(missing "import ${modules}" io/${script})
+  if(missing)
     return()
   endif()
   einloom_add_test_program(${format}_copy io/${format}_copy.cpp)

@@ -52,8 +52,8 @@ inline constexpr char bad_quantile[] = "quantile: q must be from 0 to 1, or for 
 ///
 ///   sort(out, in, descending, pivot)      `in` is not complex
 ///   order(out, in, descending, pivot)     the first `out.length` indices of a stable sort
-///   select(at, after, in, ranks)          what a sort would put at each rank, and at the next if there is
-///   one search<As, Sought>(out, sorted, values, count)    compares in the type `As`
+///   select(at, after, in, ranks)          what a sort would put at each rank, and at any next one
+///   search<As, Sought>(out, sorted, values, count)    compares in the type `As`
 template <class Offer>
 struct line_kernels;
 
