@@ -52,7 +52,7 @@ CASE("top_k, quantiles and searches") {
   CHECK(close(std::get<0>(top), {3, 3, 8, 4}));
   CHECK(close(std::get<1>(top), {0, 2, 1, 2}));
   CHECK(close(eval(quantile(x, {0.5, 1}, axis<1>)), {2.5, 2, 3, 8}));
-  CHECK(throws<index_error>("", [&] { to<host>(quantile(x, {0.5, 2}, axis<1>)); }));
+  CHECK(throws<error>("q must be from 0 to 1", [&] { to<host>(quantile(x, {0.5, 2}, axis<1>)); }));
   CHECK(close(eval(isin(x, cuda::tensor<float, 1>{8, 3})), {1, 0, 1, 0, 0, 1, 0, 0}));
 }
 

@@ -122,6 +122,7 @@ TEST_CASE("medians and quantiles interpolate, and keep or skip NaN") {
           wanted.within(1e-12, 1e-12));
   });
   const auto x = sample(1, 2, 3);
+  CHECK(el::median(x.slice(1, 2)).item() == x(1, 2));
   CHECK_THROWS_WITH(el::quantile(x, 1.5), ContainsSubstring("q must be from 0 to 1"));
   CHECK_THROWS_AS(el::eval(el::nanpercentile(matrix(x), {1, 2, 3, -4}, axis<0>, el::keepdims)), el::error);
 }
@@ -144,6 +145,9 @@ TEST_CASE("searchsorted and isin place NaN last, and compare in a type that hold
   }
   const indices large{(1 << 24) + 1, 0, 1 << 24};
   CHECK(el::searchsorted(large, 0x1p24F, el::side::right, indices{1, 2, 0}).item() == 2);
+  const el::tensor<std::uint64_t, 1> hashes{UINT64_MAX, 1ULL << 62, (1ULL << 62) + 1};
+  CHECK(contents<bool>(el::isin(hashes, index_t{1} << 62)) == line({0, 1, 0}));
+  CHECK(contents<bool>(el::isin(hashes, index_t{-1})) == line({0, 0, 0}));
   CHECK_THROWS_AS(el::searchsorted(large, 1, indices{1, 2}).shape(), el::shape_error);
 }
 
@@ -181,6 +185,8 @@ TEST_CASE("masks select and place elements") {
   CHECK_THROWS_WITH(matrix(x)[el::ones<bool>(3, 2)],
                     ContainsSubstring("a mask of shape (3, 2) does not match"));
   CHECK(contents(el::compress(el::tensor{false, true}, x, axis<1>)) == grid(2, 1, {2, 5}));
+  const el::fixed<float, 2> pair{7, 8};
+  CHECK(contents(pair[el::tensor{false, true}]) == line({8}));
   CHECK_THROWS_AS(el::compress(el::ones<bool>(4), x, axis<1>), el::index_error);
   CHECK(contents(el::repeat(x, indices{2, 0, 1}, axis<1>)) == grid(2, 3, {1, 1, 3, 4, 4, 6}));
   CHECK_THROWS_WITH(el::repeat(x, indices{2, -1, 1}, axis<1>), ContainsSubstring("negative"));
@@ -212,6 +218,8 @@ TEST_CASE("bins count what lies between their edges") {
   CHECK(contents(el::histogram(vector{1, 1}, 2).edges) == line({0.5, 1, 1.5}));
   CHECK_THROWS_WITH(el::histogram(vector{1, not_a_number}), ContainsSubstring("not finite"));
   CHECK_THROWS_WITH(el::histogram(x, 100, {1, 1.000001}), ContainsSubstring("so many bins"));
+  const vector weighed = el::histogram(vector{1, 1, 1}, 1, vector{0x1p24F, 1, 1}).counts;
+  CHECK(weighed(0) == 0x1p24F + 2);
   CHECK_THROWS_AS(el::histogram(x, 0), el::shape_error);
 
   CHECK(contents<index_t>(el::bincount(indices{3, 1, 1}, 5)) == line({0, 2, 0, 1, 0}));

@@ -122,6 +122,12 @@ class fixed : public detail::operators::anchor {
     return values_[0];
   }
 
+  template <detail::boolean_mask Mask, class Target = detail::native>
+  auto operator[](const Mask& mask) const
+      -> std::add_const_t<decltype(select_by_mask(Target{}, *this, mask))> {
+    return select_by_mask(Target{}, *this, mask);
+  }
+
   template <class... Specs>
   EINLOOM_HD constexpr auto slice(Specs... specs) & {
     return span<T, rank>(*this).slice(specs...);

@@ -9,6 +9,7 @@
 #include <einloom/cuda/capture.hpp>
 #include <einloom/cuda/options.hpp>
 #include <einloom/cuda/seam.hpp>
+#include <einloom/plan/lines.hpp>
 
 namespace einloom {
 namespace detail::gpu {
@@ -16,6 +17,7 @@ namespace detail::gpu {
 /// It is in pinned host memory, which every device can write, so a run without faults costs no copy.
 struct index_fault {
   enum : int { clear, claimed, written };
+  static constexpr int of_quantile = -2;  ///< in place of an axis
   int state = clear;
   int axis = 0;
   index_t index = 0, extent = 0;
@@ -70,6 +72,7 @@ inline void throw_reported_fault() {
   const index_t index = slot->index, extent = slot->extent;
   const int axis = slot->axis;
   __atomic_store_n(&slot->state, int{index_fault::clear}, __ATOMIC_RELEASE);
+  if (axis == index_fault::of_quantile) fail_with<error>(bad_quantile);
   fail_index(index, axis, extent);
 }
 

@@ -95,7 +95,11 @@ auto histogram_by_edges([[maybe_unused]] const X& x, const Line& line, Edges edg
       const auto& weights = find_option<is_tensor_option>(x, options...);
       check_weights("histogram: weights of shape ", x, weights);
       const auto each = flat_copy<Target>(weights);
-      return totals_in_bins<typename decltype(each)::value_type, Target>(edges.size() + 1, bins, each);
+      using T = typename decltype(each)::value_type;
+      // A running total of floats would stop growing in a full bin.
+      constexpr dtype wide =
+          kind_of(dtype_of<T>) >= kind::real ? promote(dtype_of<T>, dtype::f64) : dtype_of<T>;
+      return totals_in_bins<type_of<wide>, Target>(edges.size() + 1, bins, each);
     } else {
       return totals_in_bins<index_t, Target>(edges.size() + 1, bins, 1);
     }
@@ -105,6 +109,9 @@ auto histogram_by_edges([[maybe_unused]] const X& x, const Line& line, Edges edg
     if constexpr (has_option<as_density, Options...>) {
       return evaluated<Target>(totals / cast<double>(edges.slice(range(1, _)) - edges.slice(range(_, -1))) /
                                sum(totals));
+    } else if constexpr ((tensor_operand<Options> || ...)) {
+      using weights = std::remove_cvref_t<decltype(find_option<is_tensor_option>(x, options...))>;
+      return evaluated<Target>(cast<type_of<operand_type_of<weights>.type>>(totals));
     } else {
       return evaluated<Target>(totals);
     }

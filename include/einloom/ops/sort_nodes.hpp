@@ -2,6 +2,7 @@
 #pragma once
 
 #include <cstddef>
+#include <cstdint>
 #include <tuple>
 #include <type_traits>
 
@@ -169,7 +170,7 @@ constexpr auto merged_last(const X& x) {
     if (has(Axes, k)) order.push(k);
   }
   shape.push(b.product(from, Axes));
-  const id moved = Axes == only(from.size - 1) ? x.node : permute(b, x.node, order);
+  const id moved = Axes == 0 || Axes == only(from.size - 1) ? x.node : permute(b, x.node, order);
   return traced_like<X, X::rank - count_axes(Axes) + 1>(
       &b, count_axes(Axes) == 1 ? moved : reshape_node(b, moved, shape));
 }
@@ -177,8 +178,19 @@ constexpr auto merged_last(const X& x) {
 struct isin_function {
   template <class X, class Tests>
   constexpr auto operator()(const X& x, const Tests& tests) const {
-    const auto line = merged_last<all_axes(rank_for<Tests>)>(as_traced(builder_of(x, tests), tests));
-    return search_function<sought::member>{}(sort_function<0, false, false>{}(line), x);
+    builder& b = builder_of(x, tests);
+    const auto line =
+        sort_function<0, false, false>{}(merged_last<all_axes(rank_for<Tests>)>(as_traced(b, tests)));
+    constexpr dtype own = type_for<X>.type, other = type_for<Tests>.type;
+    if constexpr (kind_of(own) == kind::integer && kind_of(other) == kind::integer &&
+                  kind_of(promote(own, other)) == kind::real) {
+      // No integer type holds both sides, but every value that they share has a clear top bit.
+      const auto bits = einloom::cast<std::int64_t>(as_traced(b, x));
+      using wide = type_of<other == dtype::u64 ? dtype::u64 : dtype::i64>;
+      return search_function<sought::member>{}(line, einloom::cast<wide>(bits)) & (bits >= 0);
+    } else {
+      return search_function<sought::member>{}(line, x);
+    }
   }
 };
 

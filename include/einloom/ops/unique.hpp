@@ -2,6 +2,8 @@
 #pragma once
 
 #include <cstddef>
+#include <type_traits>
+#include <utility>
 
 #include <einloom/ops/compaction.hpp>
 #include <einloom/ops/scatter.hpp>
@@ -83,6 +85,19 @@ runs_for<Target, X> runs_in(const X& x) {
   return {evaluated<Target>(sort(flat_copy<Target>(x))), std::bool_constant<EqualNan>{}};
 }
 
+/// The host closes up the sorted elements where they are, which spares it an index for each.
+template <class Target, bool EqualNan, class X>
+auto distinct_in(const X& x) {
+  if constexpr (std::is_same_v<home_space<X>, host>) {
+    auto sorted = evaluated<Target>(sort(flat_copy<Target>(x)));
+    const auto is_start = evaluated<Target>(call<run_starts_function<EqualNan>>(sorted));
+    const index_t count = sorting::close_up<Target>(sorted.data(), is_start.data(), sorted.size());
+    return count == sorted.size() ? std::move(sorted) : evaluated<Target>(sorted.slice(range(0, count)));
+  } else {
+    return runs_in<Target, EqualNan>(x).values();
+  }
+}
+
 /// Also gives the indices that sort `x`.
 template <class Target, class X>
 runs_for<Target, X> runs_in(const X& x, tensor<index_t, 1, home_space<X>>& order) {
@@ -97,7 +112,7 @@ runs_for<Target, X> runs_in(const X& x, tensor<index_t, 1, home_space<X>>& order
 template <class Target = detail::native, detail::tensor_operand X>
 constexpr auto unique(const X& x) {
   if constexpr (detail::check_outside_fused<X>()) {
-    return detail::runs_in<Target, true>(x).values();
+    return detail::distinct_in<Target, true>(x);
   } else {
     return x;
   }
@@ -106,7 +121,7 @@ constexpr auto unique(const X& x) {
 template <class Target = detail::native, detail::tensor_operand X>
 constexpr auto unique_values(const X& x) {
   if constexpr (detail::check_outside_fused<X>()) {
-    return detail::runs_in<Target, false>(x).values();
+    return detail::distinct_in<Target, false>(x);
   } else {
     return x;
   }

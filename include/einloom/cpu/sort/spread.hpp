@@ -1,4 +1,4 @@
-// Lists each index as often as its count says, which for a mask gives the places where it holds.
+// Compaction on the host: the places that a mask or counts select, or the elements themselves.
 #pragma once
 
 #include <type_traits>
@@ -7,7 +7,7 @@
 
 namespace einloom::detail::sorting {
 
-/// `total` is the sum of the counts.
+/// Lists each index as often as its count says. `total` is the sum of the counts.
 template <class Target, class Count>
 void spread(index_t* out, index_t total, const Count* counts) {
   for (index_t at = 0, next = 0; next < total; ++at) {
@@ -21,6 +21,14 @@ void spread(index_t* out, index_t total, const Count* counts) {
     }
     for (index_t k = 0; k < counts[at]; ++k) out[next++] = at;
   }
+}
+
+/// Moves the elements where `mask` holds to the front, and returns their number.
+template <class Target, class T>
+index_t close_up(T* elements, const bool* mask, index_t count) {
+  index_t next = 0;
+  for (index_t k = 0; k < count; next += mask[k++] ? 1 : 0) elements[next] = elements[k];
+  return next;
 }
 
 }  // namespace einloom::detail::sorting

@@ -89,7 +89,7 @@ struct write_selected {
     using bits = typename sortable<T>::part_bits;
     const index_t line = at / ranks.length,
                   rank = load(ranks[line] + (at - line * ranks.length) * ranks.step);
-    if (rank < 0) return report(faults, rank, 0, in.length);
+    if (rank < 0) return report(faults, rank, index_fault::of_quantile, in.length);
     for (int next = 0; next < 2; ++next) {
       bits found = 0;
       if (in.length != 0) {
