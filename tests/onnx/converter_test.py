@@ -15,6 +15,7 @@ import onnx
 from building import Builder, transformer
 from safetensors.numpy import load_file
 
+import einloom_onnx
 from einloom_onnx.command import main
 from einloom_onnx.cpp.integers import HOST, integer_code
 from einloom_onnx.cpp.names import Names, plain_text
@@ -179,6 +180,12 @@ class Naming(unittest.TestCase):
         for name in found:
             self.assertRegex(name, r"\A[a-z][a-z0-9]*(_[a-z0-9]+)*\Z")
 
+    def test_the_converter_writes_no_internal_name(self) -> None:
+        b, y = transformer(1)
+        sources = Path(einloom_onnx.__file__).parent.rglob("*.py")
+        for text in (b.converted(y).header, *(file.read_text() for file in sources)):
+            self.assertNotRegex(text, r"\bdetail\b")
+
     def test_text_stays_in_its_line_and_its_string(self) -> None:
         self.assertEqual(plain_text('a\r\n"b\\ */ ??/ \u2028\u202e\0'), "a _b_ _/ _/ _")
 
@@ -196,7 +203,7 @@ class Extents(unittest.TestCase):
             (extents.ceiling_quotient, lambda a, b: -(-a // b)),
             (extents.truncated_quotient, lambda a, b: int(a / b)),
         ]
-        scope = {"minimum": min, "maximum": max, "product": operator.mul, "quotient": operator.floordiv}
+        scope = {"min": min, "max": max, "product": operator.mul, "quotient": operator.floordiv}
         names = {extents.named("m"): "m", extents.named("n"): "n", extents.named("s", signed=True): "s"}
         for _ in range(500):
             values = {"m": choose.randrange(5), "n": choose.randrange(9), "s": choose.randrange(-9, 9)}
@@ -210,7 +217,7 @@ class Extents(unittest.TestCase):
                 with contextlib.suppress(ZeroDivisionError):
                     value = int(plain(x, y))
                     known.append((symbolic(a, b), value))
-                    code = integer_code(known[-1][0], names, HOST).replace("onnx::", "")
+                    code = re.sub(r"<el::index_t>|\w+::", "", integer_code(known[-1][0], names, HOST))
                     self.assertEqual(eval(code, scope | values), value, (code, values))
 
 

@@ -2,7 +2,9 @@
 
 import tempfile
 import unittest
+from dataclasses import replace
 from pathlib import Path
+from unittest import mock
 
 import numpy as np
 import onnx
@@ -98,6 +100,16 @@ class Models(unittest.TestCase):
             self.run_model("old", self.normal(1, 3, 5, 5))
         with self.assertRaisesRegex(Failure, "index"):
             self.run_model("encoder", ids + 20, ids)
+
+    def test_weights_for_another_header_are_refused(self) -> None:
+        k = list(MODELS).index("old")
+        own = self.program.models[k]
+        other = replace(own, code=replace(own.code, digest=self.program.models[0].code.digest))
+        with (
+            mock.patch.object(self.program, "models", {k: other}),
+            self.assertRaisesRegex(Failure, "another header"),
+        ):
+            self.run_model("old", self.normal(1, 2, 5, 4))
 
 
 if __name__ == "__main__":

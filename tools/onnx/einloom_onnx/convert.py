@@ -24,7 +24,7 @@ class Converted:
 
     def save(self, folder: Path) -> None:
         files = {
-            f"{self.name}.safetensors": safetensors(self.code.weights),
+            f"{self.name}.safetensors": safetensors(self.code.weights, self.code.digest),
             f"{self.name}.hpp": [self.header.encode()],
         }
         write_all(folder, files)

@@ -13,7 +13,7 @@ from .errors import ConversionError
 from .program.graph import Tensor
 
 
-def safetensors(weights: Mapping[str, Tensor]) -> Iterator[bytes]:
+def safetensors(weights: Mapping[str, Tensor], digest: str) -> Iterator[bytes]:
     """The pieces of the file. Its tensors are aligned, so that they can stay where they are mapped."""
     arrays = {name: np.asarray(x.value) for name, x in weights.items()}
     order = sorted(arrays, key=lambda name: (arrays[name].nbytes % 64 != 0, -arrays[name].itemsize))
@@ -25,7 +25,7 @@ def safetensors(weights: Mapping[str, Tensor]) -> Iterator[bytes]:
             "shape": arrays[name].shape,
             "data_offsets": offsets,
         }
-    header = json.dumps(entries, separators=(",", ":")).encode()
+    header = json.dumps({"__metadata__": {"einloom_onnx": digest}, **entries}, separators=(",", ":")).encode()
     header += b" " * (-(len(header) + 8) % 64)
     yield len(header).to_bytes(8, "little") + header
     yield from (arrays[name].tobytes() for name in order)

@@ -1,5 +1,6 @@
 """Puts the functions and the class together, and names the weights."""
 
+import hashlib
 import re
 from collections import defaultdict
 from collections.abc import Sequence
@@ -14,6 +15,7 @@ from .model_class import Call, ModelClass
 from .names import Names, is_free, plain_text, words
 
 INCLUDES = """\
+#include <algorithm>
 #include <cstdint>
 #include <filesystem>
 #include <limits>
@@ -22,7 +24,7 @@ INCLUDES = """\
 #include <einloom/io/converted.hpp>
 #include <einloom/nn.hpp>
 """
-ALIASES = "namespace el = ::einloom;\nnamespace onnx = el::detail::onnx;\n"
+ALIASES = "namespace el = ::einloom;\nnamespace onnx = el::onnx::v1;\n"
 
 
 @dataclass(frozen=True)
@@ -31,6 +33,7 @@ class Code:
     model: str
     weights: dict[str, Tensor]
     calls: Sequence[Call]
+    digest: str  # of the code, which the file of weights states too
 
     def header(self, namespace: str, notes: Sequence[str]) -> str:
         comment = "".join(f"// {plain_text(note)}\n" for note in notes)
@@ -99,4 +102,6 @@ def write_code(graph: Graph, outputs: Sequence[Tensor], function_size: int) -> C
         else:
             model.add_statement(part[0])
     by_name = {name: x for x, name in stored.items()}
-    return Code("\n".join(lines), "\n".join(model.text()), by_name, [calls[k] for k in sorted(calls)])
+    digest = hashlib.sha256("\n".join([*lines, *model.loads, *model.lines]).encode()).hexdigest()[:16]
+    in_turn = [calls[k] for k in sorted(calls)]
+    return Code("\n".join(lines), "\n".join(model.text(digest)), by_name, in_turn, digest)

@@ -10,14 +10,19 @@ FUSED = {
     "quotient": "el::floor_divide({0}, {1})",
     "minimum": "el::minimum({0}, {1})",
     "maximum": "el::maximum({0}, {1})",
-    "broadcast": "el::maximum({0}, {1})",
     "whole": "({0})",
 }
-HOST = {kind: f"onnx::{kind}({{0}}, {{1}})" for kind in FUSED} | {"whole": "({0})"}
+HOST = {
+    "quotient": "onnx::quotient({0}, {1})",
+    "minimum": "std::min<el::index_t>({0}, {1})",
+    "maximum": "std::max<el::index_t>({0}, {1})",
+    "broadcast": "onnx::broadcast({0}, {1})",
+    "whole": "({0})",
+}
 
 
 def integer_code(n: Extent, known: Mapping[Symbol, str], forms: Mapping[str, str]) -> str:
-    """Raises `KeyError` if `n` does not follow from what is `known`."""
+    """Raises `KeyError` if `n` does not follow from what is `known`, by these `forms`."""
 
     def atom_code(atom: Atom) -> str:
         if alone(atom) in known:

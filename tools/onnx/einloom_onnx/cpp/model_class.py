@@ -98,7 +98,7 @@ class ModelClass:
         if x.origin is not None and not x.origin.at_once and x not in self.outputs:
             self.spare.append(x)
 
-    def text(self) -> list[str]:
+    def text(self, digest: str) -> list[str]:
         inputs = list(zip(self.graph.inputs, self.inputs, strict=True))
         parameters = [f"const {tensor_type('view', x)}& {name}" for x, name in inputs]
         shapes = "".join(f"  /// `{name}` is ({self.shape_of(x)}).\n" for x, name in inputs)
@@ -126,7 +126,7 @@ class model {{
 {fields}  }};
 
   /// Loads the safetensors file that was written with this header.
-  explicit model(const std::filesystem::path& path) : model(onnx::weights(path)) {{}}
+  explicit model(const std::filesystem::path& path) : model(onnx::weights(path, "{digest}")) {{}}
 
 {shapes}  outputs run({listed(parameters)}) const {{
     onnx::evaluator step;
