@@ -75,6 +75,12 @@ class Refusals(InFolder):
         model.opset_import.add(domain="acme", version=1)
         self.assert_refused(model, *texts)
 
+    def test_an_invalid_node_is_told_what_is_wrong(self) -> None:
+        b = Builder(17)
+        x = b.input("x", [2, 3])
+        model = b.model(b.Gelu(x), b.Einsum(x, equation="ij->ik"), b.Flatten(x, axis=3))
+        self.assert_refused(model, "newer than the model's operator set, 17", "no operand has", "no axis 3")
+
     def test_a_node_that_no_output_needs_is_not_a_problem(self) -> None:
         b = Builder()
         b.Det(b.input("x", [2, 2]))
@@ -186,6 +192,13 @@ class Naming(unittest.TestCase):
         for text in (b.converted(y).header, *(file.read_text() for file in sources)):
             self.assertNotRegex(text, r"\bdetail\b")
 
+    def test_a_long_comment_is_not_broken(self) -> None:
+        b = Builder()
+        x = b.input("x" * 60, [letter * 40 for letter in "abc"])
+        lines = b.converted(b.Relu(x, called="y" * 60)).header.splitlines()
+        shape = ", ".join(letter * 40 for letter in "abc")
+        self.assertEqual(sum(f"({shape})" in line.partition("///")[2] for line in lines), 2)
+
     def test_text_stays_in_its_line_and_its_string(self) -> None:
         self.assertEqual(plain_text('a\r\n"b\\ */ ??/ \u2028\u202e\0'), "a _b_ _/ _/ _")
 
@@ -219,6 +232,17 @@ class Extents(unittest.TestCase):
                     known.append((symbolic(a, b), value))
                     code = re.sub(r"<el::index_t>|\w+::", "", integer_code(known[-1][0], names, HOST))
                     self.assertEqual(eval(code, scope | values), value, (code, values))
+
+    def test_a_large_float_is_no_extent(self) -> None:
+        b = Builder()
+        x = b.input("x", ["n"])
+        y = b.Add(x, b.Where(b.Greater(b.Shape(x), [1]), -1e30, 0.0))
+        self.assertIn("-1e+30F", b.converted(y).header)
+
+    def test_a_shape_from_a_tensor_gives_short_code(self) -> None:
+        b = Builder()
+        y = b.Reshape(b.input("x", list("abcde")), b.input("shape", [5], onnx.TensorProto.INT64))
+        self.assertLess(len(b.converted(y).header), 8000)
 
 
 class Cutting(unittest.TestCase):

@@ -55,9 +55,58 @@ def counted_loop(b: Builder, x: str) -> list[str]:
     return b.Loop(b.Gather(b.Shape(x), 2), True, x, body=graph, results=2)
 
 
+def filling_loop(b: Builder, x: str) -> str:
+    """Each step writes one row."""
+    body = Builder(prefix="body")
+    step, going = body.input("step", [], TensorProto.INT64), body.input("going", [], TensorProto.BOOL)
+    rows, at = body.input("rows", None), body.Unsqueeze(step, [0])
+    written = body.ScatterND(rows, body.Unsqueeze(at, [0]), body.Neg(body.Gather(x, at)))
+    return b.Loop(b.Gather(b.Shape(x), 0), True, x, body=body.model(body.Identity(going), written).graph)
+
+
 def resized_to(b: Builder, x: str, **attributes: object) -> str:
     sizes = b.Concat(b.Slice(b.Shape(x), [0], [2]), b.Add(extent(b, x, 2), [3]), [4], axis=0)
     return b.Resize(x, "", "", sizes, **attributes)
+
+
+def nearest_pixels(b: Builder, x: str) -> list[str]:
+    """With sources that are whole numbers but for rounding, and extents that are."""
+    wide = b.Concat(x, x, x, x, x, axis=3)
+    floored = {"coordinate_transformation_mode": "asymmetric", "nearest_mode": "floor"}
+    sizes = b.Concat(b.Slice(b.Shape(x), [0], [2]), [26, 46], axis=0)
+    return [b.Resize(wide, "", [1, 1, 1.2, 0.7], **floored), b.Resize(x, "", "", sizes, **floored)]
+
+
+def repeated_indices(b: Builder, x: str) -> list[str]:
+    """The last value wins, whatever the others are. There may be none."""
+    values = b.Div(x, b.Relu(b.Add(x, 1.0)))
+    places = b.Cast(x, to=TensorProto.INT64)
+    found = b.Transpose(b.NonZero(b.Greater(x, 2.5)))
+    return [
+        b.ScatterElements(x, places, values, axis=3),
+        b.ScatterND(x, found, b.Neg(b.GatherND(x, found))),
+        b.ScatterND(
+            b.Transpose(x, perm=[1, 0, 2, 3]),
+            [[1], [-1]],
+            b.Slice(b.Transpose(values, perm=[1, 0, 2, 3]), [0], [2]),
+        ),
+    ]
+
+
+def near_misses(b: Builder, x: str) -> list[str]:
+    """Formulas that resemble a layer, and layers whose parts have other uses."""
+    centred = b.Sub(x, b.ReduceMean(x, axes=[1]))
+    over_channels = b.Div(centred, b.Sqrt(b.Add(b.ReduceMean(b.Pow(centred, 2.0), axes=[1]), 1e-5)))
+    scores = b.Mul(b.MatMul(x, b.Transpose(x, perm=[0, 1, 3, 2])), -0.5)
+    lowest = b.Where(b.Less(b.Slice(x, [0], [1], [3]), 0.0), np.finfo(np.float32).min, 0.0)
+    rows = b.Transpose(b.Slice(x, [0], [3], [3]), perm=[0, 2, 1, 3])
+    return [
+        over_channels,
+        b.Mul(b.Mul(x, b.Add(b.Erf(b.Div(x, 1.4)), 1.0)), 0.5),
+        b.MatMul(b.Softmax(b.Add(scores, lowest)), x),
+        b.MatMul(b.Softmax(scores, axis=2), x),
+        b.Add(b.LayerNormalization(rows, b.normal(4, 3), axis=2), b.normal(3)),
+    ]
 
 
 def whole_numbers(b: Builder, x: str) -> list[str]:
@@ -154,6 +203,7 @@ VARIANTS: dict[str, tuple[int, Variant]] = {
         lambda b, x: [
             y := b.Slice(x, [-2, 1], [-(2**63), 2**63 - 1], [2, 3], [-2, 3]),
             b.Shape(y),
+            b.Slice(x, [-6], [-(2**63)], [2], [-1]),
             *b.Split(x, axis=3, num_outputs=2, results=2),
         ],
     ),
@@ -182,10 +232,14 @@ VARIANTS: dict[str, tuple[int, Variant]] = {
             b.ScatterElements(x, top[1], b.Exp(top[0]), axis=2),
         ],
     ),
+    "nearest_pixels": (17, nearest_pixels),
+    "repeated_indices": (17, repeated_indices),
+    "near_misses": (17, near_misses),
     "whole_numbers": (17, whole_numbers),
     "quantised": (17, quantised),
     "branches": (17, branches),
     "loop": (17, counted_loop),
+    "filling_loop": (17, filling_loop),
 }
 
 

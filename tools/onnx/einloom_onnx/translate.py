@@ -203,9 +203,12 @@ class Translator:
 
     def schema_of(self, node: onnx.NodeProto, frame: Frame) -> onnx.defs.OpSchema:
         domain = _domain(node.domain)
+        version = frame.versions.get(domain, 1)
         try:
-            schema = onnx.defs.get_schema(node.op_type, frame.versions.get(domain, 1), domain)
+            schema = onnx.defs.get_schema(node.op_type, version, domain)
         except onnx.defs.SchemaError:
+            if onnx.defs.has(node.op_type, domain):
+                raise Unsupported(f"it is newer than the model's operator set, {version}") from None
             raise Unsupported("this operator is not supported") from None
         # The checker knows neither the names around a subgraph nor where external data lies.
         plain = not any(each.HasField("g") or each.HasField("t") for each in node.attribute)

@@ -4,10 +4,12 @@ WIDTH = 110
 
 
 def _breaks(line: str) -> list[tuple[int, int]]:
-    """The spaces after commas and before operators, outside strings: how deep each is, and where."""
+    """The depth and place of each space after a comma or an operator, outside strings and comments."""
     found, depth, quoted = [], 0, False
     for k, c in enumerate(line):
         quoted ^= c == '"'
+        if not quoted and line.startswith("//", k):
+            break
         if not quoted:
             depth += (
                 (c in "({[")

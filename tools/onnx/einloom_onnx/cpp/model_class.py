@@ -4,9 +4,9 @@ from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
-from ..program.extents import Symbol, terms_of
+from ..program.extents import Extent, Symbol, alone, terms_of
 from ..program.graph import MARK, Graph, Statement, Tensor, listed
-from .functions import Function, tensor_type
+from .functions import INLINED, Function, tensor_type
 from .integers import HOST, integer_code
 from .layout import wrapped
 from .names import Names
@@ -61,9 +61,19 @@ class ModelClass:
                 self.lines.append(f"{tensor_type('tensor', x)} {self.variables[x]};")
         return self.variables[x]
 
+    def integer(self, n: Extent) -> str:
+        """Its long parts get names first. They repeat, so the text would grow exponentially."""
+        for atom in (atom for atoms, _ in terms_of(n) for atom in atoms if alone(atom) not in self.integers):
+            for argument in atom.arguments:
+                self.integer(argument)
+            if len(code := integer_code(alone(atom), self.integers, HOST)) > INLINED:
+                self.integers[alone(atom)] = self.names.new("count")
+                self.lines.append(f"const el::index_t {self.integers[alone(atom)]} = {code};")
+        return integer_code(n, self.integers, HOST)
+
     def add_call(self, call: Call, stored: Mapping[Tensor, str]) -> None:
         arguments = [self.variables[x] for x in call.f.operands]
-        arguments += [integer_code(n, self.integers, HOST) for n in call.f.integers]
+        arguments += [self.integer(n) for n in call.f.integers]
         for struct, weights in zip(call.structs, call.f.groups(), strict=True):
             member = f"{struct}_{self.copies[struct]}_"
             self.copies[struct] += 1

@@ -2,18 +2,23 @@
 
 from collections.abc import Sequence
 
+import numpy as np
+
 from ..node import Node, operator
 from ..program import extents
 from ..program.arithmetic import apply, cast, highest, lowest, reduce, where
-from ..program.elements import BOOL, INT64, working
-from ..program.extents import Extent, product
+from ..program.elements import BOOL, INT64
+from ..program.extents import LARGEST, Extent, product
 from ..program.graph import Tensor
 from ..program.movement import (
     along,
     arange,
+    argsort,
     broadcast_to,
     expand_dims,
     full,
+    pad,
+    part,
     pick,
     positions,
     ravel,
@@ -63,21 +68,30 @@ def gather_rows(n: Node) -> Tensor:
     return take(*rows_at(n[0], n[1], n.get("batch_dims", 0)), 0)
 
 
+def last_updates(index: Tensor, rows: Extent) -> Tensor:
+    """For each row, 1 more than the last place at which `index` names it, or 0."""
+    if index.numbers is not None and isinstance(rows, int):
+        places = np.zeros(rows, np.int64)
+        np.maximum.at(places, index.numbers, np.arange(index.numbers.size) + 1)
+        return index.graph.constant(places, INT64)
+    order = argsort(index)
+    ascending = take(index, order, 0)
+    is_last = apply("not_equal", ascending, part(pad(ascending, [0], [1], -1), 0, 1, LARGEST))
+    return scatter_add(full(index.graph, (rows,), 0, INT64), ascending, where(is_last, order + 1, 0))
+
+
 def scatter(x: Tensor, index: Tensor, values: Tensor, how: str) -> Tensor:
     """Row `index[k]` of `x` meets row `k` of `values`."""
     graph = x.graph
+    if how == "none":
+        # The first row of the padded values stands for none.
+        winners = last_updates(index, x.shape[0])
+        padded = pad(values, [1] + [0] * (x.rank - 1), [0] * x.rank)
+        return where(along(winners > 0, 0, x.rank), take(padded, winners, 0), x)
     if x.type == BOOL:
         return cast(scatter(cast(x, INT64), index, cast(values, INT64), how), BOOL)
     if how == "add":
         return scatter_add(x, index, values)
-    if how == "none":
-        # The mean of the values for one row is exact if there is one, and ONNX allows no more.
-        kind = working(x.type) if x.type.real else INT64
-        totals = scatter_add(full(graph, x.shape, 0, kind), index, cast(values, kind))
-        hits = scatter_add(full(graph, x.shape[:1], 0, kind), index, full(graph, index.shape, 1, kind))
-        hits = along(hits, 0, x.rank)
-        means = apply("divide" if kind.real else "floor_divide", totals, hits)
-        return where(hits > 0, cast(means, x.type), x)
     total, pairwise, neutral = {
         "mul": ("prod", "multiply", 1),
         "min": ("min", "minimum", highest(x.type)),

@@ -42,6 +42,8 @@ def einsum(equation: str, operands: list[Tensor]) -> Tensor:
             raise ValueError("its equation has fewer axes than an operand")
     if not arrow:
         result = "." + "".join(sorted(c for c in left if c.isalpha() and left.count(c) == 1))
+    if not set(result) <= set(spans):
+        raise ValueError("its equation's result has a letter that no operand has")
     shape = [extent for letter in result for extent in spans[letter]]
     code = f'el::einsum<"{equation}">({listed(operands)})'
     return operands[0].graph.emit("product", code, operands[0].type, shape, 20 * len(operands))

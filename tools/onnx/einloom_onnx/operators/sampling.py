@@ -2,12 +2,13 @@
 
 import math
 from dataclasses import dataclass
+from fractions import Fraction
 
 from ..errors import Unsupported
 from ..node import Node, operator
 from ..program import extents
 from ..program.arithmetic import apply, cast, clip, reduce, where
-from ..program.elements import DOUBLE, FLOAT, INT64, working
+from ..program.elements import DOUBLE, FLOAT, INT64, ElementType, working
 from ..program.extents import Extent, product
 from ..program.graph import Graph, Tensor, listed
 from ..program.movement import (
@@ -62,14 +63,19 @@ class Stretch:
     old: Extent
     new: Extent
     scale: Tensor
+    exact: Tensor  # the new extent, before it was rounded
     region: tuple[Tensor, Tensor] | None = None
 
-    def sources(self, mapping: str) -> Tensor:
-        graph = self.scale.graph
-        at, old, new = arange(graph, self.new, DOUBLE), real(graph, self.old), real(graph, self.new)
-        exact, centres = self.scale * old, (at + 0.5) / self.scale
+    def sources(self, mapping: str, kind: ElementType) -> Tensor:
+        graph, scale, exact = self.scale.graph, cast(self.scale, kind), cast(self.exact, kind)
+        at, old, new = (
+            arange(graph, self.new, kind),
+            graph.constant(self.old, kind),
+            graph.constant(self.new, kind),
+        )
+        centres = (at + 0.5) / scale
         if mapping == "asymmetric":
-            return at / self.scale
+            return at / scale
         if mapping == "align_corners":
             return where(new > 1, at * (old - 1) / (exact - 1), 0 * at)
         if mapping == "pytorch_half_pixel":
@@ -77,7 +83,7 @@ class Stretch:
         if mapping == "half_pixel_symmetric":
             return old / 2 * (1 - new / exact) + centres - 0.5
         if self.region:
-            start, end = self.region
+            start, end = (cast(each, kind) for each in self.region)
             return (start + (end - start) * where(new > 1, at / (exact - 1), 0 * at + 0.5)) * (old - 1)
         return centres if mapping == "tf_half_pixel_for_nn" else centres - 0.5
 
@@ -85,10 +91,12 @@ class Stretch:
 def scaled_extent(graph: Graph, old: Extent, scale: float) -> Extent:
     if not 0 < scale < math.inf:
         raise ValueError("a scale is not positive")
-    top, bottom = scale.as_integer_ratio()
     if isinstance(old, int):
         # The product is rounded to float32 first, as in ONNX Runtime, so that 5 * 0.6 is 3.
         return int((graph.constant(old, FLOAT) * scale).number)
+    # That rounding makes 10 * 0.7 equal 7, though the float32 is less than 0.7.
+    meant = Fraction(scale).limit_denominator(1000)
+    top, bottom = (meant if graph.constant(float(meant), FLOAT).number == scale else scale).as_integer_ratio()
     return old * top // bottom
 
 
@@ -97,7 +105,7 @@ def stretches(n: Node) -> list[Stretch]:
     axes = [x.axis(k) for k in n.get("axes") or range(x.rank)]
     old, policy = [x.shape[k] for k in axes], n.get("keep_aspect_ratio_policy", "stretch")
     new: list[Extent]
-    if n.optional(3) and n[3].shape != (0,):
+    if by_sizes := n.optional(3) is not None and n[3].shape != (0,):
         if n[3].value is None:
             n.constant(3, "sizes")
         new = read_integers(n[3])
@@ -114,7 +122,11 @@ def stretches(n: Node) -> list[Stretch]:
         given = n.constant(place, "scales").tolist() if n.optional(place) else n.get("scales")
         new = [scaled_extent(graph, a, scale) for a, scale in zip(old, given, strict=True)]
         scales = [real(graph, scale) for scale in given]
-    found = list(map(Stretch, axes, old, new, scales))
+    as_stated = by_sizes and policy == "stretch"
+    exact = [
+        real(graph, b) if as_stated else s * real(graph, a) for a, b, s in zip(old, new, scales, strict=True)
+    ]
+    found = list(map(Stretch, axes, old, new, scales, exact))
     if n.get("coordinate_transformation_mode") == "tf_crop_and_resize":
         for each, *ends in zip(found, *n.constant(1, "region").reshape(2, -1), strict=True):
             each.region = real(graph, ends[0]), real(graph, ends[1])
@@ -153,7 +165,8 @@ def resize(n: Node) -> Tensor:
     x, rounding = n[0] if nearest else cast(n[0], working(n[0].type)), n.get("nearest_mode")
     inside = real(n.graph, 0) >= 0
     for stretch in stretches(n):
-        sources = stretch.sources(mapping)
+        # Where a source is between two pixels, rounding picks one. ONNX Runtime rounds to float32.
+        sources = stretch.sources(mapping, FLOAT if nearest else DOUBLE)
         if nearest:
             shrinks = stretch.scale.number is not None and stretch.scale.number < 1
             rounded = ROUNDINGS[rounding or ("ceil" if shrinks else "floor")](sources)

@@ -4,7 +4,7 @@ from ..errors import Unsupported
 from ..node import Node, operator
 from ..program.elements import INT64
 from ..program.graph import Statement, Tensor
-from ..program.movement import move_axis, ravel, take
+from ..program.movement import argsort, move_axis, ravel, take
 
 
 def counted(statement: Statement, *others: int) -> list[Tensor]:
@@ -54,6 +54,6 @@ def unique(n: Node) -> list[Tensor]:
     if n.get("sorted"):
         return found
     values, first, inverse, counts = found
-    order = n.graph.emit("order", f"el::argsort({first}, el::axis<0>)", INT64, first.shape, 30)
-    ranks = n.graph.emit("ranks", f"el::argsort({order}, el::axis<0>)", INT64, first.shape, 30)
+    order = argsort(first)
+    ranks = argsort(order)
     return [take(values, order, 0), take(first, order, 0), take(ranks, inverse, 0), take(counts, order, 0)]

@@ -100,6 +100,7 @@ def _with_any_entry_open(x: Tensor, shape: list[Extent]) -> list[Extent]:
 @operator("Flatten")
 def flatten(n: Node) -> Tensor:
     x, axis = n[0], n.get("axis")
+    axis = axis if axis == x.rank else x.axis(axis)
     return reshape(x, (product(x.shape[:axis]), product(x.shape[axis:])))
 
 
@@ -160,8 +161,14 @@ def split(n: Node) -> list[Tensor]:
 def sliced(n: Node) -> Tensor:
     starts, stops = n.extents("starts", 1) or [], n.extents("ends", 2) or []
     axes = [n[0].axis(k) for k in n.integers("axes", 3) or range(len(starts))]
-    ranges = zip(starts, stops, n.extents("steps", 4) or [1] * len(starts), strict=True)
-    return movement.slices(n[0], dict(zip(axes, ranges, strict=True)))
+    ranges = {}
+    for axis, start, stop, step in zip(
+        axes, starts, stops, n.extents("steps", 4) or [1] * len(starts), strict=True
+    ):
+        # Going backward from before the first element, ONNX takes that element, and NumPy none.
+        alike = start == -1 or extents.surely_at_most(0, step)
+        ranges[axis] = (start if alike else extents.maximum(start, -n[0].shape[axis]), stop, step)
+    return movement.slices(n[0], ranges)
 
 
 @operator("Pad", mode=("constant", "edge", "reflect", "wrap"))

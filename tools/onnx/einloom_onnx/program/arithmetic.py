@@ -60,7 +60,8 @@ def as_extents(x: Tensor) -> Array | None:
     """A small known tensor of whole numbers, as Python's integers and symbols."""
     if x.value is None or x.symbolic:
         return x.value
-    if x.value.size > 64 or not all(math.isfinite(n) and int(n) == n for n in x.value.flat):
+    largest = 2**24 if x.type.real else math.inf  # A mask's -1e38 is whole too, and fits no integer.
+    if x.value.size > 64 or not all(abs(float(n)) <= largest and int(n) == n for n in x.value.flat):
         return None
     return np.array([int(n) for n in x.value.flat], dtype=object).reshape(x.value.shape)
 

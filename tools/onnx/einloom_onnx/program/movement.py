@@ -274,6 +274,11 @@ def scatter_add(start: Tensor, indices: Tensor, values: Tensor) -> Tensor:
     return start.graph.emit("scattered", code, start.type, start.shape, 12)
 
 
+def argsort(x: Tensor) -> Tensor:
+    """Of a vector. The indices of equal elements ascend."""
+    return x.graph.emit("order", f"el::argsort({x}, el::axis<0>)", INT64, x.shape, 30)
+
+
 def read_integers(x: Tensor) -> list[Extent]:
     """The elements of a small tensor, as extents. If they are not known, the host reads them."""
     if (known := as_extents(x)) is not None:
