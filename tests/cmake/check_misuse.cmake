@@ -1,5 +1,5 @@
 # Checks that a file fails to compile, briefly, and with the message that its first line names.
-# A line `// shows: TEXT` names more that must be somewhere in the output.
+# A line `// shows: TEXT` names more that must be somewhere in the output, and `// lines: N` gives another limit.
 # Usage: cmake -P check_misuse.cmake -- COMPILER FLAGS... FILE
 cmake_minimum_required(VERSION 3.25)
 
@@ -16,10 +16,13 @@ if(NOT text MATCHES "^// error: ([^\n]+)")
   message(FATAL_ERROR "${source} must start with '// error: TEXT'")
 endif()
 set(expected "${CMAKE_MATCH_1}")
+if(text MATCHES "\n// lines: ([0-9]+)")
+  set(line_limit ${CMAKE_MATCH_1})
+endif()
 
 set(ENV{LC_ALL} C)
 execute_process(COMMAND ${command} -fdiagnostics-color=never
-                RESULT_VARIABLE failed OUTPUT_VARIABLE output ERROR_VARIABLE output)
+                TIMEOUT 120 RESULT_VARIABLE failed OUTPUT_VARIABLE output ERROR_VARIABLE output)
 message("${output}")
 if(NOT failed)
   message(FATAL_ERROR "${source} compiled")

@@ -94,15 +94,18 @@ struct pass_step {
   static constexpr graph make() { return optimise(frozen<Before>, First, Last); }
 };
 
-/// A pass that does not apply is no step, which saves a frozen copy of the graph.
+/// A pass that does not apply is no step, which saves a frozen copy of the graph. Not an `if constexpr`: after an
+/// error in the condition g++ would take both branches, at every pass, and not end.
+template <class Before, int Next>
+using step_after =
+    std::conditional_t<pipeline[Next].may_apply(frozen<Before>), pass_step<Before, Next, Next + 1>, Before>;
+
 template <class Before, int Next>
 constexpr auto one_pass_at_a_time() {
   if constexpr (Next == pass_count) {
     return std::type_identity<Before>{};
-  } else if constexpr (pipeline[Next].may_apply(frozen<Before>)) {
-    return one_pass_at_a_time<pass_step<Before, Next, Next + 1>, Next + 1>();
   } else {
-    return one_pass_at_a_time<Before, Next + 1>();
+    return one_pass_at_a_time<step_after<Before, Next>, Next + 1>();
   }
 }
 
