@@ -46,7 +46,7 @@ static_assert(!std::is_constructible_v<std::span<int>, el::view<int, 1>&>);
 static_assert(!ranges::range<el::tensor<int, 1, el::device>> && !ranges::range<el::span<int, 1, el::device>>);
 
 // An algorithm that permutes rows would write through the copies that it keeps of them.
-using row_range = decltype(el::rows(matrix()));
+using row_range = decltype(el::rows_of(matrix()));
 static_assert(ranges::random_access_range<row_range> && ranges::view<row_range>);
 static_assert(!std::permutable<ranges::iterator_t<row_range>>);
 
@@ -134,23 +134,23 @@ TEST_CASE("standard algorithms read and write") {
 TEST_CASE("flat and rows keep a temporary alive, and assigning them writes nothing") {
   ints seen;
   for (const int value : el::flat(matrix{{1, 2}, {3, 4}}.slice(_, 1))) seen.push_back(value);
-  for (const auto row : el::rows(el::fixed<int, 2, 2>{{5, 6}, {7, 8}})) seen.push_back(row(0));
+  for (const auto row : el::rows_of(el::fixed<int, 2, 2>{{5, 6}, {7, 8}})) seen.push_back(row(0));
   CHECK(seen == ints{2, 4, 5, 7});
 
   matrix x{{1, 2}, {3, 4}};
   auto part = el::flat(x.slice(0));
   part = el::flat(x.slice(1));
-  auto row = el::rows(x).begin();
-  row = el::rows(x).end() - 1;
+  auto row = el::rows_of(x).begin();
+  row = el::rows_of(x).end() - 1;
   CHECK(*part.begin() == 3);
   CHECK((*row).data() == &x(1, 0));
   CHECK(elements(x) == ints{1, 2, 3, 4});
-  CHECK(el::rows(el::zeros<int>(3, 0)).size() == 3);
+  CHECK(el::rows_of(el::zeros<int>(3, 0)).size() == 3);
 
 #if !defined(__clang__) || __clang_major__ >= 16
   CHECK(ranges::equal(x | std::views::drop(1) | std::views::reverse, ints{4, 3, 2}));
   CHECK(ranges::equal(el::flat(x.slice(_, 0)) | std::views::reverse, ints{3, 1}));
-  CHECK(ranges::equal(el::rows(x) | std::views::reverse | std::views::join, ints{3, 4, 1, 2}));
+  CHECK(ranges::equal(el::rows_of(x) | std::views::reverse | std::views::join, ints{3, 4, 1, 2}));
 #endif
 }
 

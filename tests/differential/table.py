@@ -620,7 +620,7 @@ TABLE = [
 WITHOUT_A_ROW = {
     "every row goes through them": "assign eval fuse",
     "they take or walk memory, or arrange or describe an evaluation, and compute nothing of their own": (
-        "adopt as_std_span borrow explain flat freeze named opaque pack prepare rows tie to_dot tree_map "
+        "adopt as_std_span borrow explain flat freeze named opaque pack prepare rows_of tie to_dot tree_map "
         "with_extents workspace_bytes"
     ),
     "they are given the user's own formula; tests/ops compares them with loops": (

@@ -103,7 +103,7 @@ auto flat(X&& x) {
 
 /// `x.slice(0)`, `x.slice(1)` and so on. It touches no element, so it serves any space.
 template <detail::stored X>
-auto rows(X&& x) {
+auto rows_of(X&& x) {
   static_assert(std::remove_cvref_t<X>::rank > 0, "einloom: rank 0 has no rows; use item()");
   return detail::iteration::row_range(static_cast<X&&>(x).slice());
 }

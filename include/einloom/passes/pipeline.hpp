@@ -94,8 +94,8 @@ struct pass_step {
   static constexpr graph make() { return optimise(frozen<Before>, First, Last); }
 };
 
-/// A pass that does not apply is no step, which saves a frozen copy of the graph. Not an `if constexpr`: after an
-/// error in the condition g++ would take both branches, at every pass, and not end.
+/// A pass that does not apply is no step, which saves a frozen copy of the graph. Not an `if constexpr`:
+/// after an error in the condition g++ would take both branches, at every pass, and not end.
 template <class Before, int Next>
 using step_after =
     std::conditional_t<pipeline[Next].may_apply(frozen<Before>), pass_step<Before, Next, Next + 1>, Before>;

@@ -100,7 +100,7 @@ std::vector<T> awkward_values() {
                          0x1.0100000001p0,
                          0x1.03p0,
                          double{std::numeric_limits<T>::denorm_min()},
-                         double{narrowest_normal_of<T>},
+                         double{smallest_normal_of<T>},
                          double{highest_of<T>},
                          infinity_of<double>,
                          nan_of<double>}) {
