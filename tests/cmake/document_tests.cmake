@@ -15,6 +15,7 @@ endforeach()
 
 if(TARGET models_tests)
   target_sources(models_tests PRIVATE models/allocations.cpp)
+  set_source_files_properties(models/allocations.cpp PROPERTIES SKIP_PRECOMPILE_HEADERS ON)
   target_link_libraries(models_tests PRIVATE einloom_stb)
 endif()
 
