@@ -21,6 +21,8 @@ endfunction()
 function(einloom_use_precompiled target kind)
   if(NOT CMAKE_DISABLE_PRECOMPILE_HEADERS)
     target_precompile_headers(${target} REUSE_FROM precompiled_${kind})
+    # g++ 12 does not keep the pragmas that silence false warnings in its own AVX-512 header.
+    target_compile_options(${target} PRIVATE "$<$<CXX_COMPILER_ID:GNU>:-Wno-uninitialized;-Wno-maybe-uninitialized>")
   endif()
 endfunction()
 

@@ -1,5 +1,5 @@
 // error: spilt
-// lines: 100
+// lines: 1000
 #include <einloom/einloom.hpp>
 
 namespace el = einloom;
