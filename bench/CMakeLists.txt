@@ -134,6 +134,8 @@ endif()
 # What run.py needs to know of this build. A missing peer has an empty version.
 file(GENERATE OUTPUT build.json CONTENT "{
   \"compiler\": \"${CMAKE_CXX_COMPILER_ID} ${CMAKE_CXX_COMPILER_VERSION}\",
+  \"program\": \"${CMAKE_CXX_COMPILER}\",
+  \"openmp\": \"${OpenMP_CXX_FLAGS}\",
   \"flags\": \"${CMAKE_CXX_FLAGS} ${CMAKE_CXX_FLAGS_RELEASE} $<JOIN:${EINLOOM_ARCH_FLAGS}, >\",
   \"include_folders\": \"${PROJECT_SOURCE_DIR}/include;$<TARGET_PROPERTY:xsimd,INTERFACE_INCLUDE_DIRECTORIES>;${xtensor_include}\",
   \"versions\": {\"einloom\": \"${PROJECT_VERSION}\", \"eigen\": \"${Eigen3_VERSION}\", \"xtensor\": \"${xtensor_VERSION}\"}
