@@ -23,38 +23,18 @@ class Build:
         # For what the driver compiles itself.
         self.compiler_program: str = facts["program"]
         self.flags: list[str] = [*facts["flags"].split(), *facts["openmp"].split()]
-        self.include_folders = list(
-            dict.fromkeys(filter(None, facts["include_folders"].split(";")))
-        )
+        self.include_folders = list(dict.fromkeys(filter(None, facts["include_folders"].split(";"))))
         # Only the C++ peers that were found.
-        self.versions: dict[str, str] = {
-            name: text for name, text in facts["versions"].items() if text
-        }
+        self.versions: dict[str, str] = {name: text for name, text in facts["versions"].items() if text}
 
     def configure(self, *definitions: str) -> None:
-        self._cmake(
-            "--preset",
-            "bench",
-            "-B",
-            str(self.folder),
-            "--log-level=WARNING",
-            *definitions,
-        )
+        self._cmake("--preset", "bench", "-B", str(self.folder), "--log-level=WARNING", *definitions)
 
     def make(self, *targets: str) -> None:
-        self._cmake(
-            "--build",
-            str(self.folder),
-            "--parallel",
-            str(self.jobs),
-            "--target",
-            *targets,
-        )
+        self._cmake("--build", str(self.folder), "--parallel", str(self.jobs), "--target", *targets)
 
     def _cmake(self, *arguments: str) -> None:
         if self.skip:
             return
-        if subprocess.run(
-            ["cmake", *arguments], cwd=CHECKOUT, stdout=sys.stderr, check=False
-        ).returncode:
+        if subprocess.run(["cmake", *arguments], cwd=CHECKOUT, stdout=sys.stderr, check=False).returncode:
             sys.exit("The benchmarks did not build.")

@@ -19,12 +19,8 @@ def box(x: float, y: float, width: float, height: float, colour: str) -> str:
 
 def draw(ratios: Mapping[int, Mapping[str, float]]) -> str:
     """`ratios` is by thread count, then by the title of the row."""
-    titles = list(
-        dict.fromkeys(title for series in ratios.values() for title in series)
-    )
-    largest = max(
-        1.0, *(value for series in ratios.values() for value in series.values())
-    )
+    titles = list(dict.fromkeys(title for series in ratios.values() for title in series))
+    largest = max(1.0, *(value for series in ratios.values() for value in series.values()))
     step = 0.25 if largest <= 2 else math.ceil(largest / 8)
     ticks = math.ceil(largest / step)
     scale = (WIDTH - LEFT - RIGHT) / (ticks * step)
@@ -32,11 +28,7 @@ def draw(ratios: Mapping[int, Mapping[str, float]]) -> str:
     floor = TOP + len(titles) * pitch
 
     parts = [box(0, 0, WIDTH, floor + BOTTOM, "white")]
-    parts.append(
-        label(
-            LEFT, 20, "einloom's time over the fastest peer's (less is better)", size=14
-        )
-    )
+    parts.append(label(LEFT, 20, "einloom's time over the fastest peer's (less is better)", size=14))
     for tick in range(ticks + 1):
         x = LEFT + tick * step * scale
         parts += [
@@ -46,33 +38,19 @@ def draw(ratios: Mapping[int, Mapping[str, float]]) -> str:
     parts.append(box(LEFT + scale, TOP - 4, 1, floor - TOP + 4, "#444"))
     for line, title in enumerate(titles):
         parts.append(
-            label(
-                LEFT - 8,
-                TOP + line * pitch + (pitch - GAP) / 2 + 4,
-                title.replace("`", ""),
-                "end",
-            )
+            label(LEFT - 8, TOP + line * pitch + (pitch - GAP) / 2 + 4, title.replace("`", ""), "end")
         )
     for number, (threads, series) in enumerate(ratios.items()):
         x = LEFT + number * 100
-        parts += [
-            box(x, 31, BAR, BAR, COLOURS[number]),
-            label(x + 16, 41, thread_count(threads)),
-        ]
+        parts += [box(x, 31, BAR, BAR, COLOURS[number]), label(x + 16, 41, thread_count(threads))]
         for title, value in series.items():
             y = TOP + titles.index(title) * pitch + number * BAR
             parts.append(box(LEFT, y, value * scale, BAR - 1, COLOURS[number]))
-            parts.append(
-                label(LEFT + value * scale + 4, y + BAR - 2, f"{value:.2f}", size=10)
-            )
+            parts.append(label(LEFT + value * scale + 4, y + BAR - 2, f"{value:.2f}", size=10))
 
     size = f'width="{WIDTH}" height="{floor + BOTTOM}" viewBox="0 0 {WIDTH} {floor + BOTTOM}"'
     return "\n".join(
-        [
-            f'<svg xmlns="http://www.w3.org/2000/svg" {size} font-family="sans-serif">',
-            *parts,
-            "</svg>\n",
-        ]
+        [f'<svg xmlns="http://www.w3.org/2000/svg" {size} font-family="sans-serif">', *parts, "</svg>\n"]
     )
 
 

@@ -41,9 +41,7 @@ def ratios(results: Results, groups: Sequence[str]) -> dict[str, float]:
     return {
         row.title: times.seconds["einloom"] / times.seconds[fastest]
         for row, times in results
-        if row.group in groups
-        and "einloom" in times.seconds
-        and (fastest := fastest_peer(times))
+        if row.group in groups and "einloom" in times.seconds and (fastest := fastest_peer(times))
     }
 
 
@@ -53,72 +51,41 @@ def cells(row: Titled, times: Times, names: Sequence[str], share: bool) -> list[
     def time_of(name: str) -> str:
         return f"**{times.cell(name)}**" if name == fastest else times.cell(name)
 
-    ratio = report.ratio(
-        times.seconds.get("einloom"), times.seconds[fastest] if fastest else None
-    )
-    line = [
-        row.title,
-        row.size,
-        ratio,
-        *map(time_of, names),
-        report.figure(times.limit, 1e3),
-    ]
+    ratio = report.ratio(times.seconds.get("einloom"), times.seconds[fastest] if fastest else None)
+    line = [row.title, row.size, ratio, *map(time_of, names), report.figure(times.limit, 1e3)]
     if share:
         own = times.seconds.get("einloom")
         line.append(f"{times.limit / own:.0%}" if own else report.NO_VALUE)
     return line
 
 
-def describe(
-    subject: Subject, results: Results, names: Sequence[str], threads: int
-) -> str:
-    header = [
-        "row",
-        "size",
-        "ratio",
-        *(PEER_NAMES[name] for name in names),
-        subject.limit,
-    ]
+def describe(subject: Subject, results: Results, names: Sequence[str], threads: int) -> str:
+    header = ["row", "size", "ratio", *(PEER_NAMES[name] for name in names), subject.limit]
     header += [subject.share] if subject.share else []
     lines = [cells(row, times, names, bool(subject.share)) for row, times in results]
-    parts = [
-        f"### {thread_count(threads)}",
-        report.table(header, lines, text_columns=2),
-    ]
+    parts = [f"### {thread_count(threads)}", report.table(header, lines, text_columns=2)]
     for label, group in zip(("first", "other"), subject.groups, strict=True):
         if values := ratios(results, [group]).values():
             mean, worst = geometric_mean(values), max(values)
-            parts.append(
-                f"The {label} {len(values)} rows: geometric mean {mean:.2f}, worst {worst:.2f}."
-            )
+            parts.append(f"The {label} {len(values)} rows: geometric mean {mean:.2f}, worst {worst:.2f}.")
     return "\n\n".join(parts)
 
 
 def restrict_build(subject: Subject, build: Build, settings: Settings) -> None:
-    rows = (
-        []
-        if settings.rows == EVERY_ROW
-        else Harness(build, []).select(subject.groups, settings.rows)
-    )
+    rows = [] if settings.rows == EVERY_ROW else Harness(build, []).select(subject.groups, settings.rows)
     if rows or settings.rows == EVERY_ROW:
-        build.configure(
-            f"-D{subject.rows_variable}={','.join(row.name for row in rows)}"
-        )
+        build.configure(f"-D{subject.rows_variable}={','.join(row.name for row in rows)}")
 
 
 def run(subject: Subject, build: Build, settings: Settings) -> report.Section:
     if subject.rows_variable:
         restrict_build(subject, build, settings)
     keep_freed_memory()
-    os.environ.setdefault(
-        "TORCHINDUCTOR_CACHE_DIR", str(build.folder / "torch_compile_cache")
-    )
+    os.environ.setdefault("TORCHINDUCTOR_CACHE_DIR", str(build.folder / "torch_compile_cache"))
     asked = [name for name in subject.peers if name in settings.peers]
     native = [name for name in asked if name in build.versions]
     harness = Harness(build, [subject.files + name for name in native])
-    python = peers.load(
-        [name for name in asked if name not in NATIVE_PEERS], subject.modules
-    )
+    python = peers.load([name for name in asked if name not in NATIVE_PEERS], subject.modules)
     versions = build.versions | {name: peer.VERSION for name, peer in python.items()}
 
     results: dict[int, Results] = {threads: [] for threads in settings.threads}
@@ -128,28 +95,16 @@ def run(subject: Subject, build: Build, settings: Settings) -> report.Section:
             for threads in settings.threads:
                 contenders = {name: problem.kernels(name, threads) for name in native}
                 for name, peer in python.items():
-                    contenders[name] = peer.kernels(
-                        peers.formula(row.name), problem.arrays, threads
-                    )
+                    contenders[name] = peer.kernels(peers.formula(row.name), problem.arrays, threads)
                 times = measure(problem, contenders, threads, settings.rounds)
                 results[threads].append((row, times))
                 if "einloom" in native and "einloom" not in times.seconds:
-                    cause = (
-                        "differs from float64"
-                        if contenders["einloom"]
-                        else "has not been built"
-                    )
+                    cause = "differs from float64" if contenders["einloom"] else "has not been built"
                     failures.append(f"{row.name} on {thread_count(threads)} {cause}")
 
     parts = [report.conditions(build.compiler, asked, versions)]
     present = [name for name in asked if name in versions]
-    parts += [
-        describe(subject, rows, present, threads) for threads, rows in results.items()
-    ]
+    parts += [describe(subject, rows, present, threads) for threads, rows in results.items()]
     parts += subject.summary(results) if subject.summary else []
-    chart = {
-        threads: series
-        for threads, rows in results.items()
-        if (series := ratios(rows, subject.groups))
-    }
+    chart = {threads: series for threads, rows in results.items() if (series := ratios(rows, subject.groups))}
     return report.Section("\n\n".join(parts), failures, chart)

@@ -45,12 +45,7 @@ def source_of(name: str, folder: Path) -> Path:
 def measure(command: list[str], log: Path) -> Cost | None:
     """None if the compiler failed or ran out of time. Memory is that of its largest process."""
     # A child starts with its parent's peak memory, so a small process in between must do the measuring.
-    runner = [
-        sys.executable,
-        "-I",
-        "-S",
-        str(Path(__file__).with_name("peak_memory.py")),
-    ]
+    runner = [sys.executable, "-I", "-S", str(Path(__file__).with_name("peak_memory.py"))]
     with log.open("w") as errors:
         start = time.perf_counter()
         finished = subprocess.run(
@@ -59,17 +54,11 @@ def measure(command: list[str], log: Path) -> Cost | None:
             stderr=errors,
             check=False,
         )
-    return (
-        None
-        if finished.returncode
-        else Cost(time.perf_counter() - start, int(finished.stdout) / 1e6)
-    )
+    return None if finished.returncode else Cost(time.perf_counter() - start, int(finished.stdout) / 1e6)
 
 
 def version(compiler: str) -> str:
-    text = subprocess.run(
-        [compiler, "--version"], capture_output=True, text=True, check=True
-    ).stdout
+    text = subprocess.run([compiler, "--version"], capture_output=True, text=True, check=True).stdout
     return str(re.findall(r"\d+\.\d+\.\d+", text)[0])
 
 
@@ -96,21 +85,13 @@ def run(build: Build, settings: Settings) -> report.Section:
         for name in names
         if (name, compiler) != ("add_xtensor", "nvcc")
     ]
-    repeats = [
-        (name, compiler)
-        for name, compiler in jobs
-        if name in REPEATED and compiler == "g++"
-    ]
+    repeats = [(name, compiler) for name, compiler in jobs if name in REPEATED and compiler == "g++"]
     costs: dict[tuple[str, str], Cost] = {}
     failures = []
     for name, compiler in repeats * (REPEATS - 1) + jobs:
         log = folder / f"{name}.{compiler}.log"
-        cost = measure(
-            [compiler, *COMPILERS[compiler], *flags, str(source_of(name, folder))], log
-        )
-        print(
-            f"{name} with {compiler}: {cost or f'failed, see {log}'}", file=sys.stderr
-        )
+        cost = measure([compiler, *COMPILERS[compiler], *flags, str(source_of(name, folder))], log)
+        print(f"{name} with {compiler}: {cost or f'failed, see {log}'}", file=sys.stderr)
         if cost:
             costs[name, compiler] = min(cost, costs.get((name, compiler), cost))
         elif compiler == "g++" and name != "add_xtensor":
@@ -121,13 +102,9 @@ def run(build: Build, settings: Settings) -> report.Section:
             return f"{cost.seconds:.1f} s, {cost.megabytes:.0f} MB"
         return "fails" if (name, compiler) in jobs else report.NO_VALUE
 
-    lines = [
-        [TITLES[name], *(cell(name, compiler) for compiler in compilers)]
-        for name in names
-    ]
+    lines = [[TITLES[name], *(cell(name, compiler) for compiler in compilers)] for name in names]
     tools = ", ".join(
-        f"{name} {version(name) if name in compilers else '**missing**'}"
-        for name in settings.compilers
+        f"{name} {version(name) if name in compilers else '**missing**'}" for name in settings.compilers
     )
     table = report.table(["file", *compilers], lines, text_columns=1)
     conditions = report.conditions(tools, ["einloom", "xtensor"], build.versions)

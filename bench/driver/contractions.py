@@ -34,30 +34,18 @@ def gains(one: Results, two: Results) -> str:
     for (row, serial), (_, parallel) in zip(one, two, strict=True):
         best = fastest_peer(parallel) or ""
         figures = [
-            report.ratio(serial.seconds.get(name), parallel.seconds.get(name))
-            for name in ("einloom", best)
+            report.ratio(serial.seconds.get(name), parallel.seconds.get(name)) for name in ("einloom", best)
         ]
         limit = report.ratio(serial.limit, parallel.limit)
-        lines.append(
-            [row.title, PEER_NAMES.get(best, report.NO_VALUE), *figures, limit]
-        )
-    header = [
-        "row",
-        "fastest peer on 2 threads",
-        "einloom's gain",
-        "that peer's gain",
-        "the limit's gain",
-    ]
+        lines.append([row.title, PEER_NAMES.get(best, report.NO_VALUE), *figures, limit])
+    header = ["row", "fastest peer on 2 threads", "einloom's gain", "that peer's gain", "the limit's gain"]
     return report.table(header, lines, text_columns=2)
 
 
 def summary(results: Mapping[int, Results]) -> list[str]:
     parts = list(shares_of_peak(results))
     if 1 in results and 2 in results:
-        parts += [
-            "Each gain is the time on one thread over that on two.",
-            gains(results[1], results[2]),
-        ]
+        parts += ["Each gain is the time on one thread over that on two.", gains(results[1], results[2])]
     return ["### The peak, and the second thread", *parts] if parts else []
 
 

@@ -39,9 +39,7 @@ def values(dtype: str, rows: int, columns: int) -> Array:
     return np.resize(block.astype(dtype), (rows, columns)).astype(dtype, copy=False)
 
 
-def binary(
-    name: str, suffix: str, dtype: str, loaded_type: str = "float32", rows: int = 8192
-) -> Row:
+def binary(name: str, suffix: str, dtype: str, loaded_type: str = "float32", rows: int = 8192) -> Row:
     def write(path: Path) -> None:
         x = values(dtype, rows, 4096)
         if suffix == ".npy":
@@ -54,16 +52,11 @@ def binary(
     return Row(f"{suffix}, {name}", suffix, write, loaded_type)
 
 
-def text(
-    name: str, fmt: str, columns: int, blocks: int, loaded_type: str = "float64"
-) -> Row:
+def text(name: str, fmt: str, columns: int, blocks: int, loaded_type: str = "float64") -> Row:
     def write(path: Path) -> None:
         block = io.BytesIO()
         np.savetxt(
-            block,
-            np.random.default_rng(0).normal(size=(200_000 // columns, columns)) * 1000,
-            fmt,
-            ",",
+            block, np.random.default_rng(0).normal(size=(200_000 // columns, columns)) * 1000, fmt, ","
         )
         with path.open("wb") as file:
             file.writelines([block.getvalue()] * blocks)
@@ -146,10 +139,7 @@ def run(build: Build, settings: Settings) -> report.Section:
             continue
         with tempfile.TemporaryDirectory() as folder:
             cells = measure(
-                row,
-                Path(folder),
-                build.programs / "load_file",
-                min(settings.rounds, MOST_ROUNDS),
+                row, Path(folder), build.programs / "load_file", min(settings.rounds, MOST_ROUNDS)
             )
         if cells:
             lines.append(cells)
@@ -161,6 +151,5 @@ def run(build: Build, settings: Settings) -> report.Section:
     peers = f"NumPy {np.__version__}, safetensors {version}"
     header = ["file", "MB", "ratio", "einloom", "peer", "peak memory"]
     return report.Section(
-        f"{report.conditions(build.compiler)} {peers}.\n\n{report.table(header, lines, 1)}",
-        failures,
+        f"{report.conditions(build.compiler)} {peers}.\n\n{report.table(header, lines, 1)}", failures
     )

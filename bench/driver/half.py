@@ -37,10 +37,7 @@ class InEachType:
 def cells(row: Row, times: Times) -> list[str]:
     line = [row.title, row.size, times.cell(WIDE)]
     for half in HALVES:
-        line += [
-            times.cell(half),
-            report.ratio(times.seconds.get(half), times.seconds.get(WIDE)),
-        ]
+        line += [times.cell(half), report.ratio(times.seconds.get(half), times.seconds.get(WIDE))]
     return line + [times.cell(f"torch {half}") for half in HALVES]
 
 
@@ -58,19 +55,13 @@ def run(build: Build, settings: Settings) -> report.Section:
             continue
         with ExitStack() as stack:
             problems = {
-                own: stack.enter_context(harness.open(by_name[f"{formula}_{own}"]))
-                for own in (WIDE, *HALVES)
+                own: stack.enter_context(harness.open(by_name[f"{formula}_{own}"])) for own in (WIDE, *HALVES)
             }
             for threads in settings.threads:
-                contenders = {
-                    own: problem.kernels("einloom", threads)
-                    for own, problem in problems.items()
-                }
+                contenders = {own: problem.kernels("einloom", threads) for own, problem in problems.items()}
                 for name, peer in python.items():
                     contenders |= {
-                        f"{name} {own}": peer.kernels(
-                            formula, problems[own].arrays, threads
-                        )
+                        f"{name} {own}": peer.kernels(formula, problems[own].arrays, threads)
                         for own in HALVES
                     }
                 owners = {
@@ -78,21 +69,14 @@ def run(build: Build, settings: Settings) -> report.Section:
                     for name, kernels in contenders.items()
                     for kernel in kernels
                 }
-                times = measure(
-                    InEachType(row, owners), contenders, threads, settings.rounds
-                )
+                times = measure(InEachType(row, owners), contenders, threads, settings.rounds)
                 failures += [
-                    f"{formula} in {own} differs from float64"
-                    for own in problems
-                    if own in times.wrong
+                    f"{formula} in {own} differs from float64" for own in problems if own in times.wrong
                 ]
                 lines[threads].append(cells(row, times))
 
     versions = build.versions | {name: peer.VERSION for name, peer in python.items()}
     parts = [report.conditions(build.compiler, asked, versions)]
     for threads, rows in lines.items():
-        parts += [
-            f"### {thread_count(threads)}",
-            report.table(HEADER, rows, text_columns=2),
-        ]
+        parts += [f"### {thread_count(threads)}", report.table(HEADER, rows, text_columns=2)]
     return report.Section("\n\n".join(parts), failures)

@@ -31,9 +31,7 @@ def run(build: Build, settings: Settings) -> report.Section:
     harness = Harness(build, ["ladder"])
     configuration = openblas.configuration()
     peers = {"openblas": product} if configuration else {}
-    ladder = variants.Variants(
-        "product", RUNGS | {"openblas": "OpenBLAS"}, "openblas", peers
-    )
+    ladder = variants.Variants("product", RUNGS | {"openblas": "OpenBLAS"}, "openblas", peers)
     conditions = f"{report.conditions(build.compiler)} {configuration or 'OpenBLAS **missing**'}."
     section = variants.run(ladder, harness, settings, conditions)
     openblas.set_threads(1)

@@ -17,6 +17,4 @@ TITLES = {
 def run(build: Build, settings: Settings) -> report.Section:
     keep_freed_memory()
     blur = variants.Variants("blur", TITLES, base="unscheduled")
-    return variants.run(
-        blur, Harness(build, ["loops"]), settings, report.conditions(build.compiler)
-    )
+    return variants.run(blur, Harness(build, ["loops"]), settings, report.conditions(build.compiler))

@@ -56,46 +56,29 @@ class Problem:
         self._library = harness.library
         self._kernels = harness.kernels
         self._handle = handle
-        self.arrays = [
-            self._wrap(position, operand)
-            for position, operand in enumerate(row.operands)
-        ]
+        self.arrays = [self._wrap(position, operand) for position, operand in enumerate(row.operands)]
 
     def _wrap(self, position: int, operand: dict[str, Any]) -> Array:
         element = np.dtype(operand["element"].replace("bfloat16", "uint16"))
         memory = ctypes.c_char * (math.prod(operand["shape"]) * element.itemsize)
         address = self._library.bench_buffer(self._handle, position)
-        return np.frombuffer(memory.from_address(address), element).reshape(
-            operand["shape"]
-        )
+        return np.frombuffer(memory.from_address(address), element).reshape(operand["shape"])
 
     def kernels(self, peer: str, threads: int) -> list[Kernel]:
         return [
-            partial(
-                self._library.bench_run,
-                self._handle,
-                ctypes.c_size_t(position),
-                threads,
-            )
+            partial(self._library.bench_run, self._handle, ctypes.c_size_t(position), threads)
             for position, kernel in enumerate(self._kernels)
             if kernel == {"peer": peer, "row": self.row.name}
         ]
 
     def copies(self, threads: int) -> list[Kernel]:
         copy = self._library.bench_copy
-        return [
-            partial(copy, self._handle, threads, ctypes.c_bool(streaming))
-            for streaming in (False, True)
-        ]
+        return [partial(copy, self._handle, threads, ctypes.c_bool(streaming)) for streaming in (False, True)]
 
     def burst(self, threads: int) -> tuple[Kernel, float]:
         """A kernel at the FMA peak, and how many of its calls make as many operations as the row."""
-        flops = (
-            self._library.bench_flops_in_burst() * threads * 4 / self.arrays[0].itemsize
-        )
-        return partial(
-            self._library.bench_multiply_and_add, threads
-        ), self.row.flops / flops
+        flops = self._library.bench_flops_in_burst() * threads * 4 / self.arrays[0].itemsize
+        return partial(self._library.bench_multiply_and_add, threads), self.row.flops / flops
 
     def error(self, kernel: Kernel) -> float:
         """Runs `kernel` once on fresh data. Returns its worst error as a multiple of the tolerance."""
@@ -113,11 +96,7 @@ class Problem:
 
 def aligned(values: Array) -> Array:
     memory = np.empty(values.nbytes + 64, np.uint8)
-    result = (
-        memory[-memory.ctypes.data % 64 :][: values.nbytes]
-        .view(values.dtype)
-        .reshape(values.shape)
-    )
+    result = memory[-memory.ctypes.data % 64 :][: values.nbytes].view(values.dtype).reshape(values.shape)
     result[...] = values
     return result
 
@@ -150,15 +129,11 @@ class Harness:
             function.restype = None
 
         description = json.loads(self.library.bench_describe())
-        self.rows = [
-            Row(position, **row) for position, row in enumerate(description["rows"])
-        ]
+        self.rows = [Row(position, **row) for position, row in enumerate(description["rows"])]
         self.kernels: list[dict[str, str]] = description["kernels"]
 
     def select(self, groups: Sequence[str], pattern: re.Pattern[str]) -> list[Row]:
-        return [
-            row for row in self.rows if row.group in groups and pattern.search(row.name)
-        ]
+        return [row for row in self.rows if row.group in groups and pattern.search(row.name)]
 
     @contextmanager
     def open(self, row: Row) -> Iterator[Problem]:

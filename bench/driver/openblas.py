@@ -9,22 +9,9 @@ import numpy as np
 
 def function(name: str) -> Any:
     """NumPy's wheels rename OpenBLAS's functions. None if it uses another BLAS."""
-    numpy = ctypes.CDLL(
-        str(next(Path(np.__file__).parent.glob("_core/_multiarray_umath*.so")))
-    )
-    spellings = (
-        f"{prefix}openblas_{name}{suffix}"
-        for prefix in ("scipy_", "")
-        for suffix in ("64_", "")
-    )
-    return next(
-        (
-            getattr(numpy, spelling)
-            for spelling in spellings
-            if hasattr(numpy, spelling)
-        ),
-        None,
-    )
+    numpy = ctypes.CDLL(str(next(Path(np.__file__).parent.glob("_core/_multiarray_umath*.so"))))
+    spellings = (f"{prefix}openblas_{name}{suffix}" for prefix in ("scipy_", "") for suffix in ("64_", ""))
+    return next((getattr(numpy, spelling) for spelling in spellings if hasattr(numpy, spelling)), None)
 
 
 def configuration() -> str | None:

@@ -15,25 +15,11 @@ def run(build: Build, settings: Settings) -> report.Section:
             contenders = {name: problem.kernels(name, 1) for name in ("on", "off")}
             measured = measure(problem, contenders, 1, settings.rounds)
         seconds = measured.seconds
-        failures += [
-            f"{row.name} {name} differs from float64"
-            for name in contenders
-            if name not in seconds
-        ]
-        times = [
-            report.figure(time, 1e6)
-            for time in (seconds.get("on"), seconds.get("off"), measured.limit)
-        ]
+        failures += [f"{row.name} {name} differs from float64" for name in contenders if name not in seconds]
+        times = [report.figure(time, 1e6) for time in (seconds.get("on"), seconds.get("off"), measured.limit)]
         lines.append(
-            [
-                f"`{row.name}`",
-                row.title,
-                report.ratio(seconds.get("off"), seconds.get("on")),
-                *times,
-            ]
+            [f"`{row.name}`", row.title, report.ratio(seconds.get("off"), seconds.get("on")), *times]
         )
 
-    table = report.table(
-        ["pass", "formula", "off / on", "on", "off", "limit"], lines, text_columns=2
-    )
+    table = report.table(["pass", "formula", "off / on", "on", "off", "limit"], lines, text_columns=2)
     return report.Section(f"{report.conditions(build.compiler)}\n\n{table}", failures)

@@ -33,9 +33,7 @@ def ratio(value: float | None, base: float | None) -> str:
     return f"{value / base:.2f}" if value and base else NO_VALUE
 
 
-def table(
-    header: Sequence[str], rows: Iterable[Sequence[str]], text_columns: int
-) -> str:
+def table(header: Sequence[str], rows: Iterable[Sequence[str]], text_columns: int) -> str:
     rule = ["---" if column < text_columns else "--:" for column in range(len(header))]
     return "\n".join(f"| {' | '.join(cells)} |" for cells in (header, rule, *rows))
 
@@ -43,32 +41,21 @@ def table(
 def processor() -> str:
     info = Path("/proc/cpuinfo")
     lines = info.read_text().splitlines() if info.exists() else []
-    facts = {
-        key.strip(): value.strip()
-        for key, _, value in (line.partition(":") for line in lines)
-    }
+    facts = {key.strip(): value.strip() for key, _, value in (line.partition(":") for line in lines)}
     details = [f"{key} {facts[key]}" for key in ("cpu family", "model") if key in facts]
     flags = facts.get("flags", facts.get("Features", "")).split()
     widest = [
-        name
-        for flag, name in (("avx512f", "AVX-512"), ("avx2", "AVX2"), ("asimd", "NEON"))
-        if flag in flags
+        name for flag, name in (("avx512f", "AVX-512"), ("avx2", "AVX2"), ("asimd", "NEON")) if flag in flags
     ]
     details += [*widest[:1], f"{os.cpu_count()} logical cores"]
     return f"{facts.get('model name', platform.machine())} ({', '.join(details)})"
 
 
-def conditions(
-    tools: str, asked: Iterable[str] = (), versions: Mapping[str, str] | None = None
-) -> str:
+def conditions(tools: str, asked: Iterable[str] = (), versions: Mapping[str, str] | None = None) -> str:
     """The processor, the tools, and the version of each peer asked for, or that it is missing."""
     versions = versions or {}
-    peers = ", ".join(
-        f"{PEER_NAMES[name]} {versions.get(name, '**missing**')}" for name in asked
-    )
-    return " ".join(
-        f"{part}." for part in (f"Measured on {processor()}", tools, peers) if part
-    )
+    peers = ", ".join(f"{PEER_NAMES[name]} {versions.get(name, '**missing**')}" for name in asked)
+    return " ".join(f"{part}." for part in (f"Measured on {processor()}", tools, peers) if part)
 
 
 def write_atomically(path: Path, text: str) -> None:
@@ -81,12 +68,8 @@ def write_atomically(path: Path, text: str) -> None:
 
 
 def replace_section(page: Path, name: str, text: str) -> None:
-    before, begin, rest = page.read_text(encoding="utf-8").partition(
-        f"<!-- begin {name} -->"
-    )
+    before, begin, rest = page.read_text(encoding="utf-8").partition(f"<!-- begin {name} -->")
     _, end, after = rest.partition(f"<!-- end {name} -->")
     if not end:
-        raise ValueError(
-            f"{page} lacks the markers '<!-- begin {name} -->' and '<!-- end {name} -->'"
-        )
+        raise ValueError(f"{page} lacks the markers '<!-- begin {name} -->' and '<!-- end {name} -->'")
     write_atomically(page, f"{before}{begin}\n{text}\n{end}{after}")

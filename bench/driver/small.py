@@ -29,15 +29,11 @@ def least_nanoseconds(program: Path, names: list[str], rounds: int) -> dict[str,
         "--benchmark_min_time=0.02",
         "--benchmark_format=json",
     ]
-    output = subprocess.run(
-        command, stdout=subprocess.PIPE, text=True, check=False
-    ).stdout
+    output = subprocess.run(command, stdout=subprocess.PIPE, text=True, check=False).stdout
     least: dict[str, float] = {}
     for entry in json.loads(output or "{}").get("benchmarks", []):
         if entry["run_type"] == "iteration" and not entry.get("error_occurred"):
-            least[entry["name"]] = min(
-                least.get(entry["name"], math.inf), entry["real_time"]
-            )
+            least[entry["name"]] = min(least.get(entry["name"], math.inf), entry["real_time"])
     return least
 
 
@@ -46,18 +42,12 @@ def run(build: Build, settings: Settings) -> report.Section:
     asked = [name for name in settings.peers if name in NATIVE_PEERS]
     peers = [name for name in asked if name in build.versions]
     benchmarks = {
-        row: {
-            peer: f"{row if peer == 'einloom' else peers_row}/{peer}" for peer in peers
-        }
+        row: {peer: f"{row if peer == 'einloom' else peers_row}/{peer}" for peer in peers}
         for row, (_, peers_row) in ROWS.items()
         if settings.rows.search(row)
     }
     names = [name for by_peer in benchmarks.values() for name in by_peer.values()]
-    least = (
-        least_nanoseconds(build.programs / "small", names, settings.rounds)
-        if names
-        else {}
-    )
+    least = least_nanoseconds(build.programs / "small", names, settings.rounds) if names else {}
 
     lines, failures = [], []
     for row, by_peer in benchmarks.items():
@@ -67,12 +57,5 @@ def run(build: Build, settings: Settings) -> report.Section:
         ratio = report.ratio(times.get("einloom"), times.get("eigen"))
         lines.append([ROWS[row][0], ratio, *map(report.figure, times.values())])
 
-    table = report.table(
-        ["row", "over Eigen", *(PEER_NAMES[peer] for peer in peers)],
-        lines,
-        text_columns=1,
-    )
-    return report.Section(
-        f"{report.conditions(build.compiler, asked, build.versions)}\n\n{table}",
-        failures,
-    )
+    table = report.table(["row", "over Eigen", *(PEER_NAMES[peer] for peer in peers)], lines, text_columns=1)
+    return report.Section(f"{report.conditions(build.compiler, asked, build.versions)}\n\n{table}", failures)

@@ -29,9 +29,7 @@ def random_values(count: int, dtype: type[np.generic]) -> Array:
     generator = np.random.default_rng(1)
     if np.issubdtype(dtype, np.floating):
         return generator.standard_normal(count).astype(dtype)
-    return np.frombuffer(
-        generator.bytes(count * np.dtype(dtype).itemsize), dtype
-    ).copy()
+    return np.frombuffer(generator.bytes(count * np.dtype(dtype).itemsize), dtype).copy()
 
 
 def rising_and_falling(x: Array) -> Array:
@@ -68,11 +66,7 @@ class Row:
 
     @property
     def title(self) -> str:
-        notes = [
-            self.pattern,
-            *(["axis 0"] * (self.axis == 0)),
-            *(["2 threads"] * (self.threads == 2)),
-        ]
+        notes = [self.pattern, *(["axis 0"] * (self.axis == 0)), *(["2 threads"] * (self.threads == 2))]
         return ", ".join([f"`{self.operation}`", *notes])
 
     @property
@@ -94,12 +88,7 @@ def rows_of(operation: str) -> list[Row]:
     ]
 
 
-ROWS = [
-    *rows_of("sort"),
-    *rows_of("argsort"),
-    Row("median", 1, MILLION),
-    Row("top_k", 20, 50_000),
-]
+ROWS = [*rows_of("sort"), *rows_of("argsort"), Row("median", 1, MILLION), Row("top_k", 20, 50_000)]
 
 
 class Problem:
@@ -115,9 +104,7 @@ class Problem:
             self.expected = np.median(self.x, 1)
         elif row.operation == "top_k":
             self.expected = self.expected[:, : -TOP - 1 : -1]
-        self.result = np.empty(
-            self.expected.shape, np.int64 if self.gives_indices else self.expected.dtype
-        )
+        self.result = np.empty(self.expected.shape, np.int64 if self.gives_indices else self.expected.dtype)
 
     def copies(self, threads: int) -> list[Kernel]:
         return []
@@ -127,11 +114,7 @@ class Problem:
 
     def error(self, kernel: Kernel) -> float:
         self.result.fill(0)
-        found = (
-            np.take_along_axis(self.x, kernel(), self.row.axis)
-            if self.gives_indices
-            else kernel()
-        )
+        found = np.take_along_axis(self.x, kernel(), self.row.axis) if self.gives_indices else kernel()
         return 0 if np.array_equal(found, self.expected) else math.inf
 
     def einloom(self, library: ctypes.CDLL) -> list[Kernel]:
@@ -163,9 +146,7 @@ class Problem:
 
         def top_k() -> Array:
             chosen = np.argpartition(x, -TOP)[:, -TOP:]
-            return np.take_along_axis(
-                chosen, np.argsort(np.take_along_axis(x, chosen, 1))[:, ::-1], 1
-            )
+            return np.take_along_axis(chosen, np.argsort(np.take_along_axis(x, chosen, 1))[:, ::-1], 1)
 
         # NumPy's stable sort is its faster one only on short rows, and on long runs.
         has_runs = self.row.columns < 100 or self.row.pattern in (
@@ -199,19 +180,10 @@ def run(build: Build, settings: Settings) -> report.Section:
             times = measure(problem, contenders, row.threads, settings.rounds)
             failures += [f"{row.name} in {name} is wrong"] * ("einloom" in times.wrong)
             own = times.seconds.get("einloom")
-            line += [
-                report.figure(own, 1e9 / problem.x.size),
-                report.ratio(own, times.seconds.get("numpy")),
-            ]
+            line += [report.figure(own, 1e9 / problem.x.size), report.ratio(own, times.seconds.get("numpy"))]
         lines.append(line)
-    header = [
-        "row",
-        "size",
-        *(cell for name in TYPES for cell in (f"`{name}`", "ratio")),
-    ]
+    header = ["row", "size", *(cell for name in TYPES for cell in (f"`{name}`", "ratio"))]
     conditions = report.conditions(
         build.compiler, ["einloom", "numpy"], build.versions | {"numpy": np.__version__}
     )
-    return report.Section(
-        f"{conditions}\n\n{report.table(header, lines, text_columns=2)}", failures
-    )
+    return report.Section(f"{conditions}\n\n{report.table(header, lines, text_columns=2)}", failures)

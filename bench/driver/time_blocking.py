@@ -22,29 +22,12 @@ def run(build: Build, settings: Settings) -> report.Section:
                 for name, peer in python.items():
                     contenders[name] = peer.kernels(row.name, problem.arrays, threads)
                 times = measure(problem, contenders, threads, settings.rounds)
-                failures += [
-                    f"{row.name} {name} differs from float64"
-                    for name in OWN
-                    if name in times.wrong
-                ]
-                ratio = report.ratio(
-                    times.seconds.get("fused"), times.seconds.get("single")
-                )
+                failures += [f"{row.name} {name} differs from float64" for name in OWN if name in times.wrong]
+                ratio = report.ratio(times.seconds.get("fused"), times.seconds.get("single"))
                 figures = [times.cell(name) for name in (*OWN, "halide", COPY)]
                 lines.append([row.title, row.size, str(threads), ratio, *figures])
 
-    header = [
-        "row",
-        "size",
-        "threads",
-        "fused / single",
-        "fused",
-        "single steps",
-        "Halide",
-        "copy limit",
-    ]
+    header = ["row", "size", "threads", "fused / single", "fused", "single steps", "Halide", "copy limit"]
     versions = build.versions | {name: peer.VERSION for name, peer in python.items()}
     table = report.table(header, lines, text_columns=2)
-    return report.Section(
-        f"{report.conditions(build.compiler, asked, versions)}\n\n{table}", failures
-    )
+    return report.Section(f"{report.conditions(build.compiler, asked, versions)}\n\n{table}", failures)

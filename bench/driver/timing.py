@@ -50,11 +50,7 @@ class Times:
 
     def cell(self, name: str) -> str:
         """A contender's time in milliseconds, for a table."""
-        return (
-            "wrong"
-            if name in self.wrong
-            else report.figure(self.seconds.get(name), 1e3)
-        )
+        return "wrong" if name in self.wrong else report.figure(self.seconds.get(name), 1e3)
 
 
 def running_threads() -> int:
@@ -84,12 +80,7 @@ def least_time_in_turn(kernel: Kernel) -> float:
     return min(times)
 
 
-def measure(
-    problem: Problem,
-    contenders: Mapping[str, Sequence[Kernel]],
-    threads: int,
-    rounds: int,
-) -> Times:
+def measure(problem: Problem, contenders: Mapping[str, Sequence[Kernel]], threads: int, rounds: int) -> Times:
     entries = [(COPY, kernel) for kernel in problem.copies(threads)]
     burst, bursts = problem.burst(threads)
     entries += [(PEAK, burst)] if bursts else []
@@ -99,18 +90,13 @@ def measure(
             if error <= 1:
                 entries.append((name, kernel))
             else:
-                print(
-                    f"{problem.row.name}: {name} is off by {error:.3g} tolerances",
-                    file=sys.stderr,
-                )
+                print(f"{problem.row.name}: {name} is off by {error:.3g} tolerances", file=sys.stderr)
 
     seconds: dict[str, float] = {}
     least = [math.inf] * len(entries)
     for number in range(rounds):
         for position, (name, kernel) in enumerate(entries):
-            if number >= TRIAL_ROUNDS and least[position] > min(
-                2 * seconds[name], LONG_SECONDS
-            ):
+            if number >= TRIAL_ROUNDS and least[position] > min(2 * seconds[name], LONG_SECONDS):
                 continue
             wait_for_other_threads()
             calls = bursts if name == PEAK else 1
@@ -122,11 +108,4 @@ def measure(
         each[name].append(f"{value * 1e3:.3g}")
     progress = ", ".join(f"{name} {' '.join(values)}" for name, values in each.items())
     print(f"{problem.row.name} on {threads}, ms: {progress}", file=sys.stderr)
-    return Times(
-        seconds,
-        [
-            name
-            for name, kernels in contenders.items()
-            if kernels and name not in seconds
-        ],
-    )
+    return Times(seconds, [name for name, kernels in contenders.items() if kernels and name not in seconds])

@@ -36,9 +36,7 @@ class Library:
         self._library.bench_failure.restype = ctypes.c_char_p
         self.emulated = hasattr(self._library, "bench_count")
         description = json.loads(self.call("describe"))
-        self.rows = [
-            Row(position, **row) for position, row in enumerate(description["rows"])
-        ]
+        self.rows = [Row(position, **row) for position, row in enumerate(description["rows"])]
         self.kernels: list[dict[str, str]] = description["kernels"]
 
     def call(self, name: str, *arguments: int) -> Any:
@@ -85,20 +83,15 @@ class Problem:
     def __init__(self, library: Library, row: Row, handle: int) -> None:
         self.library = library
         self.row = row
-        self.call: Callable[..., Any] = lambda name, *others: library.call(
-            name, handle, *others
-        )
+        self.call: Callable[..., Any] = lambda name, *others: library.call(name, handle, *others)
 
     def kernels(self) -> dict[str, list[Kernel]]:
         positions = self.library.positions(self.row)
         found: dict[str, list[Kernel]] = {
-            peer: [partial(self.call, "run", each, False) for each in own]
-            for peer, own in positions.items()
+            peer: [partial(self.call, "run", each, False) for each in own] for peer, own in positions.items()
         }
         if self.row.flops and "einloom" in positions:
-            found[WITH_CUBLAS] = [
-                partial(self.call, "run", each, True) for each in positions["einloom"]
-            ]
+            found[WITH_CUBLAS] = [partial(self.call, "run", each, True) for each in positions["einloom"]]
         return found
 
     def error(self, run: Callable[[], object]) -> float:

@@ -41,9 +41,7 @@ class Times:
     lost: str = ""
 
 
-def fault_of(
-    problem: Problem, kernel: Kernel, store: Callable[[Any], None] | None
-) -> str:
+def fault_of(problem: Problem, kernel: Kernel, store: Callable[[Any], None] | None) -> str:
     def run() -> None:
         results = kernel()
         if results is not None and store:
@@ -60,9 +58,7 @@ def measure(problem: Problem, torch_peers: Any, plan: Plan) -> Times:
     times = Times()
     python = torch_peers.Peers(problem, plan.autotune) if torch_peers else None
     entries: list[tuple[str, Kernel]] = [(COPY, partial(problem.call, "copy"))]
-    for name, kernels in (
-        problem.kernels() | (python.kernels() if python else {})
-    ).items():
+    for name, kernels in (problem.kernels() | (python.kernels() if python else {})).items():
         for kernel in kernels:
             if fault := fault_of(problem, kernel, python.store if python else None):
                 times.faults.append((name, fault))
@@ -72,10 +68,7 @@ def measure(problem: Problem, torch_peers: Any, plan: Plan) -> Times:
                 entries.append((name, kernel))
 
     # The first round only warms up.
-    rounds = [
-        [problem.library.seconds(kernel) for _, kernel in entries]
-        for _ in range(plan.rounds + 1)
-    ][1:]
+    rounds = [[problem.library.seconds(kernel) for _, kernel in entries] for _ in range(plan.rounds + 1)][1:]
     for (name, _), each in zip(entries, zip(*rounds, strict=True), strict=True):
         times.seconds[name] = min(median(each), times.seconds.get(name, float("inf")))
     return times
@@ -83,18 +76,14 @@ def measure(problem: Problem, torch_peers: Any, plan: Plan) -> Times:
 
 def serve(plan: Plan, rows: Sequence[Row], results: Connection) -> None:
     # PyTorch comes first, so that the process gets the cuBLAS that it was built for.
-    torch_peers = (
-        importlib.import_module("driver.gpu.torch_peers") if plan.with_torch else None
-    )
+    torch_peers = importlib.import_module("driver.gpu.torch_peers") if plan.with_torch else None
     keep_freed_memory()
     library = Library(plan.library)
     pool = ThreadPoolExecutor(AHEAD)
     samples = [pool.submit(library.sample, row) for row in rows[:AHEAD]]
     for number, row in enumerate(rows):
         sample = samples[number].result()
-        samples += [
-            pool.submit(library.sample, later) for later in rows[number + AHEAD :][:1]
-        ]
+        samples += [pool.submit(library.sample, later) for later in rows[number + AHEAD :][:1]]
         try:
             with library.open(row, sample) as problem:
                 results.send(measure(problem, torch_peers, plan))
@@ -105,22 +94,14 @@ def serve(plan: Plan, rows: Sequence[Row], results: Connection) -> None:
 
 def receive(results: Connection) -> Times:
     try:
-        return (
-            results.recv()
-            if results.poll(ROW_SECONDS)
-            else Times(lost=f"it took over {ROW_SECONDS} s")
-        )
+        return results.recv() if results.poll(ROW_SECONDS) else Times(lost=f"it took over {ROW_SECONDS} s")
     except EOFError:
         return Times(lost="its process died")
 
 
 def measure_all(plan: Plan, rows: Sequence[Row]) -> Iterator[tuple[Row, Times]]:
     """After a row is lost, the rest get a new process, and so a fresh device context."""
-    context, left, start = (
-        multiprocessing.get_context("spawn"),
-        list(rows),
-        time.monotonic(),
-    )
+    context, left, start = multiprocessing.get_context("spawn"), list(rows), time.monotonic()
     while left:
         results, sender = context.Pipe(duplex=False)
         worker = context.Process(target=serve, args=(plan, left, sender))
@@ -129,11 +110,7 @@ def measure_all(plan: Plan, rows: Sequence[Row]) -> Iterator[tuple[Row, Times]]:
         try:
             while left:
                 row, times = left.pop(0), receive(results)
-                print(
-                    f"{time.monotonic() - start:4.0f} s  {row.name}: {times}",
-                    file=sys.stderr,
-                    flush=True,
-                )
+                print(f"{time.monotonic() - start:4.0f} s  {row.name}: {times}", file=sys.stderr, flush=True)
                 yield row, times
                 if times.lost:
                     break

@@ -16,12 +16,7 @@ from torch.nn import attention, functional
 from driver import peers
 from driver.gpu.library import Problem
 from driver.native import Kernel
-from driver.peers import (
-    torch_contractions,
-    torch_row_formulas,
-    torch_rows,
-    torch_stencil_formulas,
-)
+from driver.peers import torch_contractions, torch_row_formulas, torch_rows, torch_stencil_formulas
 
 VERSION = str(torch.__version__)
 Formula = Callable[..., object]
@@ -35,24 +30,12 @@ torch.backends.cudnn.benchmark = True
 def wrap(problem: Problem, position: int) -> Tensor:
     operand = problem.row.operands[position]
     element = getattr(torch, operand["element"])
-    address, size = (
-        problem.call("buffer", position),
-        math.prod(operand["shape"]) * element.itemsize,
-    )
+    address, size = problem.call("buffer", position), math.prod(operand["shape"]) * element.itemsize
     if problem.library.emulated:
-        memory = torch.frombuffer(
-            (ctypes.c_char * size).from_address(address), dtype=torch.uint8
-        )
+        memory = torch.frombuffer((ctypes.c_char * size).from_address(address), dtype=torch.uint8)
     else:
-        interface = {
-            "shape": (size,),
-            "typestr": "|u1",
-            "data": (address, False),
-            "version": 2,
-        }
-        memory = torch.as_tensor(
-            SimpleNamespace(__cuda_array_interface__=interface), device="cuda"
-        )
+        interface = {"shape": (size,), "typestr": "|u1", "data": (address, False), "version": 2}
+        memory = torch.as_tensor(SimpleNamespace(__cuda_array_interface__=interface), device="cuda")
     return alone(memory.view(element).view(operand["shape"]))
 
 
@@ -67,23 +50,15 @@ def column_moments(x: Tensor, *_: Tensor) -> tuple[Tensor, Tensor]:
 
 
 def nearest(points: Tensor, centres: Tensor, _: Tensor) -> tuple[Tensor]:
-    return (
-        torch.addmm(centres.square().sum(1) / 2, points, centres.T, alpha=-1).argmin(1),
-    )
+    return (torch.addmm(centres.square().sum(1) / 2, points, centres.T, alpha=-1).argmin(1),)
 
 
-def convolution(
-    relu: bool, x: Tensor, weights: Tensor, bias: Tensor, _: Tensor
-) -> tuple[Tensor]:
-    y = functional.conv2d(
-        x, weights, bias, padding=1, groups=x.shape[1] // weights.shape[1]
-    )
+def convolution(relu: bool, x: Tensor, weights: Tensor, bias: Tensor, _: Tensor) -> tuple[Tensor]:
+    y = functional.conv2d(x, weights, bias, padding=1, groups=x.shape[1] // weights.shape[1])
     return ((y.relu_() if relu else y).contiguous(),)
 
 
-def cudnn_convolution(
-    x: Tensor, weights: Tensor, bias: Tensor, _: Tensor
-) -> tuple[Tensor]:
+def cudnn_convolution(x: Tensor, weights: Tensor, bias: Tensor, _: Tensor) -> tuple[Tensor]:
     return (torch.cudnn_convolution_relu(x, weights, bias, [1, 1], [1, 1], [1, 1], 1),)
 
 
@@ -110,9 +85,7 @@ ALSO_EAGER: dict[str, Formula] = {
     "column_moments": column_moments,
     "add_transpose": lambda a, b, y: (torch.add(a, b.T, out=y),),
     "unit_vectors": lambda x, y: (functional.normalize(x, out=y),),
-    "channel_affine": lambda image, scale, bias, y: (
-        torch.addcmul(bias, image, scale, out=y),
-    ),
+    "channel_affine": lambda image, scale, bias, y: (torch.addcmul(bias, image, scale, out=y),),
 }
 WITH_CUDNN: dict[str, Formula] = {
     "conv": cudnn_convolution,
@@ -123,9 +96,7 @@ WITH_CUDNN: dict[str, Formula] = {
 # Large plain products and attention are left out: compiled, they call the same kernels as in eager mode.
 COMPILED: dict[str, Formula] = {
     **torch_row_formulas.FORMULAS,
-    "linear_gelu": lambda x, weights, bias, _: (
-        functional.gelu(torch.addmm(bias, x, weights)),
-    ),
+    "linear_gelu": lambda x, weights, bias, _: (functional.gelu(torch.addmm(bias, x, weights)),),
     "nearest": nearest,
     "conv": EAGER["conv"],
     "depthwise": EAGER["depthwise"],
@@ -138,9 +109,7 @@ class Peers:
     def __init__(self, problem: Problem, autotune: bool) -> None:
         self.row = problem.row
         self.mode = "max-autotune-no-cudagraphs" if autotune else None
-        self.tensors = [
-            wrap(problem, position) for position in range(len(self.row.operands))
-        ]
+        self.tensors = [wrap(problem, position) for position in range(len(self.row.operands))]
 
     def kernels(self) -> dict[str, list[Kernel]]:
         formula, operands = peers.formula(self.row.name), self.tensors
@@ -150,9 +119,7 @@ class Peers:
             compiled = [*torch_stencil_formulas.variants(formula)]
             eager = compiled[:1]
         else:
-            eager = [
-                table[formula] for table in (EAGER, ALSO_EAGER) if formula in table
-            ]
+            eager = [table[formula] for table in (EAGER, ALSO_EAGER) if formula in table]
             compiled = [COMPILED[formula]] if formula in COMPILED else []
         if self.row.name in WITH_CUDNN and operands[0].is_cuda:
             eager.append(WITH_CUDNN[self.row.name])
@@ -168,9 +135,7 @@ class Peers:
 
     def store(self, results: tuple[Tensor, ...]) -> None:
         written = [
-            x
-            for x, operand in zip(self.tensors, self.row.operands, strict=True)
-            if operand["written"]
+            x for x, operand in zip(self.tensors, self.row.operands, strict=True) if operand["written"]
         ]
         for x, result in zip(written, results, strict=True):
             x.copy_(result)

@@ -17,16 +17,8 @@ def run(build: Build, settings: Settings) -> report.Section:
         parts.append(importlib.import_module("driver.int8.minilm").run(build, settings))
     except ModuleNotFoundError as reason:
         parts.append(
-            report.Section(
-                f"MiniLM needs the Python package {reason.name}, which is **missing**.",
-                [],
-            )
+            report.Section(f"MiniLM needs the Python package {reason.name}, which is **missing**.", [])
         )
     asked = [name for name in ("einloom", *products.PEERS) if name in settings.peers]
-    texts = [
-        report.conditions(build.compiler, asked, versions),
-        *(part.text for part in parts if part.text),
-    ]
-    return report.Section(
-        "\n\n".join(texts), [failure for part in parts for failure in part.failures]
-    )
+    texts = [report.conditions(build.compiler, asked, versions), *(part.text for part in parts if part.text)]
+    return report.Section("\n\n".join(texts), [failure for part in parts for failure in part.failures])

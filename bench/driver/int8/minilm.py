@@ -23,11 +23,7 @@ LEAST_COSINE = 0.98
 # A peer is timed even if it is much rougher.
 LEAST_TIMED_COSINE = 0.8
 # Of ONNX Runtime: its weights' type, and whether they have a scale for each channel.
-SETTINGS = [
-    (QuantType.QInt8, False),
-    (QuantType.QInt8, True),
-    (QuantType.QUInt8, False),
-]
+SETTINGS = [(QuantType.QInt8, False), (QuantType.QInt8, True), (QuantType.QUInt8, False)]
 
 
 class Problem(problem.Problem):
@@ -56,10 +52,7 @@ def quantise(source: Path, weights: QuantType, per_channel: bool, path: Path) ->
 
 def onnxruntime_kernels(case: Problem, threads: int) -> list[Kernel]:
     files = [
-        case.cached(
-            f"{source.stem}_{weights}_{each}.onnx",
-            partial(quantise, source, weights, each),
-        )
+        case.cached(f"{source.stem}_{weights}_{each}.onnx", partial(quantise, source, weights, each))
         for source in onnxruntime_models.model_files(case)
         for weights, each in SETTINGS
     ]
@@ -67,26 +60,16 @@ def onnxruntime_kernels(case: Problem, threads: int) -> list[Kernel]:
 
 
 def run(build: Build, settings: Settings) -> report.Section:
-    chosen = [
-        row for row in rows.ROWS if row.name in NAMES and settings.rows.search(row.name)
-    ]
-    models = (
-        {"einloom": "bert_int8", "float": "bert"}
-        if chosen and "einloom" in settings.peers
-        else {}
-    )
-    einloom.make(
-        build,
-        [dataclasses.replace(chosen[0], model=model) for model in models.values()],
-    )
+    chosen = [row for row in rows.ROWS if row.name in NAMES and settings.rows.search(row.name)]
+    models = {"einloom": "bert_int8", "float": "bert"} if chosen and "einloom" in settings.peers else {}
+    einloom.make(build, [dataclasses.replace(chosen[0], model=model) for model in models.values()])
     harness = Harness(build, [])
     lines, failures = [], []
     for row in chosen:
         case = Problem(row, harness, build.folder)
         for threads in settings.threads:
             contenders: dict[str, list[Kernel]] = {
-                name: [einloom.Prepared(build, case, threads, model=model)]
-                for name, model in models.items()
+                name: [einloom.Prepared(build, case, threads, model=model)] for name, model in models.items()
             }
             if "onnxruntime" in settings.peers:
                 contenders["onnxruntime"] = onnxruntime_kernels(case, threads)
@@ -99,18 +82,10 @@ def run(build: Build, settings: Settings) -> report.Section:
                 failures.append(f"{row.name} has a cosine of {own[0]:.4f}")
             lines.append(
                 [
-                    *(
-                        row.title,
-                        str(threads),
-                        *map(times.cell, ("einloom", "float", "onnxruntime")),
-                    ),
-                    report.ratio(
-                        times.seconds.get("einloom"), times.seconds.get("onnxruntime")
-                    ),
+                    *(row.title, str(threads), *map(times.cell, ("einloom", "float", "onnxruntime"))),
+                    report.ratio(times.seconds.get("einloom"), times.seconds.get("onnxruntime")),
                     f"{own[0]:.4f}" if own else report.NO_VALUE,
-                    f"{min(theirs):.4f} to {max(theirs):.4f}"
-                    if theirs
-                    else report.NO_VALUE,
+                    f"{min(theirs):.4f} to {max(theirs):.4f}" if theirs else report.NO_VALUE,
                 ]
             )
     header = [
@@ -123,6 +98,4 @@ def run(build: Build, settings: Settings) -> report.Section:
         "cosine",
         "ONNX Runtime's cosine",
     ]
-    return report.Section(
-        report.table(header, lines, text_columns=1) if lines else "", failures
-    )
+    return report.Section(report.table(header, lines, text_columns=1) if lines else "", failures)

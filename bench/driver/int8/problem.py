@@ -48,13 +48,8 @@ class Problem:
             self.scale *= generator.uniform(0.5, 1, row.n).astype(np.float32)
             self._full = generator.standard_normal((row.m, row.k), np.float32)
         self.x = aligned(self._full)
-        self.result = aligned(
-            np.zeros((row.m, row.n), np.float32 if row.weight_only else np.int32)
-        )
-        self.float_x, self.float_w = (
-            aligned(self.x.astype(np.float32)),
-            aligned(self.w * self.scale),
-        )
+        self.result = aligned(np.zeros((row.m, row.n), np.float32 if row.weight_only else np.int32))
+        self.float_x, self.float_w = aligned(self.x.astype(np.float32)), aligned(self.w * self.scale)
         self.float_result = aligned(np.zeros((row.m, row.n), np.float32))
         # No pair of products with bytes below 128 overflows 16 bits.
         self._mild = self._full if row.weight_only else self._full // 2
@@ -76,9 +71,7 @@ class Problem:
         self.x[...] = self.float_x[...] = self._full
         if found.dtype == np.int32:
             return 0 if np.array_equal(found, expected) else np.inf
-        return float(
-            np.max(abs(found - expected) / (abs(expected) + abs(expected).mean()))
-        )
+        return float(np.max(abs(found - expected) / (abs(expected) + abs(expected).mean())))
 
     def is_exact(self, kernel: Kernel) -> bool:
         return self._difference(kernel, self._full, self._of_full) <= EXACT

@@ -18,18 +18,10 @@ OWN = ("einloom", "not frozen", "float")
 class Prepared:
     """A kernel, which returns its result."""
 
-    def __init__(
-        self, build: Build, problem: Problem, contender: str, threads: int
-    ) -> None:
+    def __init__(self, build: Build, problem: Problem, contender: str, threads: int) -> None:
         self._library = load_library(build, "int8_products")
         row = problem.row
-        form = (
-            "floats"
-            if contender == "float"
-            else "weight_only"
-            if row.weight_only
-            else "integers"
-        )
+        form = "floats" if contender == "float" else "weight_only" if row.weight_only else "integers"
         self._arrays: Sequence[Array] = (
             (problem.float_x, problem.float_w, problem.scale, problem.float_result)
             if contender == "float"
@@ -37,14 +29,10 @@ class Prepared:
         )
         prepare = getattr(self._library, f"bench_prepare_{form}")
         prepare.restype = ctypes.c_void_p
-        buffers = (ctypes.c_void_p * 4)(
-            *(values.ctypes.data for values in self._arrays)
-        )
+        buffers = (ctypes.c_void_p * 4)(*(values.ctypes.data for values in self._arrays))
         extents = map(ctypes.c_int64, (row.m, row.k, row.n))
         self._handle = ctypes.c_void_p(
-            prepare(
-                buffers, *extents, ctypes.c_bool(contender != "not frozen"), threads
-            )
+            prepare(buffers, *extents, ctypes.c_bool(contender != "not frozen"), threads)
         )
 
     def __call__(self) -> Array:
@@ -74,9 +62,7 @@ def run(build: Build, settings: Settings, versions: dict[str, str]) -> report.Se
     own = OWN if rows and "einloom" in settings.peers else ()
     if own:
         build.make("bench_int8_products")
-    python: dict[str, Any] = peers.load(
-        [name for name in PEERS if name in settings.peers], "int8"
-    )
+    python: dict[str, Any] = peers.load([name for name in PEERS if name in settings.peers], "int8")
     versions |= {name: peer.VERSION for name, peer in python.items()}
 
     lines, failures = [], []
@@ -87,21 +73,16 @@ def run(build: Build, settings: Settings, versions: dict[str, str]) -> report.Se
                 name: [Prepared(build, problem, name, threads)] for name in own
             }
             failures += [
-                f"{row.name}: {name} is not exact"
-                for name in own
-                if not problem.is_exact(*contenders[name])
+                f"{row.name}: {name} is not exact" for name in own if not problem.is_exact(*contenders[name])
             ]
             for name, peer in python.items():
                 for kernel in peer.kernels(problem, threads):
-                    contenders.setdefault(
-                        name if problem.is_exact(kernel) else inexact(name), []
-                    ).append(kernel)
+                    contenders.setdefault(name if problem.is_exact(kernel) else inexact(name), []).append(
+                        kernel
+                    )
             times = measure(problem, contenders, threads, settings.rounds)
             seconds = times.seconds
-            fastest = min(
-                (value for name, value in seconds.items() if name not in OWN),
-                default=None,
-            )
+            fastest = min((value for name, value in seconds.items() if name not in OWN), default=None)
             lines.append(
                 [
                     *(row.title, row.size, str(threads), *map(times.cell, OWN)),
@@ -119,6 +100,4 @@ def run(build: Build, settings: Settings, versions: dict[str, str]) -> report.Se
         *(PEER_NAMES[name] for name in python),
         "ratio",
     ]
-    return report.Section(
-        report.table(header, lines, text_columns=2) if lines else "", failures
-    )
+    return report.Section(report.table(header, lines, text_columns=2) if lines else "", failures)

@@ -11,8 +11,6 @@ def run(module: str, build: Build, settings: Settings) -> report.Section:
     try:
         loaded = importlib.import_module(f"driver.models.{module}")
     except ModuleNotFoundError as reason:
-        return report.Section(
-            f"Not measured, as the Python package {reason.name} is **missing**.", []
-        )
+        return report.Section(f"Not measured, as the Python package {reason.name} is **missing**.", [])
     section: report.Section = loaded.run(build, settings)
     return section

@@ -20,53 +20,33 @@ PEERS = ("onnxruntime", "torch", "torch_compile")
 
 def run(build: Build, settings: Settings) -> report.Section:
     keep_freed_memory()
-    os.environ.setdefault(
-        "TORCHINDUCTOR_CACHE_DIR", str(build.folder / "torch_compile_cache")
-    )
+    os.environ.setdefault("TORCHINDUCTOR_CACHE_DIR", str(build.folder / "torch_compile_cache"))
     rows = [row for row in ROWS if settings.rows.search(row.name)]
     asked = [name for name in ("einloom", *PEERS) if name in settings.peers]
     einloom.make(build, rows if "einloom" in asked else [])
     harness = Harness(build, [])
-    python: dict[str, Any] = peers.load(
-        [name for name in asked if name in PEERS], "models"
-    )
+    python: dict[str, Any] = peers.load([name for name in asked if name in PEERS], "models")
     versions = build.versions | {name: peer.VERSION for name, peer in python.items()}
 
-    results: dict[int, list[tuple[Row, Times]]] = {
-        threads: [] for threads in settings.threads
-    }
+    results: dict[int, list[tuple[Row, Times]]] = {threads: [] for threads in settings.threads}
     failures = []
     for row in rows:
         problem = Problem(row, harness, build.folder)
         for threads in settings.threads:
-            contenders = {
-                name: peer.kernels(problem, threads) for name, peer in python.items()
-            }
+            contenders = {name: peer.kernels(problem, threads) for name, peer in python.items()}
             if "einloom" in asked:
                 contenders["einloom"] = [einloom.Prepared(build, problem, threads)]
             times = measure(problem, contenders, threads, settings.rounds)
             results[threads].append((row, times))
             if "einloom" in times.wrong:
-                failures.append(
-                    f"{row.name} on {thread_count(threads)} differs from float64"
-                )
+                failures.append(f"{row.name} on {thread_count(threads)} differs from float64")
 
     present = [name for name in asked if name in versions]
-    header = [
-        "row",
-        "input",
-        "ratio",
-        *(PEER_NAMES[name] for name in present),
-        "limit",
-        "share of limit",
-    ]
+    header = ["row", "input", "ratio", *(PEER_NAMES[name] for name in present), "limit", "share of limit"]
     parts, chart = [report.conditions(build.compiler, asked, versions)], {}
     for threads, timed in results.items():
         lines = [cells(row, times, present, share=True) for row, times in timed]
-        parts += [
-            f"### {thread_count(threads)}",
-            report.table(header, lines, text_columns=2),
-        ]
+        parts += [f"### {thread_count(threads)}", report.table(header, lines, text_columns=2)]
         if ratios := {
             row.title: times.seconds["einloom"] / times.seconds[fastest]
             for row, times in timed

@@ -23,9 +23,7 @@ LEVELS = (
 
 
 def make(build: Build, rows: Iterable[Row]) -> None:
-    build.make(
-        "bench_harness", *dict.fromkeys(f"bench_model_{row.model}" for row in rows)
-    )
+    build.make("bench_harness", *dict.fromkeys(f"bench_model_{row.model}" for row in rows))
 
 
 class Prepared:
@@ -39,20 +37,14 @@ class Prepared:
         level: int = len(LEVELS) - 1,
         model: str | None = None,
     ) -> None:
-        self._library = library = load_library(
-            build, f"model_{model or problem.row.model}"
-        )
+        self._library = library = load_library(build, f"model_{model or problem.row.model}")
         library.bench_prepare_model.restype = ctypes.c_void_p
         library.bench_model_figures.restype = ctypes.c_char_p
         arrays = [*problem.inputs, *problem.outputs]
-        buffers = (ctypes.c_void_p * len(arrays))(
-            *(values.ctypes.data for values in arrays)
-        )
+        buffers = (ctypes.c_void_p * len(arrays))(*(values.ctypes.data for values in arrays))
         shape = (ctypes.c_int64 * len(problem.row.shape))(*problem.row.shape)
         weights = os.fsencode(problem.weights_file)
-        self._handle = ctypes.c_void_p(
-            library.bench_prepare_model(weights, buffers, shape, threads, level)
-        )
+        self._handle = ctypes.c_void_p(library.bench_prepare_model(weights, buffers, shape, threads, level))
 
     def __call__(self) -> None:
         if self._handle:

@@ -12,9 +12,7 @@ from driver.native import Array, Kernel
 class Peer(Protocol):
     VERSION: str
 
-    def kernels(
-        self, formula: str, arrays: Sequence[Array], threads: int
-    ) -> list[Kernel]:
+    def kernels(self, formula: str, arrays: Sequence[Array], threads: int) -> list[Kernel]:
         """The peer's ways to compute `formula` on `arrays`, which are in the order of rows/."""
 
 
@@ -28,9 +26,7 @@ def load(names: Sequence[str], subject: str) -> dict[str, Peer]:
     peers = {}
     for name in names:
         try:
-            peers[name] = cast(
-                Peer, importlib.import_module(f"driver.peers.{name}_{subject}")
-            )
+            peers[name] = cast(Peer, importlib.import_module(f"driver.peers.{name}_{subject}"))
         except ImportError as reason:
             print(f"{name} is missing: {reason}", file=sys.stderr)
     return peers

@@ -38,9 +38,7 @@ class Stencils:
 
     def blocks(self, y: Array) -> Iterator[tuple[int, int]]:
         count = max(1, self.block_elements // len(y[0].reshape(-1)))
-        return (
-            (first, min(first + count, len(y))) for first in range(0, len(y), count)
-        )
+        return ((first, min(first + count, len(y))) for first in range(0, len(y), count))
 
     def total(self, terms: Sequence[Array], out: Array = None) -> Array:
         out = self.library.add(terms[0], terms[1], out=out)
@@ -56,9 +54,7 @@ class Stencils:
 
     def window(self, x: Array, first: int, last: int, margin: int, rule: Rule) -> Array:
         """Rows `first` to `last`, which may be outside `x`, with a margin on the other axes."""
-        y = self.library.empty(
-            (last - first, *(n + 2 * margin for n in x.shape[1:])), dtype=x.dtype
-        )
+        y = self.library.empty((last - first, *(n + 2 * margin for n in x.shape[1:])), dtype=x.dtype)
         inner = y[(slice(None), *(slice(margin, margin + n) for n in x.shape[1:]))]
         inner[max(-first, 0) : len(x) - first] = x[max(first, 0) : last]
         for i in (*range(first, min(0, last)), *range(max(len(x), first), last)):
@@ -125,15 +121,11 @@ class Stencils:
             n = len(a) - 6
             out = constants.GAUSSIAN[0] * a[3:-3]
             for d in (1, 2, 3):
-                self.add_scaled(
-                    out, constants.GAUSSIAN[d], a[3 - d :][:n] + a[3 + d :][:n]
-                )
+                self.add_scaled(out, constants.GAUSSIAN[d], a[3 - d :][:n] + a[3 + d :][:n])
             return out
 
         for first, last in self.blocks(y):
-            blurred = seven_taps(
-                seven_taps(self.window(x, first - 3, last + 3, 3, edge)).T
-            ).T
+            blurred = seven_taps(seven_taps(self.window(x, first - 3, last + 3, 3, edge)).T).T
             out = self.library.subtract(x[first:last], blurred, out=y[first:last])
             out *= constants.SHARPENING
             out += x[first:last]
@@ -170,20 +162,12 @@ class Stencils:
         width = y.shape[2]
         for first, last in self.blocks(y[0]):
             f = [
-                self.window(plane, first - dy, last - dy, 1, wrap)[:, 1 - dx :][
-                    :, :width
-                ]
-                for plane, dx, dy in zip(
-                    cells, constants.STEP_X, constants.STEP_Y, strict=True
-                )
+                self.window(plane, first - dy, last - dy, 1, wrap)[:, 1 - dx :][:, :width]
+                for plane, dx, dy in zip(cells, constants.STEP_X, constants.STEP_Y, strict=True)
             ]
             density = self.total(f)
-            ux = (
-                self.total([f[1], f[5], f[8]]) - self.total([f[3], f[6], f[7]])
-            ) / density
-            uy = (
-                self.total([f[2], f[5], f[6]]) - self.total([f[4], f[7], f[8]])
-            ) / density
+            ux = (self.total([f[1], f[5], f[8]]) - self.total([f[3], f[6], f[7]])) / density
+            uy = (self.total([f[2], f[5], f[6]]) - self.total([f[4], f[7], f[8]])) / density
             rest = 1 - 1.5 * (ux * ux + uy * uy)
             speeds = (None, ux, uy, -ux, -uy, ux + uy, uy - ux, -(ux + uy), ux - uy)
             for q, along in enumerate(speeds):
@@ -202,9 +186,7 @@ class Stencils:
     def jacobi(self, x: Array, y: Array) -> None:
         for first, last in self.blocks(y):
             u = x[first : last + 2]
-            out = self.total(
-                [u[:-2, 1:-1], u[2:, 1:-1], u[1:-1, :-2], u[1:-1, 2:]], y[first:last]
-            )
+            out = self.total([u[:-2, 1:-1], u[2:, 1:-1], u[1:-1, :-2], u[1:-1, 2:]], y[first:last])
             out *= 0.25
 
     def pyramid(self, x: Array, y: Array) -> None:
@@ -224,9 +206,7 @@ class Stencils:
 
         coarse = self.library.empty((len(x) // 2, x.shape[1] // 2), dtype=x.dtype)
         for first, last in self.blocks(coarse):
-            coarse[first:last] = halve(
-                halve(self.window(x, 2 * first - 1, 2 * last + 1, 1, edge)).T
-            ).T
+            coarse[first:last] = halve(halve(self.window(x, 2 * first - 1, 2 * last + 1, 1, edge)).T).T
         for first, last in self.blocks(coarse):
             wide = self.library.empty((last - first + 2, x.shape[1]), dtype=x.dtype)
             interpolate(self.window(coarse, first - 1, last + 1, 1, edge).T, wide.T)
@@ -239,14 +219,10 @@ class Stencils:
             a = self.window(x, first - 2, last + 2, 2, reflect)
             out = self.library.multiply(a[:-4, :-4], taps[0][2], out=y[first:last])
             for u, v, weight in taps[1:]:
-                self.add_scaled(
-                    out, weight, a[u : u + last - first, v : v + y.shape[1]]
-                )
+                self.add_scaled(out, weight, a[u : u + last - first, v : v + y.shape[1]])
 
 
 def blocked_kernels(
     library: Any, formula: str, arrays: Sequence[Array], sizes: Sequence[int]
 ) -> list[Kernel]:
-    return [
-        partial(getattr(Stencils(library, size), formula), *arrays) for size in sizes
-    ]
+    return [partial(getattr(Stencils(library, size), formula), *arrays) for size in sizes]

@@ -16,15 +16,11 @@ for name in AUTOSCHEDULERS:
     hl.load_plugin(halide_jit.library(f"autoschedule_{name.lower()}"))
 
 
-def autoscheduled(
-    name: str, formula: str, arrays: Sequence[Array], threads: int
-) -> Kernel:
+def autoscheduled(name: str, formula: str, arrays: Sequence[Array], threads: int) -> Kernel:
     inputs, outputs = halide_jit.operands(formula, arrays)
     algorithm = halide_jit.define(FORMULAS[formula], inputs)
     # The parts of a tuple share one estimate.
-    for operand, array in zip(
-        (*algorithm.inputs, *algorithm.outputs), (*inputs, *outputs), strict=False
-    ):
+    for operand, array in zip((*algorithm.inputs, *algorithm.outputs), (*inputs, *outputs), strict=False):
         operand.set_estimates([(0, extent) for extent in reversed(array.shape)])
     pipeline = hl.Pipeline(algorithm.outputs)
     pipeline.apply_autoscheduler(

@@ -18,9 +18,7 @@ class Algorithm:
     # The values that a schedule may store, by name.
     stages: dict[str, hl.Func] = field(default_factory=dict)
 
-    def stage(
-        self, name: str, value: hl.Expr, axes: Sequence[hl.Var] = (x, y)
-    ) -> hl.Func:
+    def stage(self, name: str, value: hl.Expr, axes: Sequence[hl.Var] = (x, y)) -> hl.Func:
         function = self.stages[name] = hl.Func(name)
         function[tuple(axes)] = value
         return function
@@ -47,22 +45,13 @@ def blur(p: Algorithm) -> None:
     p.output((across[x, y] + across[x, y + 1] + across[x, y + 2]) / 3)
 
 
-def heat_at(
-    u: hl.Func, place: Sequence[hl.Expr], edges: Sequence[hl.Expr] = ()
-) -> hl.Expr:
+def heat_at(u: hl.Func, place: Sequence[hl.Expr], edges: Sequence[hl.Expr] = ()) -> hl.Expr:
     def beside(axis: int, step: int) -> hl.Expr:
-        index = (
-            nearest(place[axis] + step, edges[axis]) if edges else place[axis] + step
-        )
+        index = nearest(place[axis] + step, edges[axis]) if edges else place[axis] + step
         return u[(*place[:axis], index, *place[axis + 1 :])]
 
-    centre, around = (
-        u[tuple(place)],
-        [beside(axis, step) for axis in range(len(place)) for step in (-1, 1)],
-    )
-    return centre + hl.f32(constants.DIFFUSION) * (
-        sum(around[1:], around[0]) - len(around) * centre
-    )
+    centre, around = u[tuple(place)], [beside(axis, step) for axis in range(len(place)) for step in (-1, 1)]
+    return centre + hl.f32(constants.DIFFUSION) * (sum(around[1:], around[0]) - len(around) * centre)
 
 
 def heat_3d(p: Algorithm) -> None:
@@ -104,18 +93,12 @@ def harris(p: Algorithm) -> None:
 def unsharp(p: Algorithm) -> None:
     def seven_taps(at: Reader) -> hl.Expr:
         weights = [hl.f32(weight) for weight in constants.GAUSSIAN]
-        return sum(
-            (weights[d] * (at(-d) + at(d)) for d in (1, 2, 3)), weights[0] * at(0)
-        )
+        return sum((weights[d] * (at(-d) + at(d)) for d in (1, 2, 3)), weights[0] * at(0))
 
     (a,) = p.inputs
     down = p.stage("down", seven_taps(lambda d: a[x, nearest(y + d, a.height())]))
     padded = p.stage("padded", down[nearest(x, a.width()), y])
-    p.output(
-        a[x, y]
-        + hl.f32(constants.SHARPENING)
-        * (a[x, y] - seven_taps(lambda d: padded[x + d, y]))
-    )
+    p.output(a[x, y] + hl.f32(constants.SHARPENING) * (a[x, y] - seven_taps(lambda d: padded[x + d, y])))
 
 
 def conjugate_gradient(p: Algorithm) -> None:
@@ -135,13 +118,9 @@ def conjugate_gradient(p: Algorithm) -> None:
         whole[()] += columns[column.x]
         return whole
 
-    u = hl.BoundaryConditions.constant_exterior(
-        old_p, 0, [(hl.Expr(), hl.Expr()), (0, old_p.height())]
-    )
+    u = hl.BoundaryConditions.constant_exterior(old_p, 0, [(hl.Expr(), hl.Expr()), (0, old_p.height())])
     v = hl.BoundaryConditions.constant_exterior(old_p, 0, [(0, old_p.width())])
-    q = p.stage(
-        "q", 4 * old_p[x, y] - (u[x, y - 1] + u[x, y + 1] + v[x - 1, y] + v[x + 1, y])
-    )
+    q = p.stage("q", 4 * old_p[x, y] - (u[x, y - 1] + u[x, y + 1] + v[x - 1, y] + v[x + 1, y]))
     curvature = total("curvature", p.stage("pq", old_p[x, y] * q[x, y]))
     step = norm[()] / curvature[()]
     new_r = p.stage("new_r", old_r[x, y] - step * q[x, y])
@@ -157,17 +136,11 @@ def lattice_boltzmann(p: Algorithm) -> None:
     (cells,) = p.inputs
     periodic = hl.BoundaryConditions.repeat_image(cells, [(0, cells.width())])
     moves = enumerate(zip(constants.STEP_X, constants.STEP_Y, strict=True))
-    values = [
-        (periodic if dx else cells)[x - dx, (y - dy) % cells.height(), q]
-        for q, (dx, dy) in moves
-    ]
+    values = [(periodic if dx else cells)[x - dx, (y - dy) % cells.height(), q] for q, (dx, dy) in moves]
     pulled = p.stage("pulled", tuple(values))
     f = [pulled[x, y][q] for q in range(9)]
     mass = sum(f[1:], f[0])
-    momenta = (
-        f[1] + f[5] + f[8] - f[3] - f[6] - f[7],
-        f[2] + f[5] + f[6] - f[4] - f[7] - f[8],
-    )
+    momenta = (f[1] + f[5] + f[8] - f[3] - f[6] - f[7], f[2] + f[5] + f[6] - f[4] - f[7] - f[8])
     moments = p.stage("moments", (mass, momenta[0] / mass, momenta[1] / mass))
     density, ux, uy = (moments[x, y][k] for k in range(3))
     rest = 1 - hl.f32(1.5) * (ux * ux + uy * uy)
@@ -182,16 +155,12 @@ def lattice_boltzmann(p: Algorithm) -> None:
 
 def jacobi(p: Algorithm) -> None:
     (u,) = p.inputs
-    p.output(
-        hl.f64(0.25) * (u[x + 1, y] + u[x + 1, y + 2] + u[x, y + 1] + u[x + 2, y + 1])
-    )
+    p.output(hl.f64(0.25) * (u[x + 1, y] + u[x + 1, y + 2] + u[x, y + 1] + u[x + 2, y + 1]))
 
 
 def pyramid(p: Algorithm) -> None:
     def halve(at: Reader, i: hl.Var) -> hl.Expr:
-        return hl.f32(0.125) * (
-            at(2 * i - 1) + 3 * (at(2 * i) + at(2 * i + 1)) + at(2 * i + 2)
-        )
+        return hl.f32(0.125) * (at(2 * i - 1) + 3 * (at(2 * i) + at(2 * i + 1)) + at(2 * i + 2))
 
     def interpolate(at: Reader, i: hl.Var) -> hl.Expr:
         return hl.f32(0.75) * at(i // 2) + hl.f32(0.25) * at(i // 2 - 1 + 2 * (i % 2))
@@ -200,18 +169,14 @@ def pyramid(p: Algorithm) -> None:
     squat = p.stage("squat", halve(lambda k: a[x, nearest(k, a.height())], y))
     coarse = p.stage("coarse", halve(lambda k: squat[nearest(k, a.width()), y], x))
     row = hl.clamp(y, 0, a.height() // 2 - 1)
-    wide = p.stage(
-        "wide", interpolate(lambda k: coarse[nearest(k, a.width() // 2), row], x)
-    )
+    wide = p.stage("wide", interpolate(lambda k: coarse[nearest(k, a.width() // 2), row], x))
     p.output(a[x, y] - interpolate(lambda k: wide[x, k], y))
 
 
 def convolution(p: Algorithm) -> None:
     a, weights = p.inputs
     image = p.stage("padded", hl.BoundaryConditions.mirror_interior(a)[x, y])
-    terms = [
-        weights[v, u] * image[x + v - 2, y + u - 2] for u in range(5) for v in range(5)
-    ]
+    terms = [weights[v, u] * image[x + v - 2, y + u - 2] for u in range(5) for v in range(5)]
     rows = [sum(terms[k + 1 : k + 5], terms[k]) for k in range(0, 25, 5)]
     p.output(sum(rows[1:], rows[0]))
 

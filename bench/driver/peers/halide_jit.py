@@ -29,9 +29,7 @@ set_threads = LIBRARY._ZN6Halide8Internal16JITSharedRuntime15set_num_threadsEi
 
 
 def define(formula: Step, inputs: Sequence[Array]) -> Algorithm:
-    images = [
-        hl.ImageParam(hl.Float(8 * array.itemsize), array.ndim) for array in inputs
-    ]
+    images = [hl.ImageParam(hl.Float(8 * array.itemsize), array.ndim) for array in inputs]
     algorithm = Algorithm(images)
     formula(algorithm)
     results = [output.output_buffers() for output in algorithm.outputs]
@@ -46,9 +44,7 @@ def define(formula: Step, inputs: Sequence[Array]) -> Algorithm:
 def operands(formula: str, arrays: Sequence[Array]) -> tuple[list[Array], list[Array]]:
     """The inputs and the outputs."""
     count = 4 if formula == "conjugate_gradient" else 1
-    return list(arrays[:-count]), list(
-        arrays[-1] if formula == "lattice_boltzmann" else arrays[-count:]
-    )
+    return list(arrays[:-count]), list(arrays[-1] if formula == "lattice_boltzmann" else arrays[-count:])
 
 
 @lru_cache(maxsize=1)
@@ -58,10 +54,7 @@ def start_runtime(threads: int) -> None:
 
 
 def kernel(
-    pipeline: hl.Pipeline,
-    images: Sequence[hl.ImageParam],
-    arrays: Sequence[Array],
-    threads: int,
+    pipeline: hl.Pipeline, images: Sequence[hl.ImageParam], arrays: Sequence[Array], threads: int
 ) -> Kernel:
     start_runtime(threads)
     compiled = pipeline.compile_to_callable(images, TARGET)

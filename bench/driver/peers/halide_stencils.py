@@ -21,14 +21,10 @@ def strips(height: int, *stored: str, vectors: int = 2, rows: int = 1) -> Step:
 
     def schedule(p: Algorithm) -> None:
         out = p.outputs[0]
-        out.split(y, task, y, height).parallel(task).tile(
-            x, y, xi, yi, vectors * LANES, rows
-        )
+        out.split(y, task, y, height).parallel(task).tile(x, y, xi, yi, vectors * LANES, rows)
         out.vectorize(xi).unroll(yi)
         for name in stored:
-            p.stages[name].store_at(out, task).compute_at(out, y).vectorize(
-                x, vectors * LANES
-            )
+            p.stages[name].store_at(out, task).compute_at(out, y).vectorize(x, vectors * LANES)
 
     return schedule
 
@@ -40,9 +36,7 @@ def tiles(width: int, height: int, *stored: str, vectors: int = 2) -> Step:
         out = p.outputs[0]
         out.tile(x, y, xi, yi, width, height).parallel(y).vectorize(xi, vectors * LANES)
         for name in stored:
-            p.stages[name].compute_at(out, x).hoist_storage(out, y).vectorize(
-                x, vectors * LANES
-            )
+            p.stages[name].compute_at(out, x).hoist_storage(out, y).vectorize(x, vectors * LANES)
 
     return schedule
 
@@ -52,31 +46,23 @@ def columns(width: int, height: int, *stored: str, rows: int) -> Step:
 
     def schedule(p: Algorithm) -> None:
         out = p.outputs[0]
-        out.tile(x, y, xi, yi, width, height).parallel(y).split(
-            yi, yo, yi, rows
-        ).vectorize(xi, 2 * LANES)
+        out.tile(x, y, xi, yi, width, height).parallel(y).split(yi, yo, yi, rows).vectorize(xi, 2 * LANES)
         for name in stored:
             p.stages[name].store_at(out, x).compute_at(out, yo).vectorize(x, 2 * LANES)
 
     return schedule
 
 
-def bands(
-    height: int, depth: int, *stored: str, vectors: int = 2, planes: int = 1
-) -> Step:
+def bands(height: int, depth: int, *stored: str, vectors: int = 2, planes: int = 1) -> Step:
     """Parallel blocks of whole rows, through which windows of planes slide."""
 
     def schedule(p: Algorithm) -> None:
         out = p.outputs[0]
-        out.split(y, yo, y, height, GUARD).split(z, task, z, depth).split(
-            z, z, zi, planes
-        )
+        out.split(y, yo, y, height, GUARD).split(z, task, z, depth).split(z, z, zi, planes)
         out.split(x, x, xi, vectors * LANES).reorder(xi, zi, x, y, z, yo, task)
         out.fuse(yo, task, task).parallel(task).vectorize(xi).unroll(zi)
         for name in stored:
-            p.stages[name].store_at(out, task).compute_at(out, z).vectorize(
-                x, vectors * LANES
-            )
+            p.stages[name].store_at(out, task).compute_at(out, z).vectorize(x, vectors * LANES)
 
     return schedule
 
@@ -99,12 +85,7 @@ def fetching(schedule: Step, rows: int) -> Step:
     def ahead(p: Algorithm) -> None:
         schedule(p)
         # Only by keyword is the image not taken for a Func.
-        options = {
-            "at": x,
-            "from": y,
-            "offset": rows,
-            "strategy": hl.PrefetchBoundStrategy.NonFaulting,
-        }
+        options = {"at": x, "from": y, "offset": rows, "strategy": hl.PrefetchBoundStrategy.NonFaulting}
         p.outputs[0].prefetch(image=p.inputs[0], **options)
 
     return ahead
@@ -125,9 +106,7 @@ def gradient_passes(store_residual: bool) -> Step:
             out.split(y, task, y, 32).parallel(task).vectorize(x, 2 * LANES)
         for out in others:
             for axis in range(2):
-                out.output_buffer().dim(axis).set_extent(
-                    first.output_buffer().dim(axis).extent()
-                )
+                out.output_buffer().dim(axis).set_extent(first.output_buffer().dim(axis).extent())
             out.compute_with(first, y)
 
     return schedule
@@ -158,9 +137,7 @@ def pyramid_strips(height: int, *stored: str) -> Step:
         )
         p.stages["coarse"].store_at(out, task).compute_at(out, y).vectorize(x, LANES)
         for name in stored:
-            p.stages[name].compute_at(p.stages["coarse"], y).hoist_storage(
-                out, task
-            ).vectorize(x, 2 * LANES)
+            p.stages[name].compute_at(p.stages["coarse"], y).hoist_storage(out, task).vectorize(x, 2 * LANES)
 
     return schedule
 
@@ -170,11 +147,7 @@ COLUMN_SUMS = ("down_xx", "down_yy", "down_xy")
 STEPS = [f"step_{step}" for step in range(1, constants.TIME_STEPS)]
 
 SCHEDULES: dict[str, list[Step]] = {
-    "blur": [
-        strips(128, "across"),
-        strips(128, rows=3),
-        fetching(strips(128, rows=2), 1),
-    ],
+    "blur": [strips(128, "across"), strips(128, rows=3), fetching(strips(128, rows=2), 1)],
     "heat_3d": [bands(256, 8), bands(256, 32, planes=2), bands(64, 32, planes=3)],
     "harris": [
         together(strips(64, *GRADIENTS), GRADIENTS),
@@ -186,19 +159,10 @@ SCHEDULES: dict[str, list[Step]] = {
         fetching(strips(64, "down", "padded"), 4),
         strips(64, "down", "padded", vectors=4),
     ],
-    "conjugate_gradient": [
-        gradient_passes(store_residual=False),
-        gradient_passes(store_residual=True),
-    ],
-    "lattice_boltzmann": [
-        lattice_pieces(width, "pulled", "moments") for width in (16, 32)
-    ],
+    "conjugate_gradient": [gradient_passes(store_residual=False), gradient_passes(store_residual=True)],
+    "lattice_boltzmann": [lattice_pieces(width, "pulled", "moments") for width in (16, 32)],
     "heat_edge": [bands(256, 8, vectors=1), bands(256, 32, planes=2, vectors=1)],
-    "jacobi": [
-        strips(64, vectors=1),
-        strips(64, rows=2, vectors=1),
-        strips(64, rows=4, vectors=1),
-    ],
+    "jacobi": [strips(64, vectors=1), strips(64, rows=2, vectors=1), strips(64, rows=4, vectors=1)],
     "pyramid": [pyramid_strips(128, "squat"), pyramid_strips(32, "squat")],
     "convolution": [strips(64, "padded"), strips(64, "padded", vectors=4)],
 }
@@ -219,14 +183,9 @@ def kernels(formula: str, arrays: Sequence[Array], threads: int) -> list[Kernel]
     def scheduled(definition: Step, schedule: Step) -> Kernel:
         algorithm = halide_jit.define(definition, inputs)
         schedule(algorithm)
-        return halide_jit.kernel(
-            hl.Pipeline(algorithm.outputs), algorithm.inputs, inputs + outputs, threads
-        )
+        return halide_jit.kernel(hl.Pipeline(algorithm.outputs), algorithm.inputs, inputs + outputs, threads)
 
     if formula in TIME_BLOCKINGS:
         ways = TIME_BLOCKINGS[formula]
-        return [
-            scheduled(partial(halide_formulas.steps, mirrored=once), each)
-            for once, each in ways
-        ]
+        return [scheduled(partial(halide_formulas.steps, mirrored=once), each) for once, each in ways]
     return [scheduled(FORMULAS[formula], each) for each in SCHEDULES[formula]]

@@ -33,37 +33,26 @@ def perceptron(w: Sequence[Array], x: Array, labels: Array) -> Array:
 def digits(w: Sequence[Array], x: Array, labels: Array, windows: bool) -> Array:
     x = x.transpose(0, 2, 3, 1)
     for k in (0, 2):
-        x = lax.conv_general_dilated(
-            x, w[k], (1, 1), "SAME", dimension_numbers=("NHWC", "HWIO", "NHWC")
-        )
+        x = lax.conv_general_dilated(x, w[k], (1, 1), "SAME", dimension_numbers=("NHWC", "HWIO", "NHWC"))
         x = jax.nn.relu(x + w[k + 1])
     batch, height, width, channels = x.shape
     if windows:
         x = lax.reduce_window(x, -jnp.inf, lax.max, (1, 2, 2, 1), (1, 2, 2, 1), "VALID")
     else:
         x = x.reshape(batch, height // 2, 2, width // 2, 2, channels).max((2, 4))
-    return cross_entropy(
-        x.transpose(0, 3, 1, 2).reshape(batch, -1) @ w[4] + w[5], labels
-    )
+    return cross_entropy(x.transpose(0, 3, 1, 2).reshape(batch, -1) @ w[4] + w[5], labels)
 
 
-def minilm_layer(
-    w: Sequence[Array], x: Array, mask: Array, target: Array, heads_first: bool
-) -> Array:
+def minilm_layer(w: Sequence[Array], x: Array, mask: Array, target: Array, heads_first: bool) -> Array:
     def linear(y: Array, layer: int) -> Array:
         return y @ w[2 * layer] + w[2 * layer + 1]
 
     def norm(y: Array, layer: int) -> Array:
-        return (
-            jax.nn.standardize(y, epsilon=rows.NORM_EPSILON) * w[2 * layer]
-            + w[2 * layer + 1]
-        )
+        return jax.nn.standardize(y, epsilon=rows.NORM_EPSILON) * w[2 * layer] + w[2 * layer + 1]
 
     batch, length, width = x.shape
     x, seen = x.reshape(-1, width), mask[:, None, None]
-    q, k, v = (
-        linear(x, layer).reshape(batch, length, rows.HEADS, -1) for layer in range(3)
-    )
+    q, k, v = (linear(x, layer).reshape(batch, length, rows.HEADS, -1) for layer in range(3))
     if heads_first:
         q, k, v = (y.swapaxes(1, 2) for y in (q, k, v))
         scores = jnp.where(seen, q * q.shape[-1] ** -0.5 @ k.swapaxes(2, 3), -jnp.inf)
@@ -78,9 +67,7 @@ def minilm_layer(
 def heat(start: Array, target: Array, unroll: bool) -> Array:
     def diffuse(u: Array, _: None) -> tuple[Array, None]:
         p = jnp.pad(u, 1)
-        return u + rows.HEAT_RATE * (
-            p[:-2, 1:-1] + p[2:, 1:-1] + p[1:-1, :-2] + p[1:-1, 2:] - 4 * u
-        ), None
+        return u + rows.HEAT_RATE * (p[:-2, 1:-1] + p[2:, 1:-1] + p[1:-1, :-2] + p[1:-1, 2:] - 4 * u), None
 
     last, _ = lax.scan(diffuse, start, length=rows.HEAT_STEPS, unroll=unroll)
     return jnp.square(last - target).mean()
@@ -89,9 +76,7 @@ def heat(start: Array, target: Array, unroll: bool) -> Array:
 LOSSES: dict[str, list[Loss]] = {
     "perceptron": [perceptron],
     "digits": [partial(digits, windows=choice) for choice in (False, True)],
-    "minilm_layer": [
-        partial(minilm_layer, heads_first=choice) for choice in (False, True)
-    ],
+    "minilm_layer": [partial(minilm_layer, heads_first=choice) for choice in (False, True)],
     "heat": [partial(heat, unroll=choice) for choice in (False, True)],
 }
 
@@ -101,31 +86,18 @@ def training_step(problem: Problem, loss: Loss) -> Step:
         parameters, means, squares, _, count = state
         value, gradients = jax.value_and_grad(loss)(parameters, *inputs)
         count += 1
-        size, correction = (
-            rows.RATE / (1 - rows.BETA1**count),
-            lax.rsqrt(1 - rows.BETA2**count),
-        )
-        means = jax.tree.map(
-            lambda m, g: rows.BETA1 * m + (1 - rows.BETA1) * g, means, gradients
-        )
-        squares = jax.tree.map(
-            lambda s, g: rows.BETA2 * s + (1 - rows.BETA2) * g * g, squares, gradients
-        )
+        size, correction = rows.RATE / (1 - rows.BETA1**count), lax.rsqrt(1 - rows.BETA2**count)
+        means = jax.tree.map(lambda m, g: rows.BETA1 * m + (1 - rows.BETA1) * g, means, gradients)
+        squares = jax.tree.map(lambda s, g: rows.BETA2 * s + (1 - rows.BETA2) * g * g, squares, gradients)
         parameters = [
-            p * (1 - rows.RATE * rows.DECAY)
-            - size * m / (jnp.sqrt(s) * correction + rows.EPSILON)
+            p * (1 - rows.RATE * rows.DECAY) - size * m / (jnp.sqrt(s) * correction + rows.EPSILON)
             for p, m, s in zip(parameters, means, squares, strict=True)
         ]
         return [parameters, means, squares, value, count]
 
-    compiled, inputs = (
-        jax.jit(step, donate_argnums=0),
-        list(map(jnp.array, problem.inputs)),
-    )
+    compiled, inputs = jax.jit(step, donate_argnums=0), list(map(jnp.array, problem.inputs))
     groups = (problem.parameters, problem.means, problem.squares)
-    state: list[Any] = [
-        [jnp.array(x.transpose(TO_OWN[x.ndim])) for x in group] for group in groups
-    ]
+    state: list[Any] = [[jnp.array(x.transpose(TO_OWN[x.ndim])) for x in group] for group in groups]
     state += [jnp.zeros((), jnp.float32), jnp.array(FIRST_STEP, jnp.float32)]
 
     def run() -> None:
@@ -133,11 +105,7 @@ def training_step(problem: Problem, loss: Loss) -> Step:
         state[0][0].block_until_ready()
 
     def results() -> list[Any]:
-        updated = [
-            np.array(x).transpose(np.argsort(TO_OWN[x.ndim]))
-            for group in state[:3]
-            for x in group
-        ]
+        updated = [np.array(x).transpose(np.argsort(TO_OWN[x.ndim])) for group in state[:3] for x in group]
         return [*updated, np.array(state[3])]
 
     return Step(run, results)
@@ -145,11 +113,7 @@ def training_step(problem: Problem, loss: Loss) -> Step:
 
 def gradient(problem: Problem, loss: Loss) -> Step:
     start, target = jnp.array(problem.parameters[0]), jnp.array(problem.inputs[0])
-    compiled = jax.jit(
-        lambda _, *operands: jax.grad(loss)(*operands),
-        donate_argnums=0,
-        keep_unused=True,
-    )
+    compiled = jax.jit(lambda _, *operands: jax.grad(loss)(*operands), donate_argnums=0, keep_unused=True)
     result = [jnp.zeros_like(start)]
 
     def run() -> None:

@@ -38,9 +38,7 @@ def linear_gelu(x: Array, weights: Array, bias: Array, y: Array) -> None:
     numpy_rows.bias_gelu(np.matmul(x, weights, out=y), bias, y)
 
 
-def perceptron(
-    x: Array, first: Array, first_bias: Array, second: Array, bias: Array, y: Array
-) -> None:
+def perceptron(x: Array, first: Array, first_bias: Array, second: Array, bias: Array, y: Array) -> None:
     hidden = x @ first
     hidden += first_bias
     np.matmul(np.maximum(hidden, 0, out=hidden), second, out=y)
@@ -55,10 +53,7 @@ def attention(causal: bool, *arrays: Array) -> None:
         scaled = q / math.sqrt(q.shape[1])
         step = QUERIES if causal else 3 * QUERIES
         for first in range(0, len(q), step):
-            queries, keys = (
-                slice(first, first + step),
-                slice(first + step if causal else None),
-            )
+            queries, keys = slice(first, first + step), slice(first + step if causal else None)
             scores = scaled[queries] @ k[keys].T
             if causal:
                 scores[:, first:] += LATER_KEYS
@@ -77,9 +72,7 @@ def convolutions(x: Array, *others: Array) -> None:
     result = y.reshape(y.shape[1], -1)
     for weights, bias in zip(parameters[::2], parameters[1::2], strict=True):
         stride = x.shape[2] // y.shape[2]
-        windows = sliding_window_view(padded(x[0]), (3, 3), (1, 2))[
-            :, ::stride, ::stride
-        ]
+        windows = sliding_window_view(padded(x[0]), (3, 3), (1, 2))[:, ::stride, ::stride]
         patches = windows.transpose(0, 3, 4, 1, 2).reshape(-1, result.shape[1])
         np.matmul(weights.reshape(len(weights), -1), patches, out=result)
         result += bias[:, None]
@@ -90,15 +83,9 @@ def convolutions(x: Array, *others: Array) -> None:
 def depthwise(x: Array, weights: Array, bias: Array, y: Array) -> None:
     for first in range(0, len(bias), CHANNELS):
         some = slice(first, first + CHANNELS)
-        patches = sliding_window_view(padded(x[0, some]), (3, 3), (1, 2)).transpose(
-            0, 3, 4, 1, 2
-        )
+        patches = sliding_window_view(padded(x[0, some]), (3, 3), (1, 2)).transpose(0, 3, 4, 1, 2)
         result = y[0, some].reshape(CHANNELS, 1, -1)
-        np.matmul(
-            weights[some].reshape(CHANNELS, 1, 9),
-            patches.reshape(CHANNELS, 9, -1),
-            out=result,
-        )
+        np.matmul(weights[some].reshape(CHANNELS, 1, 9), patches.reshape(CHANNELS, 9, -1), out=result)
         result += bias[some, None, None]
 
 
@@ -106,18 +93,12 @@ def nearest(points: Array, centres: Array, best: Array) -> None:
     halves = np.square(centres).sum(1) / 2
     for first in range(0, len(points), POINTS):
         scores = points[first : first + POINTS] @ centres.T
-        np.subtract(halves, scores, out=scores).argmin(
-            1, out=best[first : first + POINTS]
-        )
+        np.subtract(halves, scores, out=scores).argmin(1, out=best[first : first + POINTS])
 
 
 def einsum(a: Array, b: Array, c: Array) -> None:
     """Only the small operand is rearranged, which `np.einsum` does not find."""
-    matmul(
-        b.transpose(1, 2, 0).reshape(b.shape[1], -1),
-        a.reshape(len(a), -1, a.shape[3]),
-        c,
-    )
+    matmul(b.transpose(1, 2, 0).reshape(b.shape[1], -1), a.reshape(len(a), -1, a.shape[3]), c)
 
 
 FORMULAS: dict[str, Callable[..., None]] = {
@@ -141,7 +122,5 @@ if numpy_rows.erf:
 
 def kernels(formula: str, arrays: Sequence[Array], threads: int) -> list[Kernel]:
     openblas.set_threads(threads)
-    plain: list[Kernel] = (
-        [partial(FORMULAS[formula], *arrays)] if formula in FORMULAS else []
-    )
+    plain: list[Kernel] = [partial(FORMULAS[formula], *arrays)] if formula in FORMULAS else []
     return [*plain, in_columns(*arrays)] if formula == "packed" else plain

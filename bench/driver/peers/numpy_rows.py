@@ -14,11 +14,7 @@ from driver.peers import constants
 VERSION = np.__version__
 BLOCK_ELEMENTS = 1 << 16
 # NumPy has no erf of its own.
-erf = (
-    importlib.import_module("scipy.special").erf
-    if importlib.util.find_spec("scipy")
-    else None
-)
+erf = importlib.import_module("scipy.special").erf if importlib.util.find_spec("scipy") else None
 
 
 def blocks(*arrays: Array) -> Iterator[tuple[Array, ...]]:
@@ -63,9 +59,7 @@ def softmax(*arrays: Array) -> None:
 def normalise(x: Array, gamma: Array, beta: Array, y: Array) -> None:
     count = x.shape[1]
     np.subtract(x, (np.einsum("ij->i", x) / count)[:, None], out=y)
-    y *= (
-        1 / np.sqrt(np.einsum("ij,ij->i", y, y) / count + constants.LAYER_NORM_EPSILON)
-    )[:, None]
+    y *= (1 / np.sqrt(np.einsum("ij,ij->i", y, y) / count + constants.LAYER_NORM_EPSILON))[:, None]
     y *= gamma
     y += beta
 
@@ -75,9 +69,7 @@ def layer_norm(inputs: Array, gamma: Array, beta: Array, outputs: Array) -> None
         normalise(x, gamma, beta, y)
 
 
-def residual_layer_norm(
-    inputs: Array, residuals: Array, gamma: Array, beta: Array, outputs: Array
-) -> None:
+def residual_layer_norm(inputs: Array, residuals: Array, gamma: Array, beta: Array, outputs: Array) -> None:
     for x, residual, y in blocks(inputs, residuals, outputs):
         normalise(np.add(x, residual, out=y), gamma, beta, y)
 

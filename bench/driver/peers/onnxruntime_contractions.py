@@ -32,7 +32,9 @@ FORMULAS = {
 def attention(causal: bool, arrays: Sequence[Array], threads: int) -> list[Kernel]:
     """The standard operator, and its own with each head as an item of the batch, to need no transposes."""
     standard = f"out3 = Attention<is_causal = {causal:d}>(in0, in1, in2)"
-    own = f"out3 = com.microsoft.MultiHeadAttention<num_heads = 1, unidirectional = {causal:d}>(in0, in1, in2)"
+    own = (
+        f"out3 = com.microsoft.MultiHeadAttention<num_heads = 1, unidirectional = {causal:d}>(in0, in1, in2)"
+    )
     return [
         bound_session(standard, arrays, threads, opset=OPSET),
         bound_session(own, [array[0] for array in arrays], threads),
@@ -42,10 +44,7 @@ def attention(causal: bool, arrays: Sequence[Array], threads: int) -> list[Kerne
 def convolutions(relu: bool, arrays: Sequence[Array], threads: int) -> Kernel:
     """With constant weights it blocks the channels, and converts the layout at the ends only."""
     image, weights, last = arrays[0], arrays[1], len(arrays) - 1
-    stride, groups = (
-        image.shape[2] // arrays[last].shape[2],
-        image.shape[1] // weights.shape[1],
-    )
+    stride, groups = image.shape[2] // arrays[last].shape[2], image.shape[1] // weights.shape[1]
     conv = f"Conv<pads = [1, 1, 1, 1], strides = {[stride, stride]}, group = {groups}>"
     body, x = "", "in0"
     for k in range(1, last, 2):

@@ -17,14 +17,9 @@ def kernels(problem: Problem, threads: int) -> list[Kernel]:
     if not row.weight_only:
         middle = np.array(128, np.uint8)
         return [
+            bound_session("out2 = MatMulInteger(in0, in1)", [x, problem.w, result], threads, [1]),
             bound_session(
-                "out2 = MatMulInteger(in0, in1)", [x, problem.w, result], threads, [1]
-            ),
-            bound_session(
-                'out3 = MatMulInteger(in0, in1, "", in2)',
-                [x, unsigned, middle, result],
-                threads,
-                [1, 2],
+                'out3 = MatMulInteger(in0, in1, "", in2)', [x, unsigned, middle, result], threads, [1, 2]
             ),
         ]
     # At level 1 it multiplies in float, and at level 4 it quantises x.
@@ -32,12 +27,7 @@ def kernels(problem: Problem, threads: int) -> list[Kernel]:
         bound_session(
             f"out3 = com.microsoft.MatMulNBits<K = {row.k}, N = {row.n}, bits = 8, block_size = {block}, "
             f"accuracy_level = {level}>(in0, in1, in2)",
-            [
-                x,
-                unsigned.T.reshape(row.n, -1, block),
-                problem.scale.repeat(row.k // block),
-                result,
-            ],
+            [x, unsigned.T.reshape(row.n, -1, block), problem.scale.repeat(row.k // block), result],
             threads,
             [1, 2],
         )

@@ -50,9 +50,7 @@ def model_files(problem: Problem) -> list[Path]:
             )
 
     def fuse(path: Path) -> None:
-        onnx.save(
-            fused_bert(problem, f"({declare(inputs)}) => ({declare(outputs)})"), path
-        )
+        onnx.save(fused_bert(problem, f"({declare(inputs)}) => ({declare(outputs)})"), path)
 
     files = [problem.cached("exported.onnx", export)]
     files += [problem.cached("fused.onnx", fuse)] if problem.row.model == "bert" else []
@@ -66,19 +64,11 @@ def fused_bert(problem: Problem, signature: str) -> onnx.ModelProto:
     def names(*tensors: torch.Tensor) -> str:
         first = len(constants)
         for tensor in tensors:
-            constants.append(
-                onnx.numpy_helper.from_array(np.asarray(tensor), f"w{len(constants)}")
-            )
+            constants.append(onnx.numpy_helper.from_array(np.asarray(tensor), f"w{len(constants)}"))
         return ", ".join(constant.name for constant in constants[first:])
 
     epsilon = f"<epsilon = {BERT_EPSILON:.1e}>"
-    tables = names(
-        network.words,
-        network.positions,
-        network.types,
-        network.norm.weight,
-        network.norm.bias,
-    )
+    tables = names(network.words, network.positions, network.types, network.norm.weight, network.norm.bias)
     body = (
         f"ids = Cast<to = 6>(in0) mask = Cast<to = 6>(in1) types = Sub(ids, ids) "
         f"x0, lengths = com.microsoft.EmbedLayerNormalization{epsilon}(ids, types, {tables}, mask) "

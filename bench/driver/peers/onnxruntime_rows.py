@@ -82,36 +82,23 @@ def declare(operands: dict[str, Array]) -> str:
 
 
 def bound_session(
-    body: str,
-    arrays: Sequence[Array],
-    threads: int,
-    ahead: Collection[int] = (),
-    opset: int = 20,
+    body: str, arrays: Sequence[Array], threads: int, ahead: Collection[int] = (), opset: int = 20
 ) -> Kernel:
     """The operands at the positions `ahead` become constants of the model."""
     inputs, outputs = (
-        {
-            f"{prefix}{k}": array
-            for k, array in enumerate(arrays)
-            if f"{prefix}{k}" in body and k not in ahead
-        }
+        {f"{prefix}{k}": array for k, array in enumerate(arrays) if f"{prefix}{k}" in body and k not in ahead}
         for prefix in ("in", "out")
     )
     model = onnx.parser.parse_model(
         f'<ir_version: 9, opset_import: ["" : {opset}, "com.microsoft" : 1]> '
         f"row ({declare(inputs)}) => ({declare(outputs)}) {{ {body} }}"
     )
-    model.graph.initializer.extend(
-        onnx.numpy_helper.from_array(arrays[k], f"in{k}") for k in ahead
-    )
+    model.graph.initializer.extend(onnx.numpy_helper.from_array(arrays[k], f"in{k}") for k in ahead)
     return bound_model(model.SerializeToString(), inputs, outputs, threads)
 
 
 def bound_model(
-    model: bytes | str,
-    inputs: dict[str, Array],
-    outputs: dict[str, Array],
-    threads: int,
+    model: bytes | str, inputs: dict[str, Array], outputs: dict[str, Array], threads: int
 ) -> Kernel:
     """`model` is serialised, or a path."""
     options = onnxruntime.SessionOptions()
@@ -121,10 +108,7 @@ def bound_model(
     session = onnxruntime.InferenceSession(model, options, ["CPUExecutionProvider"])
 
     binding = session.io_binding()
-    for bind, operands in (
-        (binding.bind_input, inputs),
-        (binding.bind_output, outputs),
-    ):
+    for bind, operands in ((binding.bind_input, inputs), (binding.bind_output, outputs)):
         for name, array in operands.items():
             bind(name, "cpu", 0, array.dtype.type, array.shape, array.ctypes.data)
     return partial(session.run_with_iobinding, binding)

@@ -10,8 +10,7 @@ VERSION = onnxruntime_rows.VERSION
 FORMULAS = {
     "blur": ["out1 = AveragePool<kernel_shape = [3, 3]>(in0)"],
     "convolution": [
-        integers("pads", 0, 0, 2, 2, 0, 0, 2, 2)
-        + 'p = Pad<mode = "reflect">(in0, pads) out2 = Conv(p, in1)'
+        integers("pads", 0, 0, 2, 2, 0, 0, 2, 2) + 'p = Pad<mode = "reflect">(in0, pads) out2 = Conv(p, in1)'
     ],
 }
 

@@ -14,10 +14,7 @@ def kernels(problem: Problem, threads: int) -> list[Kernel]:
     torch.set_grad_enabled(False)
     torch.set_num_threads(threads)
     torch.compiler.reset()
-    compiled, inputs = (
-        torch.compile(problem.network(), dynamic=False),
-        problem.tensors(),
-    )
+    compiled, inputs = torch.compile(problem.network(), dynamic=False), problem.tensors()
     with config.patch({"freezing": True, "cpp.dynamic_threads": True}):
         compiled(*inputs)
     return [lambda: compiled(*inputs)]

@@ -18,9 +18,7 @@ VERSION = str(torch.__version__)
 if (sleef := Path(sys.prefix, "lib", "libsleef.so")).exists():
     ctypes.CDLL(str(sleef), ctypes.RTLD_GLOBAL)
 if not cpu_vec_isa.pick_vec_isa():
-    raise ImportError(
-        "it cannot generate vector code here, and a slowed peer is not measured"
-    )
+    raise ImportError("it cannot generate vector code here, and a slowed peer is not measured")
 
 
 def kernels(formula: str, arrays: Sequence[Array], threads: int) -> list[Kernel]:

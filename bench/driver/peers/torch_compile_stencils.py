@@ -20,7 +20,4 @@ def kernels(formula: str, arrays: Sequence[Array], threads: int) -> list[Kernel]
         arrays = [*arrays[0], *arrays[1]]
     functions = variants(formula)
     tensors = [torch.from_numpy(array) for array in arrays]
-    return [
-        partial(torch.compile(each, dynamic=False, fullgraph=True), *tensors)
-        for each in functions
-    ]
+    return [partial(torch.compile(each, dynamic=False, fullgraph=True), *tensors) for each in functions]

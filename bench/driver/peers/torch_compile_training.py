@@ -17,10 +17,7 @@ def copied(problem: Problem) -> list[list[Tensor]]:
     """The inputs, the parameters and both parts of the state. Images and kernels have channels last."""
     groups = (problem.inputs, problem.parameters, problem.means, problem.squares)
     return [
-        [
-            x.to(memory_format=torch.channels_last) if x.ndim == 4 else x
-            for x in map(torch.tensor, group)
-        ]
+        [x.to(memory_format=torch.channels_last) if x.ndim == 4 else x for x in map(torch.tensor, group)]
         for group in groups
     ]
 
@@ -42,36 +39,22 @@ def one_graph(problem: Problem) -> Step:
         gradients, value = torch.func.grad_and_value(loss)(parameters, *inputs)
         count.add_(1)
         size, correction = RATE / (1 - BETA1**count), (1 - BETA2**count).rsqrt()
-        for p, g, mean, square in zip(
-            parameters, gradients, means, squares, strict=True
-        ):
+        for p, g, mean, square in zip(parameters, gradients, means, squares, strict=True):
             mean.copy_(BETA1 * mean + (1 - BETA1) * g)
             square.copy_(BETA2 * square + (1 - BETA2) * g * g)
-            p.copy_(
-                p * (1 - RATE * DECAY)
-                - size * mean / (square.sqrt() * correction + EPSILON)
-            )
+            p.copy_(p * (1 - RATE * DECAY) - size * mean / (square.sqrt() * correction + EPSILON))
         result: Tensor = value
         return result
 
-    return as_step(
-        torch.compile(step, dynamic=False, fullgraph=True),
-        [*parameters, *means, *squares],
-    )
+    return as_step(torch.compile(step, dynamic=False, fullgraph=True), [*parameters, *means, *squares])
 
 
 def with_fused_update(problem: Problem) -> Step:
     inputs, parameters, means, squares = copied(problem)
-    optimiser = torch.optim.AdamW(
-        parameters, RATE, (BETA1, BETA2), EPSILON, DECAY, fused=True
-    )
+    optimiser = torch.optim.AdamW(parameters, RATE, (BETA1, BETA2), EPSILON, DECAY, fused=True)
     for p, mean, square in zip(parameters, means, squares, strict=True):
         p.requires_grad_()
-        optimiser.state[p] = {
-            "step": torch.tensor(float(FIRST_STEP)),
-            "exp_avg": mean,
-            "exp_avg_sq": square,
-        }
+        optimiser.state[p] = {"step": torch.tensor(float(FIRST_STEP)), "exp_avg": mean, "exp_avg_sq": square}
     loss = torch.compile(losses.LOSSES[problem.row.name], dynamic=False, fullgraph=True)
 
     def step() -> Tensor:
@@ -96,6 +79,4 @@ def kernels(problem: Problem, threads: int) -> list[Step]:
     torch.compiler.reset()
     if problem.row.layers:
         return [one_graph(problem), with_fused_update(problem)]
-    return [
-        gradient(problem, loss) for loss in (losses.heat, losses.heat_by_convolution)
-    ]
+    return [gradient(problem, loss) for loss in (losses.heat, losses.heat_by_convolution)]

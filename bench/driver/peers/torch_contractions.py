@@ -20,9 +20,7 @@ def matmul(a: Tensor, b: Tensor, c: Tensor) -> None:
     torch.matmul(a, b, out=c)
 
 
-def onednn_linear(
-    x: Tensor, weights: Tensor, bias: Tensor | None = None, then: str = "none"
-) -> Tensor:
+def onednn_linear(x: Tensor, weights: Tensor, bias: Tensor | None = None, then: str = "none") -> Tensor:
     """`weights` is (outputs, inputs). The last argument asks for the exact GELU."""
     return torch.ops.mkldnn._linear_pointwise(x, weights, bias, then, [], "none")
 
@@ -43,39 +41,21 @@ def linear_gelu(x: Tensor, weights: Tensor, bias: Tensor, y: Tensor) -> None:
     torch.ops.aten.gelu_(torch.addmm(bias, x, weights, out=y))
 
 
-def onednn_linear_gelu(
-    x: Tensor, weights: Tensor, bias: Tensor, _: Tensor
-) -> tuple[Tensor]:
+def onednn_linear_gelu(x: Tensor, weights: Tensor, bias: Tensor, _: Tensor) -> tuple[Tensor]:
     return (onednn_linear(x, weights.T, bias, "gelu"),)
 
 
-def perceptron(
-    x: Tensor,
-    first: Tensor,
-    first_bias: Tensor,
-    second: Tensor,
-    bias: Tensor,
-    y: Tensor,
-) -> None:
+def perceptron(x: Tensor, first: Tensor, first_bias: Tensor, second: Tensor, bias: Tensor, y: Tensor) -> None:
     torch.addmm(bias, torch.addmm(first_bias, x, first).relu_(), second, out=y)
 
 
 def onednn_perceptron(
-    x: Tensor,
-    first: Tensor,
-    first_bias: Tensor,
-    second: Tensor,
-    bias: Tensor,
-    _: Tensor,
+    x: Tensor, first: Tensor, first_bias: Tensor, second: Tensor, bias: Tensor, _: Tensor
 ) -> tuple[Tensor]:
-    return (
-        onednn_linear(onednn_linear(x, first.T, first_bias, "relu"), second.T, bias),
-    )
+    return (onednn_linear(onednn_linear(x, first.T, first_bias, "relu"), second.T, bias),)
 
 
-def attention(
-    causal: bool, q: Tensor, k: Tensor, v: Tensor, _: Tensor
-) -> tuple[Tensor]:
+def attention(causal: bool, q: Tensor, k: Tensor, v: Tensor, _: Tensor) -> tuple[Tensor]:
     return (functional.scaled_dot_product_attention(q, k, v, is_causal=causal),)
 
 
@@ -87,9 +67,7 @@ def nearest(points: Tensor, centres: Tensor, best: Tensor) -> None:
 
 def einsum(a: Tensor, b: Tensor, c: Tensor) -> None:
     """Only the small operand is rearranged, which `torch.einsum` does not find."""
-    torch.bmm(
-        b.permute(1, 2, 0).flatten(1).expand(len(a), -1, -1), a.flatten(1, 2), out=c
-    )
+    torch.bmm(b.permute(1, 2, 0).flatten(1).expand(len(a), -1, -1), a.flatten(1, 2), out=c)
 
 
 def packed_products(x: Tensor, weights: Tensor, _: Tensor) -> list[Kernel]:
@@ -126,16 +104,11 @@ def convolutions(relu: bool, image: Tensor, *others: Tensor) -> list[Kernel]:
             )
         y.copy_(x)
 
-    blocked = [
-        torch._C._nn.mkldnn_reorder_conv2d_weight(taps.to_mkldnn(), *geometry)
-        for taps in weights
-    ]
+    blocked = [torch._C._nn.mkldnn_reorder_conv2d_weight(taps.to_mkldnn(), *geometry) for taps in weights]
     return [
         lambda: (layers(image, weights),),
         lambda: (layers(image.to_mkldnn(), blocked).to_dense(),),
-        partial(
-            channels_last, [reorder(taps, *geometry, image.shape) for taps in weights]
-        ),
+        partial(channels_last, [reorder(taps, *geometry, image.shape) for taps in weights]),
     ]
 
 

@@ -41,16 +41,12 @@ def kernels(formula: str, arrays: Sequence[Array], threads: int) -> list[Kernel]
     torch.set_grad_enabled(False)
     torch.set_num_threads(threads)
     stored = [torch.from_numpy(array) for array in arrays]
-    tensors = [
-        own.view(torch.bfloat16) if own.dtype == torch.uint16 else own for own in stored
-    ]
+    tensors = [own.view(torch.bfloat16) if own.dtype == torch.uint16 else own for own in stored]
 
     def run() -> tuple[Tensor, ...] | None:
         results = FORMULAS[formula](*tensors)
         if not isinstance(results, tuple):
             return None
-        return tuple(
-            result.to(tensors[0].dtype).view(stored[0].dtype) for result in results
-        )
+        return tuple(result.to(tensors[0].dtype).view(stored[0].dtype) for result in results)
 
     return [run]

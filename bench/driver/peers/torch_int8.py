@@ -30,8 +30,6 @@ def kernels(problem: Problem, threads: int) -> list[Kernel]:
     from_floats = torch.ops.quantized.linear_with_input_q_dq_qweight_dq_output_fp32
     return [
         partial(torch._int_mm, x, w, out=torch.from_numpy(problem.result)),
-        partial(
-            torch.ops.onednn.qlinear_pointwise, x, 1.0, 0, packed, scale, zeros, *ending
-        ),
+        partial(torch.ops.onednn.qlinear_pointwise, x, 1.0, 0, packed, scale, zeros, *ending),
         partial(from_floats, torch.from_numpy(problem.float_x), 1.0, 0, panels),
     ]

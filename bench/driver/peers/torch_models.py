@@ -19,9 +19,7 @@ def has_images(network: Layer) -> bool:
     return any(isinstance(layer, ConvNorm) for layer in network.modules())
 
 
-def kernel(
-    network: Callable[..., object], inputs: Sequence[Tensor], channels_last: bool
-) -> Kernel:
+def kernel(network: Callable[..., object], inputs: Sequence[Tensor], channels_last: bool) -> Kernel:
     layout = torch.channels_last if channels_last else torch.contiguous_format
 
     def run() -> object:
@@ -40,9 +38,5 @@ def kernels(problem: Problem, threads: int) -> list[Kernel]:
     images = has_images(plain)
     result = [kernel(plain, inputs, False), kernel(packed, inputs, images)]
     if images:
-        result.append(
-            kernel(
-                problem.network().to(memory_format=torch.channels_last), inputs, True
-            )
-        )
+        result.append(kernel(problem.network().to(memory_format=torch.channels_last), inputs, True))
     return result

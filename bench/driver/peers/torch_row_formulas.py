@@ -13,9 +13,7 @@ from driver.peers import constants
 
 
 def layer_norm(x: Tensor, gamma: Tensor, beta: Tensor) -> Tensor:
-    return functional.layer_norm(
-        x, gamma.shape, gamma, beta, constants.LAYER_NORM_EPSILON
-    )
+    return functional.layer_norm(x, gamma.shape, gamma, beta, constants.LAYER_NORM_EPSILON)
 
 
 def column_moments(x: Tensor, mean: Tensor, variance: Tensor) -> None:
@@ -26,15 +24,8 @@ def column_moments(x: Tensor, mean: Tensor, variance: Tensor) -> None:
 
 def adam(gradient: Tensor, weight: Tensor, mean: Tensor, square: Tensor) -> None:
     mean.copy_(constants.MEAN_DECAY * mean + (1 - constants.MEAN_DECAY) * gradient)
-    square.copy_(
-        constants.SQUARE_DECAY * square
-        + (1 - constants.SQUARE_DECAY) * gradient * gradient
-    )
-    weight.sub_(
-        constants.STEP
-        * mean
-        / (square.sqrt() * constants.ROOT_SCALE + constants.ADAM_EPSILON)
-    )
+    square.copy_(constants.SQUARE_DECAY * square + (1 - constants.SQUARE_DECAY) * gradient * gradient)
+    weight.sub_(constants.STEP * mean / (square.sqrt() * constants.ROOT_SCALE + constants.ADAM_EPSILON))
 
 
 def into_last(function: Callable[..., Tensor]) -> Callable[..., None]:
@@ -48,9 +39,7 @@ FORMULAS: dict[str, Callable[..., None]] = {
     "trigonometry": into_last(lambda x, z: x.cos() * x.sin() + x / z),
     "bias_gelu": into_last(lambda x, bias: functional.gelu(x + bias)),
     "softmax": into_last(lambda x: x.softmax(1)),
-    "residual_layer_norm": into_last(
-        lambda x, residual, gamma, beta: layer_norm(x + residual, gamma, beta)
-    ),
+    "residual_layer_norm": into_last(lambda x, residual, gamma, beta: layer_norm(x + residual, gamma, beta)),
     "column_moments": column_moments,
     "adam": adam,
     "add_transpose": into_last(lambda a, b: a + b.T),

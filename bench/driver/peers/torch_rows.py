@@ -28,16 +28,10 @@ def softmax_along(axis: int, x: Tensor, y: Tensor) -> None:
 
 
 def layer_norm(x: Tensor, gamma: Tensor, beta: Tensor, _: Tensor) -> tuple[Tensor]:
-    return (
-        torch.nn.functional.layer_norm(
-            x, gamma.shape, gamma, beta, constants.LAYER_NORM_EPSILON
-        ),
-    )
+    return (torch.nn.functional.layer_norm(x, gamma.shape, gamma, beta, constants.LAYER_NORM_EPSILON),)
 
 
-def residual_layer_norm(
-    x: Tensor, residual: Tensor, gamma: Tensor, beta: Tensor, y: Tensor
-) -> tuple[Tensor]:
+def residual_layer_norm(x: Tensor, residual: Tensor, gamma: Tensor, beta: Tensor, y: Tensor) -> tuple[Tensor]:
     return layer_norm(torch.add(x, residual, out=y), gamma, beta, y)
 
 
@@ -71,9 +65,7 @@ def unit_vectors(x: Tensor, y: Tensor) -> None:
 
 def channel_affine(image: Tensor, scale: Tensor, bias: Tensor, y: Tensor) -> None:
     width = image.shape[1]
-    torch.addcmul(
-        bias.repeat(width), image.flatten(1), scale.repeat(width), out=y.flatten(1)
-    )
+    torch.addcmul(bias.repeat(width), image.flatten(1), scale.repeat(width), out=y.flatten(1))
 
 
 def middle_sum(x: Tensor, y: Tensor) -> None:

@@ -30,11 +30,7 @@ def sum_3x3(a: Tensor) -> Tensor:
 def around(u: Tensor) -> Tensor:
     """The sum of the nearest neighbours of each interior point."""
     axes, sides = range(u.dim()), (slice(None, -2), slice(2, None))
-    terms = [
-        u[tuple(side if k == axis else slice(1, -1) for k in axes)]
-        for axis in axes
-        for side in sides
-    ]
+    terms = [u[tuple(side if k == axis else slice(1, -1) for k in axes)] for axis in axes for side in sides]
     return sum(terms[1:], terms[0])
 
 
@@ -50,10 +46,7 @@ def heat(u: Tensor) -> Tensor:
 
 def harris(a: Tensor) -> Tensor:
     across, down = a[:, 2:] - a[:, :-2], a[2:] - a[:-2]
-    dx, dy = (
-        across[:-2] + 2 * across[1:-1] + across[2:],
-        down[:, :-2] + 2 * down[:, 1:-1] + down[:, 2:],
-    )
+    dx, dy = across[:-2] + 2 * across[1:-1] + across[2:], down[:, :-2] + 2 * down[:, 1:-1] + down[:, 2:]
     xx, yy, xy = sum_3x3(dx * dx), sum_3x3(dy * dy), sum_3x3(dx * dy)
     return xx * yy - xy * xy - constants.HARRIS_K * (xx + yy) * (xx + yy)
 
@@ -64,14 +57,10 @@ def unsharp(pad: Pad, x: Tensor) -> Tensor:
         pairs = [constants.GAUSSIAN[d] * (taps[3 - d] + taps[3 + d]) for d in (1, 2, 3)]
         return sum(pairs, constants.GAUSSIAN[0] * taps[3])
 
-    return x + constants.SHARPENING * (
-        x - seven_taps(seven_taps(pad(x, 3, "replicate"), 0), 1)
-    )
+    return x + constants.SHARPENING * (x - seven_taps(seven_taps(pad(x, 3, "replicate"), 0), 1))
 
 
-def conjugate_gradient(
-    pad: Pad, x: Tensor, r: Tensor, p: Tensor, norm: Tensor, *results: Tensor
-) -> None:
+def conjugate_gradient(pad: Pad, x: Tensor, r: Tensor, p: Tensor, norm: Tensor, *results: Tensor) -> None:
     q = 4 * p - around(pad(p, 1, "constant"))
     step = norm / (p * q).sum(1).sum()
     new_r = r - step * q
@@ -84,9 +73,7 @@ def conjugate_gradient(
 def lattice_boltzmann(pad: Pad, *planes: Tensor) -> None:
     height, width = planes[0].shape
     f = [
-        pad(planes[q], 1, "circular")[
-            1 - constants.STEP_Y[q] :, 1 - constants.STEP_X[q] :
-        ][:height, :width]
+        pad(planes[q], 1, "circular")[1 - constants.STEP_Y[q] :, 1 - constants.STEP_X[q] :][:height, :width]
         for q in range(9)
     ]
     density = sum(f[1:], f[0])
@@ -94,13 +81,8 @@ def lattice_boltzmann(pad: Pad, *planes: Tensor) -> None:
     uy = (f[2] + f[5] + f[6] - f[4] - f[7] - f[8]) / density
     rest = 1 - 1.5 * (ux * ux + uy * uy)
     speeds = (ux, uy, -ux, -uy, ux + uy, uy - ux, -(ux + uy), ux - uy)
-    for q, shape in enumerate(
-        [rest, *(rest + along * (3 + 4.5 * along) for along in speeds)]
-    ):
-        planes[9 + q].copy_(
-            f[q]
-            + constants.RELAXATION * (constants.WEIGHTS[q] * density * shape - f[q])
-        )
+    for q, shape in enumerate([rest, *(rest + along * (3 + 4.5 * along) for along in speeds)]):
+        planes[9 + q].copy_(f[q] + constants.RELAXATION * (constants.WEIGHTS[q] * density * shape - f[q]))
 
 
 def pyramid(pad: Pad, x: Tensor) -> Tensor:
@@ -109,9 +91,9 @@ def pyramid(pad: Pad, x: Tensor) -> Tensor:
 
     def interpolate(a: Tensor, axis: int) -> Tensor:
         before, near, after = (a.narrow(axis, k, a.shape[axis] - 2) for k in range(3))
-        return torch.stack(
-            [0.75 * near + 0.25 * far for far in (before, after)], axis + 1
-        ).flatten(axis, axis + 1)
+        return torch.stack([0.75 * near + 0.25 * far for far in (before, after)], axis + 1).flatten(
+            axis, axis + 1
+        )
 
     coarse = halve(halve(pad(x, 1, "replicate")).T).T
     return x - interpolate(interpolate(pad(coarse, 1, "replicate"), 1), 0)
@@ -119,20 +101,11 @@ def pyramid(pad: Pad, x: Tensor) -> Tensor:
 
 def convolution(pad: Pad, x: Tensor, weights: Tensor) -> Tensor:
     a, (height, width) = pad(x, 2, "reflect"), x.shape
-    terms = [
-        weights[u, v] * a[u : u + height, v : v + width]
-        for u in range(5)
-        for v in range(5)
-    ]
+    terms = [weights[u, v] * a[u : u + height, v : v + width] for u in range(5) for v in range(5)]
     return sum(terms[1:], terms[0])
 
 
-INTERIOR = {
-    "blur": blur,
-    "heat_3d": heat,
-    "harris": harris,
-    "jacobi": lambda u: 0.25 * around(u),
-}
+INTERIOR = {"blur": blur, "heat_3d": heat, "harris": harris, "jacobi": lambda u: 0.25 * around(u)}
 
 
 def with_boundary(formula: str, pad: Pad) -> Callable[..., None]:

@@ -14,11 +14,7 @@ VERSION = str(torch.__version__)
 
 
 def convolution(x: Tensor, weights: Tensor, _: Tensor) -> tuple[Tensor]:
-    return (
-        functional.conv2d(
-            functional.pad(x[None], [2] * 4, "reflect"), weights[None, None]
-        )[0],
-    )
+    return (functional.conv2d(functional.pad(x[None], [2] * 4, "reflect"), weights[None, None])[0],)
 
 
 OPERATORS: dict[str, Callable[..., object]] = {"convolution": convolution}

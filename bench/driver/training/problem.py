@@ -34,9 +34,7 @@ class Step:
 
 
 def widened(values: Array) -> torch.Tensor:
-    return torch.tensor(
-        values, dtype=torch.float64 if values.dtype == np.float32 else None
-    )
+    return torch.tensor(values, dtype=torch.float64 if values.dtype == np.float32 else None)
 
 
 class Problem:
@@ -45,45 +43,25 @@ class Problem:
         generator = np.random.default_rng(1)
         self.inputs, self.parameters = row.data(generator)
         exact = [widened(values).requires_grad_() for values in self.parameters]
-        with (
-            torch.enable_grad(),
-            sdpa_kernel(SDPBackend.MATH),
-            FlopCounterMode(display=False) as counter,
-        ):
+        with torch.enable_grad(), sdpa_kernel(SDPBackend.MATH), FlopCounterMode(display=False) as counter:
             loss = LOSSES[row.name](exact, *map(widened, self.inputs))
             gradients = torch.autograd.grad(loss, exact)
         self._flops = counter.get_total_flops()
         moves = 6 if row.layers else 2
-        self._traffic = sum(x.nbytes for x in self.inputs) + moves * sum(
-            x.nbytes for x in self.parameters
-        )
+        self._traffic = sum(x.nbytes for x in self.inputs) + moves * sum(x.nbytes for x in self.parameters)
 
         sizes = [float(g.square().mean().sqrt()) for g in gradients]
-        scaled = [
-            (max(size, 1e-3 * max(sizes)), g.shape)
-            for size, g in zip(sizes, gradients, strict=True)
-        ]
-        self.means = [
-            generator.normal(0, size / 4, shape).astype(np.float32)
-            for size, shape in scaled
-        ]
+        scaled = [(max(size, 1e-3 * max(sizes)), g.shape) for size, g in zip(sizes, gradients, strict=True)]
+        self.means = [generator.normal(0, size / 4, shape).astype(np.float32) for size, shape in scaled]
         self.squares = [
-            (generator.uniform(1, 2, shape) * size**2).astype(np.float32)
-            for size, shape in scaled
+            (generator.uniform(1, 2, shape) * size**2).astype(np.float32) for size, shape in scaled
         ]
         results = [*self._update(exact, gradients), loss] if row.layers else gradients
         self._expected = [x.detach().numpy() for x in results]
 
-    def _update(
-        self, exact: list[torch.Tensor], gradients: Sequence[torch.Tensor]
-    ) -> list[torch.Tensor]:
-        optimiser = torch.optim.AdamW(
-            exact, rows.RATE, (rows.BETA1, rows.BETA2), rows.EPSILON, rows.DECAY
-        )
-        means, squares = (
-            list(map(widened, self.means)),
-            list(map(widened, self.squares)),
-        )
+    def _update(self, exact: list[torch.Tensor], gradients: Sequence[torch.Tensor]) -> list[torch.Tensor]:
+        optimiser = torch.optim.AdamW(exact, rows.RATE, (rows.BETA1, rows.BETA2), rows.EPSILON, rows.DECAY)
+        means, squares = list(map(widened, self.means)), list(map(widened, self.squares))
         for p, g, mean, square in zip(exact, gradients, means, squares, strict=True):
             p.grad = g
             optimiser.state[p] = {
@@ -95,33 +73,24 @@ class Problem:
         return [*exact, *means, *squares]
 
     def copies(self, threads: int) -> list[Kernel]:
-        copy = partial(
-            self._library.bench_copy_bytes, ctypes.c_int64(self._traffic), threads
-        )
+        copy = partial(self._library.bench_copy_bytes, ctypes.c_int64(self._traffic), threads)
         return [partial(copy, ctypes.c_bool(streaming)) for streaming in (False, True)]
 
     def burst(self, threads: int) -> tuple[Kernel, float]:
         flops = self._library.bench_flops_in_burst() * threads
-        return partial(
-            self._library.bench_multiply_and_add, threads
-        ), self._flops / flops
+        return partial(self._library.bench_multiply_and_add, threads), self._flops / flops
 
     def error(self, kernel: Kernel) -> float:
         """Takes a kernel's first step. Returns its worst error as a multiple of the tolerance."""
         assert isinstance(kernel, Step)
         kernel()
         errors = []
-        for position, (found, expected) in enumerate(
-            zip(kernel.results(), self._expected, strict=True)
-        ):
+        for position, (found, expected) in enumerate(zip(kernel.results(), self._expected, strict=True)):
             if tuple(found.shape) != expected.shape:
                 return math.inf
             error, size = abs(np.asarray(found) - expected), abs(expected)
             if position < 2 * len(self.row.layers):
                 # A parameter is judged by its change, beyond the rounding of its value.
-                error, size = (
-                    error - 2**-22 * size,
-                    abs(expected - self.parameters[position]),
-                )
+                error, size = error - 2**-22 * size, abs(expected - self.parameters[position])
             errors.append(np.max(error / (size + size.mean())))
         return float(np.max(errors)) / TOLERANCE

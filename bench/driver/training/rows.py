@@ -50,12 +50,7 @@ class Row:
 
 ROWS = [
     Row("perceptron", "perceptron, 784-256-10", (128, 784), ((256, 784), (10, 256))),
-    Row(
-        "digits",
-        "convolutional network",
-        (128, 1, 8, 8),
-        ((16, 1, 3, 3), (32, 16, 3, 3), (10, 512)),
-    ),
+    Row("digits", "convolutional network", (128, 1, 8, 8), ((16, 1, 3, 3), (32, 16, 3, 3), (10, 512))),
     Row(
         "minilm_layer",
         "MiniLM layer",

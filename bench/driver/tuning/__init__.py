@@ -18,10 +18,7 @@ Times = dict[str, float]
 
 
 def compare(
-    build: Build,
-    settings: Settings,
-    searches: Mapping[str, Sequence[str]],
-    halide: peers.Peer | None = None,
+    build: Build, settings: Settings, searches: Mapping[str, Sequence[str]], halide: peers.Peer | None = None
 ) -> Iterator[tuple[Problem, dict[str, variants.Search], Times]]:
     """For each kernel: the searches with those options, and the times of their results and of the default."""
     keep_freed_memory()
@@ -30,16 +27,12 @@ def compare(
     for problem in PROBLEMS:
         if not settings.rows.search(problem.name):
             continue
-        found = {
-            name: variants.search(build, problem, threads, name, *own)
-            for name, own in searches.items()
-        }
+        found = {name: variants.search(build, problem, threads, name, *own) for name, own in searches.items()}
         trial = Trial(problem)
         arrays = [*trial.inputs, *trial.outputs]
         headers = {DEFAULT: None, **{name: each.header for name, each in found.items()}}
         kernels = {
-            name: variants.compiled(build, problem, own, arrays, threads)
-            for name, own in headers.items()
+            name: variants.compiled(build, problem, own, arrays, threads) for name, own in headers.items()
         }
         if halide:
             (kernels[HALIDE],) = halide.kernels(problem.name, arrays, threads)
@@ -53,11 +46,7 @@ def mean_ratio(rows: Sequence[Times], name: str, base: str) -> str:
 
 
 def failures(problem: Problem, times: Times, names: Sequence[str]) -> list[str]:
-    return [
-        f"{problem.name}, {name}, differs from float64"
-        for name in names
-        if name not in times
-    ]
+    return [f"{problem.name}, {name}, differs from float64" for name in names if name not in times]
 
 
 def run_gains(build: Build, settings: Settings) -> report.Section:
@@ -65,16 +54,9 @@ def run_gains(build: Build, settings: Settings) -> report.Section:
     halide = peers.load(asked, "tuning").get(HALIDE)
     lines, rows, wrong = [], [], []
     for problem, found, times in compare(build, settings, {"tuned": BUDGET}, halide):
-        ratios = [
-            report.ratio(times.get("tuned"), times.get(base))
-            for base in (DEFAULT, HALIDE)
-        ]
-        figures = [
-            report.figure(times.get(name), 1e3) for name in ("tuned", DEFAULT, HALIDE)
-        ]
-        lines.append(
-            [problem.name, problem.size, *ratios, *figures, str(found["tuned"].rate)]
-        )
+        ratios = [report.ratio(times.get("tuned"), times.get(base)) for base in (DEFAULT, HALIDE)]
+        figures = [report.figure(times.get(name), 1e3) for name in ("tuned", DEFAULT, HALIDE)]
+        lines.append([problem.name, problem.size, *ratios, *figures, str(found["tuned"].rate)])
         rows.append(times)
         wrong += failures(problem, times, ["tuned", DEFAULT])
     means = [mean_ratio(rows, "tuned", base) for base in (DEFAULT, HALIDE)]
@@ -89,12 +71,8 @@ def run_gains(build: Build, settings: Settings) -> report.Section:
         "Adams2019",
         "scored a second",
     ]
-    conditions = report.conditions(
-        build.compiler, asked, {HALIDE: halide.VERSION} if halide else {}
-    )
-    return report.Section(
-        f"{conditions}\n\n{report.table(header, lines, text_columns=2)}", wrong
-    )
+    conditions = report.conditions(build.compiler, asked, {HALIDE: halide.VERSION} if halide else {})
+    return report.Section(f"{conditions}\n\n{report.table(header, lines, text_columns=2)}", wrong)
 
 
 def run_against_random(build: Build, settings: Settings) -> report.Section:
@@ -105,19 +83,11 @@ def run_against_random(build: Build, settings: Settings) -> report.Section:
     lines, rows, wrong = [], [], []
     for problem, _, times in compare(build, settings, searches):
         lines.append(
-            [
-                problem.name,
-                *(
-                    report.ratio(times.get(name), times.get(DEFAULT))
-                    for name in searches
-                ),
-            ]
+            [problem.name, *(report.ratio(times.get(name), times.get(DEFAULT)) for name in searches)]
         )
         rows.append(times)
         wrong += failures(problem, times, [*searches, DEFAULT])
-    lines.append(
-        ["geometric mean", *(mean_ratio(rows, name, DEFAULT) for name in searches)]
-    )
+    lines.append(["geometric mean", *(mean_ratio(rows, name, DEFAULT) for name in searches)])
     header = ["kernel", f"the model, {FEW_RUNS} runs", f"at random, {MANY_RUNS} runs"]
     table = report.table(header, lines, text_columns=1)
     return report.Section(f"{report.conditions(build.compiler)}\n\n{table}", wrong)

@@ -11,10 +11,7 @@ GAUSSIAN = (0.036, 0.109, 0.213, 0.266, 0.213, 0.109, 0.036)
 
 def correlate(a: Reals, weights: Reals) -> Reals:
     """Over the last two axes, where the window fits."""
-    rows, columns = (
-        a.shape[-2] - weights.shape[0] + 1,
-        a.shape[-1] - weights.shape[1] + 1,
-    )
+    rows, columns = a.shape[-2] - weights.shape[0] + 1, a.shape[-1] - weights.shape[1] + 1
     total = np.zeros((*a.shape[:-2], rows, columns))
     for (i, j), weight in np.ndenumerate(weights):
         total += weight * a[..., i : i + rows, j : j + columns]
@@ -25,9 +22,7 @@ def gray_of(picture: Reals) -> Reals:
     return np.tensordot([0.299, 0.587, 0.114], picture, 1)
 
 
-def gemver(
-    a: Reals, u1: Reals, v1: Reals, u2: Reals, v2: Reals, y: Reals, z: Reals
-) -> list[Reals]:
+def gemver(a: Reals, u1: Reals, v1: Reals, u2: Reals, v2: Reals, y: Reals, z: Reals) -> list[Reals]:
     updated = a + np.outer(u1, v1) + np.outer(u2, v2)
     return [1.5 * (updated @ (1.2 * (y @ updated) + z))]
 
@@ -57,9 +52,7 @@ def covariance(table: Reals) -> list[Reals]:
 def harris(picture: Reals) -> list[Reals]:
     sobel = np.outer([1.0, 2.0, 1.0], [-1.0, 0.0, 1.0]) / 12
     dx, dy = correlate(gray_of(picture), sobel), correlate(gray_of(picture), sobel.T)
-    xx, yy, xy = (
-        correlate(product, np.ones((3, 3))) for product in (dx * dx, dy * dy, dx * dy)
-    )
+    xx, yy, xy = (correlate(product, np.ones((3, 3))) for product in (dx * dx, dy * dy, dx * dy))
     return [xx * yy - xy * xy - 0.04 * (xx + yy) ** 2]
 
 
@@ -76,9 +69,7 @@ def stencil_chain(picture: Reals) -> list[Reals]:
     return [picture]
 
 
-def separable_convolution(
-    x: Reals, taps: Reals, weights: Reals, bias: Reals
-) -> list[Reals]:
+def separable_convolution(x: Reals, taps: Reals, weights: Reals, bias: Reals) -> list[Reals]:
     padded = np.pad(x, ((0, 0), (1, 1), (1, 1), (0, 0)))
     depthwise = np.zeros_like(x)
     for r, s in np.ndindex(3, 3):
@@ -88,15 +79,10 @@ def separable_convolution(
 
 def nl_means(picture: Reals) -> list[Reals]:
     centre = picture[:, 3:-3, 3:-3]
-    blend, total = (
-        np.zeros_like(centre[:, 3:-3, 3:-3]),
-        np.zeros_like(centre[0, 3:-3, 3:-3]),
-    )
+    blend, total = np.zeros_like(centre[:, 3:-3, 3:-3]), np.zeros_like(centre[0, 3:-3, 3:-3])
     for r, s in np.ndindex(7, 7):
         other = picture[:, r : r + centre.shape[1], s : s + centre.shape[2]]
-        weight = np.exp(
-            -correlate(((centre - other) ** 2).sum(axis=0), np.ones((7, 7))) / 8
-        )
+        weight = np.exp(-correlate(((centre - other) ** 2).sum(axis=0), np.ones((7, 7))) / 8)
         blend += weight * other[:, 3:-3, 3:-3]
         total += weight
     return [blend / total]

@@ -17,12 +17,8 @@ TOLERANCE = 2e-5
 class Trial:
     def __init__(self, problem: Problem) -> None:
         self.inputs = [aligned(each) for each in problem.operands()]
-        self.wanted = REFERENCES[problem.name](
-            *(each.astype(np.float64) for each in self.inputs)
-        )
-        self.outputs = [
-            aligned(np.zeros(each.shape, np.float32)) for each in self.wanted
-        ]
+        self.wanted = REFERENCES[problem.name](*(each.astype(np.float64) for each in self.inputs))
+        self.outputs = [aligned(np.zeros(each.shape, np.float32)) for each in self.wanted]
 
     def is_right(self, kernel: Kernel) -> bool:
         for each in self.outputs:
@@ -33,9 +29,7 @@ class Trial:
 
     def times(self, kernels: Mapping[str, Kernel], rounds: int) -> dict[str, float]:
         """The least seconds of each that is right."""
-        least = {
-            name: math.inf for name, kernel in kernels.items() if self.is_right(kernel)
-        }
+        least = {name: math.inf for name, kernel in kernels.items() if self.is_right(kernel)}
         for _ in range(rounds):
             for name, so_far in least.items():
                 wait_for_other_threads()
