@@ -7,6 +7,7 @@
 #include <catch2/catch_test_macros.hpp>
 
 #include <einloom/graph/verify.hpp>
+#include <einloom/passes/cut/graft.hpp>
 #include <einloom/passes/pipeline.hpp>
 
 #include "support/random_graph.hpp"
@@ -76,6 +77,94 @@ TEST_CASE("a reduction may be unrolled along any of its axes that have constant 
     REQUIRE(difference(interpret(unrolled, given), interpret(g, given)) == "");
   });
   CHECK(in_part > 0);
+}
+
+/// `g` as if it had been traced for a cut: its parameters are numbered after its inputs.
+cutting::whole_trace as_whole_trace(const graph& g, const dense_arguments& given) {
+  const auto inputs = static_cast<id>(given.inputs.count());
+  cutting::whole_trace t;
+  static_cast<graph&>(t) = g;
+  t.term_index = {};
+  for (ix_node& term : t.terms) term.a += term.kind == ix_kind::param ? inputs : 0;
+  t.arguments = list<id>(t.input_count = inputs + static_cast<id>(given.params.count()));
+  for (id n = 0; n < t.nodes.size(); ++n) {
+    node& own = t.nodes[n];
+    own.slot += own.kind == node_kind::param ? inputs : 0;
+    if (own.kind <= node_kind::param) t.arguments[own.slot] = n;
+  }
+  return t;
+}
+
+/// The results of one half, which gets empty tensors and zeros for the arguments that it does not need.
+checked_vector<dense_values> run_half(const cutting::whole_trace& t, const list<id>& cut, cutting::side which,
+                                      dense_arguments given, const checked_vector<dense_values>& received,
+                                      int& ignored) {
+  const cutting::half_needs needs(t, cut, which);
+  builder b;
+  list<cutting::argument> arguments;
+  const auto input_like = [&](const dims& model, dtype type, bool needed) {
+    index_t extents[max_rank]{};
+    for (int k = 0; k < model.size; ++k)
+      extents[k] = needed && t.is_constant(model[k]) ? t.terms[model[k]].value : -1;
+    return b.input(type, model.size, extents);
+  };
+  for (id k = 0; k < t.arguments.size(); ++k) {
+    const node& own = t.nodes[t.arguments[k]];
+    const dims& shape = t.tuples[own.shape];
+    if (own.kind == node_kind::param) {
+      if (!needs.needs_slot[k]) given.params[b.param_count] = {};
+      const ix value = b.param(b.param_count);
+      arguments.push({own.type, 0, true, b.scalar_param(own.type), value});
+      continue;
+    }
+    arguments.push({own.type, shape.size, false, input_like(shape, own.type, needs.needs_slot[k])});
+    if (needs.needs_slot[k]) continue;
+    box empty{};
+    for (interval& along : empty.along) along = {0, -1};
+    given.inputs[k] = {own.type, shape.size, empty};
+    ++ignored;
+  }
+  list<id> crossing;
+  for (const dense_values& each : received) {
+    crossing.push(input_like(dims{each.rank}, each.type, false));
+    given.inputs.push_back(each);
+  }
+  const cutting::graft copy(b, t, needs, arguments, crossing);
+  if (which == cutting::side::front) {
+    for (const id name : cut) b.results.push(copy.node_for(t.namings[name].node));
+  } else {
+    for (const id n : t.results) b.results.push(copy.node_for(n));
+  }
+  const graph made = b.finish();
+  REQUIRE(complaint_about(made) == "");
+  checked_vector<dense_values> results = interpret(made, given);
+  if (which == cutting::side::back) REQUIRE(difference(interpret(optimise(made), given), results) == "");
+  return results;
+}
+
+TEST_CASE("a random graph that is cut at random values keeps its values") {
+  int ignored = 0;
+  for_each_seed(1000, [&](std::uint64_t seed) {
+    CAPTURE(seed);
+    random_source random(seed);
+    const auto [g, given] = random_graph(random);
+    const list<variation> varies = variations(g);
+    cutting::whole_trace front = as_whole_trace(g, given), back = as_whole_trace(g, given);
+    back.cut_names.push("value");
+    list<id> cut;
+    for (id n = 0; n < g.nodes.size(); ++n) {
+      if (!g.nodes[n].has_value() || varies[n].scope >= 0 || g.nodes[n].within >= 0 ||
+          random.below(g.nodes.size()) > 1)
+        continue;
+      cut.push(front.names.size());
+      front.give_name(n, "value", true);
+      back.give_name(n, "value", true);
+    }
+    const auto crossing = run_half(front, cut, cutting::side::front, given, {}, ignored);
+    REQUIRE(difference(run_half(back, cut, cutting::side::back, given, crossing, ignored),
+                       interpret(g, given)) == "");
+  });
+  CHECK(ignored > 1000);
 }
 
 /// A small graph on two 3 x 4 inputs, and how many nodes of some sort it has with a technique and without.

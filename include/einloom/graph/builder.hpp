@@ -18,6 +18,11 @@ struct builder : graph, derivative_notes {
   ix scope_restrictions[max_rank]{};           ///< for each of those, where it is within its bounds
   id within = none;                            ///< the scan whose step is being traced
   id input_count = 0, param_count = 0;
+  list<const char*> cut_names;  ///< where the back halves that are being traced begin
+  /// What `named` returns for its node. Only the trace of a cut changes it.
+  id (*after_naming)(builder&, id, bool is_whole) = &as_named;
+
+  static constexpr id as_named(builder&, id n, bool) { return n; }
 
   constexpr builder() { start(); }
   /// Continues from the tables of `from`, with no nodes.
@@ -93,6 +98,14 @@ struct builder : graph, derivative_notes {
     return map({.type = nodes[x].type, .arity = 1, .arguments = {x}, .operation = op::cast}, "");
   }
 
+  /// A node has one name, so a second goes to a copy, which costs nothing. `x` is whole unless it is an
+  /// element or a weak scalar.
+  constexpr id give_name(id x, const char* text, bool is_whole) {
+    if (nodes[x].name != none && !nodes[x].uniform) x = alias_of(x);
+    nodes[x].name = names.push(text);
+    return after_naming(*this, x, is_whole);
+  }
+
   constexpr id cast(id x, dtype type) {
     const node& from = nodes[x];
     if (from.type == type) return x;
@@ -166,14 +179,25 @@ struct builder : graph, derivative_notes {
     const id room = operands.size() - first > max_arguments ? max_arguments - 1 : operands.size() - first;
     for (; n.arity < room; ++n.arity) n.arguments[n.arity] = operands[first + n.arity];
     if (first + room < operands.size()) n.arguments[n.arity++] = opaque(wanted, operands, first + room);
-    if (first != 0) return append(n);
-    const auto same = [&](const opaque_call& other) {
-      return same_address(other.row, wanted.row) && same_address(other.function, wanted.function) &&
-             other.shapes == wanted.shapes;
-    };
-    while (n.slot < opaques.size() && !same(opaques[n.slot])) ++n.slot;
-    if (n.slot == opaques.size()) opaques.push(wanted);
+    if (first == 0) n.slot = opaque_slot(wanted);
     return append(n);
+  }
+
+  constexpr id opaque_slot(const opaque_call& wanted) {
+    for (id k = 0; k < opaques.size(); ++k) {
+      const opaque_call& other = opaques[k];
+      if (same_address(other.row, wanted.row) && same_address(other.function, wanted.function) &&
+          other.shapes == wanted.shapes)
+        return k;
+    }
+    return opaques.push(wanted);
+  }
+
+  constexpr id custom_slot(const custom_row* row) {
+    for (id k = 0; k < customs.size(); ++k) {
+      if (same_address(customs[k], row)) return k;
+    }
+    return customs.push(row);
   }
 
   constexpr id outcome(id call, int position) {

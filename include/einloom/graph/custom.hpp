@@ -20,6 +20,11 @@ struct static_text {
   }
 };
 
+constexpr bool same_text(const char* a, const char* b) {
+  for (; *a != 0 && *a == *b; ++a) ++b;
+  return *a == *b;
+}
+
 struct custom_row {
   const char* name;
   any_scalar (*interpret)(const any_scalar* operands);

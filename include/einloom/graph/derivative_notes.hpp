@@ -40,6 +40,7 @@ struct ruled_call {
   list<id> (*rule)(builder&, const rule_frame&) = nullptr;
   id first_operand = 0, operand_count = 0, index_count = 0;  ///< in `ruled_operands`, with the indices last
   id first_result = 0, result_count = 0;
+  id first_name = 0, last_name = 0;  ///< those that were given during the call
 };
 
 struct derivative_notes {

@@ -166,7 +166,13 @@ enum class fault : std::uint8_t {
   bound_not_affine,
   escaped_step,
   underived_call,
-  underived_function
+  underived_function,
+  cut_at_unknown_name,
+  cut_at_repeated_name,
+  cut_at_part,
+  incomplete_cut,
+  absent_argument,
+  cut_in_rule
 };
 
 struct schedule_source;
@@ -260,5 +266,9 @@ struct graph : tables {
   /// The room to reserve for what is made from this graph.
   constexpr id room() const { return 2 * (nodes.size() + terms.size() + checks.size()); }
 };
+
+constexpr bool is_copy(const graph& g, const node& n) {
+  return n.is(op::cast) && g.nodes[n.arguments[0]].type == n.type;
+}
 
 }  // namespace einloom::detail

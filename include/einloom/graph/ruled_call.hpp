@@ -96,12 +96,15 @@ constexpr list<id> aligned_nodes_in(builder& b, const Tree& x) {
   return found;
 }
 
-/// `results`, as those of a call on `operands` whose derivative comes from `rule`.
+/// `results`, as those of a call on `operands` whose derivative comes from `rule`. The graph had
+/// `first_name` names before the call.
 template <class Operands, class Results>
 constexpr Results ruled(builder& b, rule_kind how, list<id> (*rule)(builder&, const rule_frame&),
-                        const Operands& operands, const Results& results) {
+                        const Operands& operands, const Results& results, id first_name) {
   if (b.open_derivatives == 0 || (how == rule_kind::again && b.scope.size != 0)) return results;
   ruled_call made{how, rule, b.ruled_operands.size()};
+  made.first_name = first_name;
+  made.last_name = b.names.size();
   for (const id n : aligned_nodes_in(b, operands)) b.ruled_operands.push(n);
   made.operand_count = b.ruled_operands.size() - made.first_operand;
   for_each_leaf(operands, [&]<class Leaf>(const Leaf& leaf) {
@@ -129,9 +132,10 @@ constexpr list<id> trace_again(builder& b, const rule_frame& frame) {
 template <class Body, class... Given>
 constexpr auto recomputed_call(builder& b, const Given&... given) {
   const std::tuple<decltype(as_handles(b, given))...> operands{as_handles(b, given)...};
+  const id first_name = b.names.size();
   const auto results = as_handles(b, std::apply(Body{}, operands));
   return ruled(b, rule_kind::again, &trace_again<Body, std::remove_const_t<decltype(operands)>>, operands,
-               results);
+               results, first_name);
 }
 
 }  // namespace einloom::detail

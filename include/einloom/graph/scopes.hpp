@@ -12,6 +12,18 @@ constexpr bool has_scopes(const graph& g) {
   return !g.scans.empty();
 }
 
+/// Promises that the inputs behind `values` never change.
+constexpr void freeze_inputs(graph& g, const list<id>& values) {
+  list<bool> reached(g.nodes.size());
+  for (const id n : values) reached[n] = true;
+  for (id n = g.nodes.size(); n-- > 0;) {
+    if (!reached[n]) continue;
+    node& own = g.nodes[n];
+    if (own.kind == node_kind::input) own.within = set_up;
+    for (int k = 0; k < own.arity; ++k) reached[own.arguments[k]] = true;
+  }
+}
+
 constexpr id scope_around(const graph& g, id scope) { return scope >= 0 ? g.scans[scope].parent : set_up; }
 
 /// The innermost scope that holds both.

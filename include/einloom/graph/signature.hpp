@@ -170,6 +170,25 @@ constexpr bool traced_cleanly() {
     static_assert(first != fault::underived_function,
                   "einloom: a function made by el::elementwise has no derivative; give it one with "
                   "el::custom_jvp, or use el::stop_gradient");
+    static_assert(first != fault::cut_at_unknown_name,
+                  "einloom: the cut is at a name that the function does not give; use el::named");
+    static_assert(first != fault::cut_at_repeated_name,
+                  "einloom: a name of the cut is given twice, in the function or in the cut");
+    static_assert(
+        first != fault::cut_at_part,
+        "einloom: only a whole tensor can cross a cut, and not a value in a step of scan, an element "
+        "in compute, or a scalar that el::cast has not given a type");
+    static_assert(
+        first != fault::incomplete_cut,
+        "einloom: the cut is not complete, as the back reads another value that the front computes; "
+        "name that too, and see el::list_cuts");
+    static_assert(
+        first != fault::absent_argument,
+        "einloom: this half needs an argument that is el::absent, for its elements, or for an extent "
+        "that the back could take from what el::named returns");
+    static_assert(first != fault::cut_in_rule,
+                  "einloom: a cut through a function with a custom derivative cannot be differentiated; cut "
+                  "before it, or at all its results");
     static_assert(first != fault::no_such_axis, "einloom: extent(i) needs an axis from -rank to rank - 1");
   }
   return frozen<Trace>.faults.empty();

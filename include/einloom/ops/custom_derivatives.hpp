@@ -81,14 +81,15 @@ struct custom_derivative_body {
   constexpr auto operator()(const Given&... given) const {
     builder& b = builder_of(given...);
     const std::tuple<handles_type<Given>...> operands{as_handles(b, given)...};
+    const id first_name = b.names.size();
     const auto results = as_handles(b, std::apply(stateless_function<F>(), operands));
     using results_type = std::remove_const_t<decltype(results)>;
     if constexpr (How == rule_kind::backward) {
       return ruled(b, How, &apply_backward_rule<Rule, results_type, handles_type<Given>...>, operands,
-                   results);
+                   results, first_name);
     } else {
-      return ruled(b, How, &apply_forward_rule<Rule, results_type, handles_type<Given>...>, operands,
-                   results);
+      return ruled(b, How, &apply_forward_rule<Rule, results_type, handles_type<Given>...>, operands, results,
+                   first_name);
     }
   }
 };

@@ -159,8 +159,7 @@ struct custom_function {
     node n{.type = dtype_of<result>, .operation = op::custom};
     for (const typed_node& x : operands)
       n.arguments[n.arity++] = b.cast(convert_operand(b, x, common, name), dtype_of<T>);
-    while (n.slot < b.customs.size() && !same_address(b.customs[n.slot], row)) ++n.slot;
-    if (n.slot == b.customs.size()) b.customs.push(row);
+    n.slot = b.custom_slot(row);
     constexpr dtype final_type = std::is_same_v<result, T> ? common : dtype_of<result>;
     return traced<type_of<final_type>, greatest_rank<Xs...>()>(&b, b.cast(b.map(n, name), final_type));
   }

@@ -6,18 +6,6 @@
 namespace einloom {
 namespace detail {
 
-/// Promises that the inputs behind `values` never change.
-constexpr void freeze_inputs(builder& b, const list<id>& values) {
-  list<bool> reached(b.nodes.size());
-  for (const id n : values) reached[n] = true;
-  for (id n = b.nodes.size(); n-- > 0;) {
-    if (!reached[n]) continue;
-    node& own = b.nodes[n];
-    if (own.kind == node_kind::input) own.within = set_up;
-    for (int k = 0; k < own.arity; ++k) reached[own.arguments[k]] = true;
-  }
-}
-
 struct freeze_function {
   template <class X>
   constexpr X operator()(const X& x) const {

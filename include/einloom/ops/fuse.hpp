@@ -228,11 +228,9 @@ struct name_function {
   template <class X>
   constexpr auto operator()(const X& x) const {
     builder& b = builder_of(x);
-    id n = node_of(b, x).node;
-    // A node has one name, so a second goes to a copy, which costs nothing.
-    if (b.nodes[n].name != none && !b.nodes[n].uniform) n = b.alias_of(n);
-    b.nodes[n].name = b.names.push(Name.text);
-    return traced<typename X::value_type, X::rank, X::weak>(&b, n);
+    const id n = node_of(b, x).node;
+    const bool is_whole = !X::weak && b.rank_of(n) == int{X::rank};
+    return traced<typename X::value_type, X::rank, X::weak>(&b, b.give_name(n, Name.text, is_whole));
   }
 };
 
@@ -247,7 +245,7 @@ constexpr auto fuse(Body) {
   return detail::fused<Tag, Body>{};
 }
 
-/// `x`, with a name for schedules, `explain` and `to_dot`.
+/// `x`, with a name for schedules, `cut`, `explain` and `to_dot`.
 template <detail::static_text Name, detail::operand X>
 constexpr auto named(X&& x) {
   return detail::call<detail::name_function<Name>>(static_cast<X&&>(x));

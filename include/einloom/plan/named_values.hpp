@@ -20,15 +20,6 @@ struct processor {
   constexpr bool on_gpu() const { return instructions == instruction_set::ptx; }
 };
 
-constexpr bool same_text(const char* a, const char* b) {
-  for (; *a != 0 && *a == *b; ++a) ++b;
-  return *a == *b;
-}
-
-constexpr bool is_copy(const graph& g, const node& n) {
-  return n.is(op::cast) && g.nodes[n.arguments[0]].type == n.type;
-}
-
 /// A named node, and the reduction that it is but for views and one conversion, if there is one.
 struct named_value {
   id node = none, reduction = none;

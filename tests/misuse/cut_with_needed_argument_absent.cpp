@@ -1,0 +1,9 @@
+// error: needs an argument that is el::absent
+#include <einloom/cut.hpp>
+
+namespace el = einloom;
+using vector = el::tensor<float, 1>;
+
+constexpr auto whole = el::fuse([](auto x, auto w) { return el::named<"h">(x * 2) * w; });
+
+void f(vector& y, const vector& x) { y = el::cut<"h">(whole).back(x, x, el::absent<vector>); }
