@@ -44,8 +44,13 @@ constexpr list<argument> arguments_in(const Tree& x) {
   list<argument> found;
   for_each_leaf(x, [&]<class Leaf>(const Leaf& leaf) {
     if constexpr (handle<Leaf>) {
-      const id at = found.push({type_for<Leaf>.type, int{Leaf::rank}, Leaf::weak, leaf.node});
-      if constexpr (is_symbol<Leaf>) found[at].value = leaf.value;
+      argument own;
+      own.type = type_for<Leaf>.type;
+      own.rank = static_cast<int>(Leaf::rank);
+      own.weak = Leaf::weak;
+      own.node = leaf.node;
+      if constexpr (is_symbol<Leaf>) own.value = leaf.value;
+      found.push(own);
     }
   });
   return found;
@@ -136,7 +141,7 @@ constexpr bool are_crossings(types<Leaves...>, const survey& wanted) {
       return next.type == type && next.rank == rank;
     };
     return sizeof...(Leaves) == static_cast<std::size_t>(wanted.crossings.size()) &&
-           (fits(type_for<Leaves>.type, int{Leaves::rank}) && ...);
+           (fits(type_for<Leaves>.type, static_cast<int>(Leaves::rank)) && ...);
   } else {
     return false;
   }

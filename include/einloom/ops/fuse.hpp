@@ -229,7 +229,7 @@ struct name_function {
   constexpr auto operator()(const X& x) const {
     builder& b = builder_of(x);
     const id n = node_of(b, x).node;
-    const bool is_whole = !X::weak && b.rank_of(n) == int{X::rank};
+    const bool is_whole = !X::weak && b.rank_of(n) == static_cast<int>(X::rank);
     return traced<typename X::value_type, X::rank, X::weak>(&b, b.give_name(n, Name.text, is_whole));
   }
 };
