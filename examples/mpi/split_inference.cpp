@@ -1,7 +1,7 @@
 // Runs the first layers of a classifier on rank 0 and the last on rank 1. What crosses is clipped, and gets
 // Laplace noise. It prints the accuracy for several values of epsilon.
 //
-//   mpirun -np 2 split_inference
+//   mpirun -np 2 mpi_split_inference
 //
 // It shows the mechanism, and is not fit to protect real data: docs/cutting.md says why.
 #include <mpi.h>
@@ -166,8 +166,8 @@ bool ask() {
 }  // namespace
 
 int main(int count, char** words) {
-  MPI_Init(&count, &words);
-  int rank = 0, ranks = 0;
+  int provided = 0, rank = 0, ranks = 0;
+  MPI_Init_thread(&count, &words, MPI_THREAD_FUNNELED, &provided);
   MPI_Comm_rank(MPI_COMM_WORLD, &rank);
   MPI_Comm_size(MPI_COMM_WORLD, &ranks);
   bool good = ranks == 2;

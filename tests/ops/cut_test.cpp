@@ -106,6 +106,20 @@ TEST_CASE("each half checks the shapes that it has") {
                     StartsWith("matmul: shapes (4, 7) and (8, 3)"));
 }
 
+constexpr auto linked = el::fuse([](auto x, auto u, auto v) {
+  return el::named<"dots">(el::sum(el::matmul(x, u) + el::matmul(x, v))) + el::sum(u) + el::sum(v);
+});
+
+TEST_CASE("the back checks what only an absent argument linked") {
+  constexpr auto parts = el::cut<"dots">(linked);
+  const auto back = [&](const vector& v) {
+    return parts.back(sample(1), el::absent<matrix>, vector{1, 2}, v);
+  };
+  CHECK_NOTHROW(back(vector{3, 4}).shape());
+  CHECK_THROWS_WITH(back(vector{3, 4, 5}).shape(),
+                    Equals("matmul: the arguments of this half of a cut do not fit each other"));
+}
+
 constexpr auto skipping = el::fuse([](auto x, auto gain, auto shift, auto table) {
   const auto a = el::named<"a">(x * gain);
   const auto b = el::named<"b">(el::sum(a * a, el::axis<1>));
