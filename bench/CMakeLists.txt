@@ -131,11 +131,20 @@ else()
   message(STATUS "einloom: the peer xtensor 0.27 is missing")
 endif()
 
+if(TARGET einloom::mpi)
+  add_executable(ranks mpi/main.cpp mpi/heat.cpp mpi/conjugate_gradient.cpp)
+  target_include_directories(ranks PRIVATE "${PROJECT_SOURCE_DIR}/examples")
+  target_compile_options(ranks PRIVATE -fopenmp-simd)
+  target_link_libraries(ranks PRIVATE bench_settings einloom::mpi)
+  set(mpi_launcher "${MPIEXEC_EXECUTABLE}")
+endif()
+
 # What run.py needs to know of this build. A missing peer has an empty version.
 file(GENERATE OUTPUT build.json CONTENT "{
   \"compiler\": \"${CMAKE_CXX_COMPILER_ID} ${CMAKE_CXX_COMPILER_VERSION}\",
   \"program\": \"${CMAKE_CXX_COMPILER}\",
   \"openmp\": \"${OpenMP_CXX_FLAGS}\",
+  \"mpiexec\": \"${mpi_launcher}\",
   \"flags\": \"${CMAKE_CXX_FLAGS} ${CMAKE_CXX_FLAGS_RELEASE} $<JOIN:${EINLOOM_ARCH_FLAGS}, >\",
   \"include_folders\": \"${PROJECT_SOURCE_DIR}/include;$<TARGET_PROPERTY:xsimd,INTERFACE_INCLUDE_DIRECTORIES>;${xtensor_include}\",
   \"versions\": {\"einloom\": \"${PROJECT_VERSION}\", \"eigen\": \"${Eigen3_VERSION}\", \"xtensor\": \"${xtensor_VERSION}\"}

@@ -33,7 +33,7 @@ configure_package_config_file(cmake/einloom-config.cmake.in einloom-config.cmake
   NO_SET_AND_CHECK_MACRO NO_CHECK_REQUIRED_COMPONENTS_MACRO)
 write_basic_package_version_file(einloom-config-version.cmake COMPATIBILITY SameMinorVersion ARCH_INDEPENDENT)
 install(FILES "${PROJECT_BINARY_DIR}/einloom-config.cmake" "${PROJECT_BINARY_DIR}/einloom-config-version.cmake"
-              cmake/cuda_target.cmake cmake/tune_targets.cmake
+              cmake/cuda_target.cmake cmake/mpi_target.cmake cmake/tune_targets.cmake
         DESTINATION ${einloom_package_folder})
 
 if(PROJECT_IS_TOP_LEVEL)

@@ -10,6 +10,10 @@ add_executable(sentence_embeddings_int8 EXCLUDE_FROM_ALL sentence_embeddings.cpp
 target_link_libraries(sentence_embeddings_int8 PRIVATE einloom_tuned)
 target_compile_definitions(sentence_embeddings_int8 PRIVATE IN_INT8)
 
+if(TARGET einloom::mpi)
+  add_subdirectory(mpi)
+endif()
+
 include(CheckLanguage)
 check_language(CUDA)
 if(CMAKE_CUDA_COMPILER AND TARGET einloom::cuda)

@@ -35,6 +35,9 @@ file(GLOB_RECURSE headers CONFIGURE_DEPENDS RELATIVE "${PROJECT_SOURCE_DIR}/incl
      "${PROJECT_SOURCE_DIR}/include/einloom/*.hpp")
 # These need another library. The tests of interop/ include them first, and so check that they compile alone.
 list(REMOVE_ITEM headers dlpack.hpp eigen.hpp xtensor.hpp)
+set(mpi_headers ${headers})
+list(FILTER mpi_headers INCLUDE REGEX "^mpi[/.]")
+list(FILTER headers EXCLUDE REGEX "^mpi[/.]")
 
 # The tests that cannot be built, if zlib is missing, as it is in a cross build.
 set(einloom_left_out "^$")
@@ -72,6 +75,7 @@ include(cmake/cuda_tests.cmake)
 include(cmake/shared_cases_tests.cmake)
 include(cmake/interop_tests.cmake)
 include(cmake/onnx_tests.cmake)
+include(cmake/mpi_tests.cmake)
 include(cmake/tune_tests.cmake)
 include(cmake/runner_tests.cmake)
 include(builds/tests.cmake)

@@ -23,6 +23,8 @@ class Build:
         # For what the driver compiles itself.
         self.compiler_program: str = facts["program"]
         self.flags: list[str] = [*facts["flags"].split(), *facts["openmp"].split()]
+        # Empty if there is no MPI.
+        self.mpiexec: str = facts["mpiexec"]
         self.include_folders = list(dict.fromkeys(filter(None, facts["include_folders"].split(";"))))
         # Only the C++ peers that were found.
         self.versions: dict[str, str] = {name: text for name, text in facts["versions"].items() if text}

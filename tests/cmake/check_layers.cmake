@@ -13,6 +13,7 @@ set(level_einloom.hpp 6)
 set(level_nn 7)
 set(level_io 7)
 set(level_tune 8)
+set(level_mpi 8)
 
 file(GLOB_RECURSE headers RELATIVE "${root}" "${root}/*")
 list(FILTER headers INCLUDE REGEX "/")

@@ -8,6 +8,7 @@ macro(einloom_require_catch_main)
 endmacro()
 
 file(GLOB_RECURSE sources CONFIGURE_DEPENDS RELATIVE "${CMAKE_CURRENT_SOURCE_DIR}" *_test.cpp)
+list(FILTER sources EXCLUDE REGEX "^mpi/")
 foreach(source IN LISTS sources)
   string(REGEX REPLACE "_test[.]cpp$" "" name "${source}")
   if(NOT name MATCHES "${EINLOOM_TEST_FILTER}" OR name MATCHES "${einloom_left_out}")

@@ -10,6 +10,8 @@
 namespace model_checks {
 namespace {
 
+using namespace digit_training;
+
 TEST_CASE("the example learns made-up digits, and shows its progress") {
   const outcome found = run_example(train_digits_main);
   CHECK(found.status == 0);

@@ -1,4 +1,4 @@
-// A training step of the network of examples/train_digits.cpp.
+// A training step of the network of examples/train_digits.hpp.
 #include "examples/models/digits.hpp"
 
 #include "kernels/training/step.hpp"

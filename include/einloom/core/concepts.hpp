@@ -26,6 +26,15 @@ namespace operators {
 struct anchor {};
 }  // namespace operators
 
+/// The space of an expression that has an operand in blocks, over the `Space` of several processes.
+template <class Space>
+struct sharded {};
+
+template <class Space>
+inline constexpr bool is_sharded = false;
+template <class Space>
+inline constexpr bool is_sharded<sharded<Space>> = true;
+
 enum class holder { other, tensor, view, span, fixed };
 
 template <class X>
@@ -69,6 +78,12 @@ concept lazy = requires {
 
 template <class X>
 concept stored_or_lazy = stored<X> || lazy<X>;
+
+/// An `mpi::tensor`. It is an expression that can be assigned to.
+template <class X>
+concept sharded_tensor = requires {
+  typename std::remove_cvref_t<X>::sharded_tag;
+};
 
 /// A tensor of `bool` in any form.
 template <class X>

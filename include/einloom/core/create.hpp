@@ -88,6 +88,17 @@ tensor<T, Rank, Space> filled(const per_axis<Rank>& extents, Scalar scalar) {
   }
 }
 
+// Calls of these two are unqualified, so that they find the overloads for sharded tensors.
+
+template <class T, class X>
+auto allocated_like(contents initial, const X& x) {
+  return allocated<T, typename space_like<X>::type>(to_per_axis(x.shape()), initial);
+}
+template <class T, class X, class Scalar>
+auto filled_like(internals, const X& x, Scalar value) {
+  return filled<T, typename space_like<X>::type>(to_per_axis(x.shape()), value);
+}
+
 }  // namespace detail
 
 /// The elements are not initialised.
@@ -166,20 +177,19 @@ auto full(detail::no_extents, Scalar value) {
 
 template <class T = void, detail::shaped X>
 auto empty_like(const X& x) {
-  return empty<detail::given_or<T, typename X::value_type>, typename detail::space_like<X>::type>(x.shape());
+  return allocated_like<detail::given_or<T, typename X::value_type>>(detail::contents::unspecified, x);
 }
 template <class T = void, detail::shaped X>
 auto zeros_like(const X& x) {
-  return zeros<detail::given_or<T, typename X::value_type>, typename detail::space_like<X>::type>(x.shape());
-}
-template <class T = void, detail::shaped X>
-auto ones_like(const X& x) {
-  return ones<detail::given_or<T, typename X::value_type>, typename detail::space_like<X>::type>(x.shape());
+  return allocated_like<detail::given_or<T, typename X::value_type>>(detail::contents::zeros, x);
 }
 template <class T = void, detail::shaped X, detail::element Scalar>
 auto full_like(const X& x, Scalar value) {
-  return full<detail::given_or<T, typename X::value_type>, typename detail::space_like<X>::type>(x.shape(),
-                                                                                                 value);
+  return filled_like<detail::given_or<T, typename X::value_type>>(detail::internals{}, x, value);
+}
+template <class T = void, detail::shaped X>
+auto ones_like(const X& x) {
+  return einloom::full_like<T>(x, true);
 }
 
 }  // namespace einloom

@@ -39,6 +39,12 @@ concept known_by_address = requires {
   typename X::address_tag;
 };
 
+/// What an expression holds of an `mpi::tensor`.
+template <class X>
+concept shard_operand = requires {
+  typename X::shard_tag;
+};
+
 /// nvcc would warn of the views in an expression that a host and device function copies.
 template <class X>
 EINLOOM_INLINE constexpr undisguised<X> copy_on_host(X&& x) {
@@ -65,7 +71,7 @@ EINLOOM_HD EINLOOM_INLINE constexpr auto keep(X&& x) {
     // g++ sees through a copy of each `fixed`, but a copy of the whole would leave them on the stack.
     return x.operands.pass_to([](const auto&... operands)
                                   EINLOOM_LAMBDA_INLINE { return plain(internals{}, operands...); });
-  } else if constexpr (lazy<X> || known_by_address<plain>) {
+  } else if constexpr (lazy<X> || known_by_address<plain> || shard_operand<plain>) {
     return copy_on_host(static_cast<X&&>(x));
   } else if constexpr (element<plain> || std::is_empty_v<plain>) {
     return plain(static_cast<X&&>(x));
@@ -92,13 +98,22 @@ struct space_for<X> {
 };
 
 template <class... Spaces>
-inline constexpr bool has_host = (std::is_same_v<Spaces, host> || ...);
+inline constexpr bool has_host = ((std::is_same_v<Spaces, host> || std::is_same_v<Spaces, sharded<host>>) ||
+                                  ...);
 template <class... Spaces>
-inline constexpr bool has_device = (std::is_same_v<Spaces, device> || ...);
+inline constexpr bool has_device =
+    ((std::is_same_v<Spaces, device> || std::is_same_v<Spaces, sharded<device>>) || ...);
+template <class... Spaces>
+inline constexpr bool has_shards = (is_sharded<Spaces> || ...);
+
+/// Where the elements are, sharded or not.
+template <class... Spaces>
+using common_memory =
+    std::conditional_t<has_host<Spaces...>, host, std::conditional_t<has_device<Spaces...>, device, void>>;
 
 template <class... Spaces>
 using common_space =
-    std::conditional_t<has_host<Spaces...>, host, std::conditional_t<has_device<Spaces...>, device, void>>;
+    std::conditional_t<has_shards<Spaces...>, sharded<common_memory<Spaces...>>, common_memory<Spaces...>>;
 
 /// Calls `f` on every tensor and scalar that `x` holds, in the order in which tracing numbers them.
 EINLOOM_HD_TEMPLATE
@@ -107,7 +122,7 @@ EINLOOM_HD EINLOOM_INLINE constexpr void for_each_operand(const X& x, F& f) {
   if constexpr (lazy<X>) {
     x.operands.pass_to([&](const auto&... operands)
                            EINLOOM_LAMBDA_INLINE { (for_each_operand(operands, f), ...); });
-  } else if constexpr (stored<X> || element<X>) {
+  } else if constexpr (stored<X> || element<X> || shard_operand<X>) {
     f(x);
   } else if constexpr (known_by_address<X>) {
     f(x.address());

@@ -81,6 +81,10 @@ constexpr unsigned scalars_among() {
   return found;
 }
 
+/// See `opaque_row`.
+template <class Body>
+inline constexpr axis_set batch_axes_of = 0;
+
 /// `Results` and `Operands` list the types of handles. If `Held`, one more scalar comes first: the address of
 /// the function in its expression.
 template <class Function, bool Held, class Results, class Operands>
@@ -93,7 +97,8 @@ struct opaque_forms<Function, Held, types<Results...>, types<Operands...>> {
                                   {dtype_of<typename Results::value_type>...},
                                   Held ? scalars_among<Operands...>() << 1 | 1 : scalars_among<Operands...>(),
                                   Function::contiguous,
-                                  nullptr};
+                                  nullptr,
+                                  batch_axes_of<typename Function::type>};
 
   static constexpr bool wants_team = std::is_base_of_v<takes_team, typename Function::type>;
 

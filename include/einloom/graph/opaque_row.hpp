@@ -25,6 +25,8 @@ struct opaque_row {
   bool contiguous;   ///< its operands must be row-major, as its results always are
   /// What the interpreters call. A user's function has none, as it may not compile for the host.
   void (*reference)(const opaque_frame&);
+  /// Along these axes its tensors all have one extent, and it could be called on any part of them.
+  axis_set batch_axes = 0;
 };
 
 /// A function, and the shape of each of its results.

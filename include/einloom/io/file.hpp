@@ -154,6 +154,9 @@ class file_sink final : public byte_sink {
   /// Whether what has been written can still be changed, as it cannot in a pipe.
   bool can_rewrite() const { return !temporary_.empty(); }
 
+  /// Where the bytes are until `commit`, if it `can_rewrite`.
+  const std::string& temporary_path() const { return temporary_; }
+
   void rewrite(std::uint64_t offset, std::string_view bytes) {
     if (::lseek(file_.number, static_cast<off_t>(offset), SEEK_SET) < 0) fail(errno);
     write(bytes.data(), bytes.size());

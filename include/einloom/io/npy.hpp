@@ -17,29 +17,41 @@
 namespace einloom {
 namespace detail {
 
+/// Also refuses what cannot be loaded as `type` and `rank`.
+inline npy_header read_npy_header_for(byte_source& source, dtype type, int rank) {
+  npy_header header = read_npy_header(source);
+  check_loadable(source, "it holds " + header.summary(), header.code.type, {header.extents, header.rank},
+                 type, rank);
+  return header;
+}
+
+/// Fills a row-major tensor or view from elements in the header's order.
+template <stored X>
+void read_npy_elements(byte_source& source, const npy_header& header, X&& to) {
+  constexpr int rank = std::remove_cvref_t<X>::rank;
+  if constexpr (rank > 1) {
+    if (header.fortran_order && to.size() > 0)
+      return read_column_major(source, header.code, to.data(), to.shape().data(), to.strides().data(), rank);
+  }
+  read_elements(source, header.code, to.data(), to.size());
+}
+
 template <class T, std::size_t Rank>
 tensor<T, Rank> read_npy(byte_source& source) {
-  const npy_header header = read_npy_header(source);
-  check_loadable(source, "it holds " + header.summary(), header.code.type, {header.extents, header.rank},
-                 dtype_of<T>, int{Rank});
+  const npy_header header = read_npy_header_for(source, dtype_of<T>, int{Rank});
   per_axis<Rank> extents{};
   for (std::size_t axis = 0; axis != Rank; ++axis) extents[axis] = header.extents[axis];
   auto result = allocated<T, host>(extents, contents::unspecified);
-  if constexpr (Rank > 1) {
-    if (header.fortran_order && result.size() > 0) {
-      read_column_major(source, header.code, result.data(), header.extents, result.strides().data(),
-                        int{Rank});
-      return result;
-    }
-  }
-  read_elements(source, header.code, result.data(), result.size());
+  read_npy_elements(source, header, result);
   return result;
 }
 
+template <class T>
+using npy_saved_type = std::conditional_t<std::is_same_v<T, bfloat16>, float, T>;
+
 template <stored X>
 void write_npy(byte_sink& sink, const X& x) {
-  using value_type = typename X::value_type;
-  using saved_type = std::conditional_t<std::is_same_v<value_type, bfloat16>, float, value_type>;
+  using saved_type = npy_saved_type<typename X::value_type>;
   const auto extents = x.shape(), strides = x.strides();
   const std::string header = npy_header_bytes(dtype_of<saved_type>, extents.data(), int{X::rank});
   sink.write(header.data(), header.size());
@@ -61,10 +73,13 @@ tensor<T, Rank> load_npy(const detail::file_path& path) {
 /// NumPy has no `bfloat16`, so that is saved as `float32`.
 template <detail::stored_or_lazy X>
 void save_npy(const detail::file_path& path, const X& x) {
-  detail::check_host_access<detail::home_space<X>>();
-  if constexpr (detail::lazy<X>) {
+  if constexpr (detail::is_sharded<detail::home_space<X>>) {
+    save_sharded(path, x);
+  } else if constexpr (detail::lazy<X>) {
+    detail::check_host_access<detail::home_space<X>>();
     save_npy(path, tensor<typename X::value_type, X::rank, detail::home_space<X>>(x));
   } else {
+    detail::check_host_access<detail::home_space<X>>();
     detail::file_sink sink(path);
     detail::write_npy(sink, x);
     sink.commit();

@@ -57,7 +57,7 @@ constexpr auto no_steps([[maybe_unused]] const Parameters& parameters) {
     builder& b = builder_of(parameters);
     return traced<std::int64_t, 0>(&b, b.constant(dtype::i64, {}));
   } else {
-    return einloom::zeros<std::int64_t, space_or_host<space_of_leaves<Parameters>>>();
+    return einloom::zeros<std::int64_t, space_or_host<common_memory<space_of_leaves<Parameters>>>>();
   }
 }
 

@@ -88,7 +88,7 @@ EINLOOM_INLINE constexpr decltype(auto) with_leaves(F&& f, First& first, Rest&..
     });
   } else {
     static_assert(
-        stored<First>,
+        stored<First> || sharded_tensor<First>,
         "einloom: only a tensor, view, span or fixed can be assigned to; an expression is read-only");
     return with_leaves(
         [&](auto&... later)
@@ -113,6 +113,9 @@ template <class Child, std::size_t Size, class Space>
 struct owner_for<std::array<Child, Size>, Space> {
   using type = std::array<typename owner_for<Child, Space>::type, Size>;
 };
+
+template <class Expression, class Space>
+struct owner_of_results : owner_for<traced_type<typename Expression::signature>, Space> {};
 
 /// The options of the back end that evaluates `Source` into `Destination`.
 template <class Source, class Destination = void>
@@ -161,7 +164,7 @@ template <class Source, class Target = detail::native, class Options = detail::o
 auto eval(Source&& source, const Options& options = {}) {
   using expression = detail::expression_for<Source>;
   using space = detail::home_space<expression>;
-  using owner = typename detail::owner_for<detail::traced_type<typename expression::signature>, space>::type;
+  using owner = typename detail::owner_of_results<expression, space>::type;
   if constexpr (detail::check_options<Options, detail::options_for<Source>>()) {
     // A tensor of rank 0 allocates as it is made.
     const typename detail::backend<space, Target>::context entered(options);

@@ -182,7 +182,10 @@ EINLOOM_INLINE void evaluate(
   if constexpr (can_evaluate<Target, Expression, Destinations...>) {
     using own_program = program_for<Target, Expression, Destinations...>;
     using own_backend = backend_for<Target, Expression, Destinations...>;
-    if constexpr (!own_backend::has_short_cuts) {
+    if constexpr (is_sharded<
+                      common_space<typename Expression::space_type, space_of_leaves<Destinations>...>>) {
+      own_backend::template evaluate<Shaping>(options, e, to...);
+    } else if constexpr (!own_backend::has_short_cuts) {
       bind_and_run<Target, Shaping, Expression>(options, erased<Expression>(e).all(), to...);
     } else if constexpr (!own_program::scheduled && can_unroll(own_program::value)) {
       own_backend::template run_static<own_program>(

@@ -55,6 +55,13 @@ auto inspected(Source&& source, Show show) {
   return show(checked_values(p, operands.all(), storage), operands.all());
 }
 
+template <class Trace, class Backend>
+std::string explain_trace(const index_values& values, const arguments& given) {
+  const cache_budget caches = cpu_caches();
+  return explain_plan(compact<optimised_step<Trace>>, program<Trace, typename Backend::habits>::value, values,
+                      given, Backend::processor::value.on_gpu() ? nullptr : &caches);
+}
+
 /// What `explain` says of a whole plan on the CPU, as numbers, for tests and benchmarks.
 template <stored_or_lazy Source, class Build = native>
 plan_figures measure(Source&& source) {
@@ -89,13 +96,13 @@ inline constexpr int temporary_count = detail::plan_for<Expression, Target, Buil
 template <detail::stored_or_lazy Source, class Build = detail::native>
 std::string explain(Source&& source) {
   using backend = detail::backend<detail::home_space<Source>, Build>;
-  using trace = detail::checked_trace_for<Source, backend>;
-  return detail::inspected<backend>(static_cast<Source&&>(source), [](const auto& values, const auto& given) {
-    const detail::cache_budget caches = detail::cpu_caches();
-    return detail::explain_plan(detail::compact<detail::optimised_step<trace>>,
-                                detail::checked_program<Source, backend>::value, values, given,
-                                backend::processor::value.on_gpu() ? nullptr : &caches);
-  });
+  if constexpr (detail::is_sharded<detail::home_space<Source>>) {
+    return backend::explain(detail::as_expression(static_cast<Source&&>(source)));
+  } else {
+    return detail::inspected<backend>(
+        static_cast<Source&&>(source),
+        detail::explain_trace<detail::checked_trace_for<Source, backend>, backend>);
+  }
 }
 
 /// The graph of `source` after the passes, in Graphviz's DOT language.

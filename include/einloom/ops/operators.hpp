@@ -17,7 +17,9 @@ concept updatable = tensor_operand<Y>;
 template <op Op, class Target, class Y, class E>
 EINLOOM_INLINE constexpr Y&& update(Y&& y, E&& e) {
   using plain = std::remove_cvref_t<Y>;
-  if constexpr (lazy<Y>) {
+  if constexpr (sharded_tensor<Y>) {
+    evaluate<Target, shaping::keep>(nullptr, apply_to<Op>(y, static_cast<E&&>(e)), y);
+  } else if constexpr (lazy<Y>) {
     y = e;
   } else if constexpr (handle<Y> && !std::is_reference_v<Y>) {
     static_cast<Y&&>(y) = e;

@@ -18,8 +18,8 @@ constexpr std::tuple<X, X> neighbours_at(const X& x, const Ranks& ranks) {
   if constexpr (operand_kind<X> != kind::complex) {
     const auto model = model_with<typename X::value_type>(ranks.shape());
     if (!moves_by_indices(x))
-      return opaque_function<"select", select_in_lines, false>{}(std::make_tuple(model, model), internals{},
-                                                                 x, ranks);
+      return opaque_function<"select", select_in_lines<last>, false>{}(std::make_tuple(model, model),
+                                                                       internals{}, x, ranks);
   }
   const X sorted = sort_function<last, false, false>{}(x);
   return {take_along_function<last>{}(sorted, ranks),

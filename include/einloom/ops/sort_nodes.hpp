@@ -32,15 +32,22 @@ struct order_lines : takes_team {
   }
 };
 
+template <int Last>
 struct select_in_lines : takes_team {
   template <class T, std::size_t Rank, class Space, class Offer>
   void operator()(span<T, Rank, Space> at, span<T, Rank, Space> after, span<const T, Rank, Space> in,
                   span<const index_t, Rank, Space> ranks, const Offer& offer) const {
-    constexpr int last = int{Rank} - 1;
-    line_kernels<Offer>::select(offer, lines(at, last), lines(after, last), lines(in, last),
-                                lines(ranks, last));
+    line_kernels<Offer>::select(offer, lines(at, Last), lines(after, Last), lines(in, Last),
+                                lines(ranks, Last));
   }
 };
+
+template <int Axis, bool Descending>
+inline constexpr axis_set batch_axes_of<sort_lines<Axis, Descending>> = ~only(Axis);
+template <int Axis, bool Descending>
+inline constexpr axis_set batch_axes_of<order_lines<Axis, Descending>> = ~only(Axis);
+template <int Last>
+inline constexpr axis_set batch_axes_of<select_in_lines<Last>> = ~only(Last);
 
 template <class As, sought Sought>
 struct search_line : takes_team {

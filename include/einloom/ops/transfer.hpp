@@ -40,7 +40,11 @@ auto to(const X& x) {
   static_assert(std::is_same_v<Space, host> || std::is_same_v<Space, device>,
                 "einloom: say el::to<el::host> or el::to<el::device>; el::cast<T> changes the element type");
   using from = detail::home_space<X>;
-  if constexpr (detail::stored<X>) {
+  if constexpr (detail::sharded_tensor<X>) {
+    return blocks_in<Space>(x);
+  } else if constexpr (detail::is_sharded<from>) {
+    return to<Space, Target>(eval<const X&, Target>(x));
+  } else if constexpr (detail::stored<X>) {
     if constexpr (detail::gathered_by_kernel<X, Target>) {
       if (x.size() != 0 && !detail::is_row_major(detail::internals::layout_of(x)))
         return detail::gathered<Space, Target>(x);

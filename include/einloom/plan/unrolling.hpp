@@ -23,6 +23,12 @@ constexpr offset_form interior_form(const index_pool& pool, ix e) {
   return split_offset(pool, e);
 }
 
+/// The axis that `e` is, less any uniform offset, or `none`.
+constexpr id shifted_axis(const index_pool& pool, ix e) {
+  const ix_node& term = pool.terms[e];
+  return pool.plain_axis(term.kind == ix_kind::add && pool.terms[term.b].axes == 0 ? term.a : e);
+}
+
 /// Each read's first neighbour, which may be itself. `row_axis` may be `none`.
 constexpr list<neighbour> find_neighbours(const index_pool& pool, const list<stencil_read>& reads,
                                           id row_axis, id column_axis) {
@@ -37,7 +43,7 @@ constexpr list<neighbour> find_neighbours(const index_pool& pool, const list<ste
       for (int d = 0; d < own.size && guess.base != none; ++d) {
         if (own[d] == other[d]) continue;
         const offset_form a = interior_form(pool, own[d]), b = interior_form(pool, other[d]);
-        const id axis = a.base == b.base ? pool.plain_axis(a.base) : none;
+        const id axis = a.base == b.base ? shifted_axis(pool, a.base) : none;
         const index_t distance = a.offset - b.offset;
         if (axis == none || (axis != row_axis && axis != column_axis) || distance > farthest ||
             distance < -farthest)
