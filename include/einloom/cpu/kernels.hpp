@@ -66,6 +66,11 @@ constexpr auto carries_of(std::index_sequence<Write...>) {
   return carry_kernels<Code, Target, Write...>;
 }
 
+template <class Code, map_steps Steps, class Target, std::uint64_t... Neighbours>
+inline constexpr void (*unrolled_body)(block&) = map_body<
+    Code, Target,
+    unrolled_stepper<Code, form_for<Code, Target>, Steps.rows, Steps.vectors, Steps.waits, Neighbours...>>;
+
 /// Adds the bodies that a recipe asks for. `Neighbours` are those of the stage's accesses, encoded.
 template <class Code, body_recipe Recipe, class Target, std::uint64_t... Neighbours>
 constexpr stage_kernels with_bodies(stage_kernels kernels = {}) {
@@ -73,13 +78,9 @@ constexpr stage_kernels with_bodies(stage_kernels kernels = {}) {
   if constexpr (Recipe.map != body_form::left_out)
     kernels.along = map_body<Code, Target, plain_stepper<Code, form, Recipe.map == body_form::with_margins>>;
   if constexpr (constexpr map_steps steps = Recipe.unrolled; steps.rows != 0)
-    kernels.along =
-        map_body<Code, Target,
-                 unrolled_stepper<Code, form, steps.rows, steps.vectors, steps.waits, Neighbours...>>;
+    kernels.along = unrolled_body<Code, steps, Target, Neighbours...>;
   if constexpr (constexpr map_steps steps = Recipe.jammed; steps.rows != 0)
-    kernels.across =
-        map_body<Code, Target,
-                 unrolled_stepper<Code, form, steps.rows, steps.vectors, steps.waits, Neighbours...>>;
+    kernels.across = unrolled_body<Code, steps, Target, Neighbours...>;
   if constexpr (Recipe.running != reducer::nothing) {
     constexpr op join = Recipe.running == reducer::sum ? op::add : op::multiply;
     kernels.scan = &scan_lines<join, typename decoded<Code::words[Code::size - 1]>::type, Target>;
@@ -213,7 +214,15 @@ constexpr movers movers_if() {
 }
 
 /// Every part of the driver but that for opaque stages.
-inline constexpr driver_needs all_but_opaque{31, true, true, true, true, true, false, true, true, true};
+inline constexpr driver_needs all_but_opaque{.sizes = 1 | 2 | 4 | 8 | 16,
+                                             .irregular = true,
+                                             .frames = true,
+                                             .tiles = true,
+                                             .tiled_contractions = true,
+                                             .chunks = true,
+                                             .several_nests = true,
+                                             .several_temporaries = true,
+                                             .bent = true};
 
 /// The parts of a table that binding calls. Nothing is compiled beyond `Most`, which includes `needs`.
 template <driver_needs Most>

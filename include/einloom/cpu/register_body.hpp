@@ -230,15 +230,20 @@ EINLOOM_NOINLINE EINLOOM_FLATTEN void flattened_register_body(const register_blo
   register_body<Code, Shape, Target>::run(work);
 }
 
+template <class Body>
+constexpr register_kernel make_register_kernel(const register_shape& shape, const code_summary& summary,
+                                               Body run) {
+  // A deviation's error grows with the distance from its shift, which is its first element.
+  const index_t most = summary.deviates ? 16 : index_t{1} << 16;
+  return {shape, run, smaller<index_t>(most, 128), most};
+}
+
 template <class Code, register_shape Shape, class Target>
 constexpr register_kernel compile_register_tile() {
-  // A deviation's error grows with the distance from its shift, which is its first element.
-  constexpr index_t most = summary_of<Code>.deviates ? 16 : index_t{1} << 16;
-  constexpr index_t usual = smaller<index_t>(most, 128);
   if constexpr (summary_of<Code>.cost * Shape.rows * Shape.vectors <= 4 * most_flattened_cost) {
-    return {Shape, &flattened_register_body<Code, Shape, Target>, usual, most};
+    return make_register_kernel(Shape, summary_of<Code>, &flattened_register_body<Code, Shape, Target>);
   } else {
-    return {Shape, &register_body<Code, Shape, Target>::run, usual, most};
+    return make_register_kernel(Shape, summary_of<Code>, &register_body<Code, Shape, Target>::run);
   }
 }
 

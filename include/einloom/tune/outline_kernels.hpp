@@ -23,7 +23,7 @@ class outline_kernels {
     if (takes_margins(p, s))
       kernels.run_with_margins = [](job&, const index_t*, index_t, index_t) { return true; };
     if (const register_shape shape = register_shape_of(p, s); shape.rows != 0) {
-      tile_ = {shape, nullptr, summary.deviates ? 16 : 128, summary.deviates ? 16 : index_t{1} << 16};
+      tile_ = make_register_kernel(shape, summary, nullptr);
       kernels.tile = &tile_;
     }
     if (s.kind == body::contract && outline_factor(p, s, 0) && outline_factor(p, s, 1)) {
@@ -68,7 +68,7 @@ class outline_kernels {
     element_.size = element_.right_size = size_of(type);
     element_.lanes = larger(machine.vector_bytes / size_of(real_dtype(type)), 1);
     element_.along_columns.rows = contracting::most_tile_rows;
-    element_.along_terms.rows = element_.along_items.rows = 3;
+    element_.along_terms.rows = element_.along_items.rows = contracting::most_paired_rows;
     for (auto* const shapes : {&element_.along_columns, &element_.along_terms, &element_.along_items}) {
       for (int rows = 1; rows <= shapes->rows; ++rows) {
         for (int w = 0; w < contracting::tile_widths; ++w) {

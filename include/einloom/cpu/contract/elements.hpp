@@ -31,11 +31,16 @@ constexpr auto tile_kernel() -> void (*)(const tile_block&) {
   }
 }
 
-template <class Value, class Stored, int Group, int... Rows>
-inline constexpr tile_kernels tile_kernels_of{
-    {{tile_kernel<Value, Stored, Group, Rows, 1>(), tile_kernel<Value, Stored, Group, Rows, 2>(),
-      tile_kernel<Value, Stored, Group, Rows, 4>(), tile_kernel<Value, Stored, Group, Rows, 8>()}...},
-    sizeof...(Rows)};
+template <class Value, class Stored, int Group, int... R>
+constexpr tile_kernels tile_kernels_for(std::integer_sequence<int, R...>) {
+  return {{{tile_kernel<Value, Stored, Group, R + 1, 1>(), tile_kernel<Value, Stored, Group, R + 1, 2>(),
+            tile_kernel<Value, Stored, Group, R + 1, 4>(), tile_kernel<Value, Stored, Group, R + 1, 8>()}...},
+          sizeof...(R)};
+}
+
+template <class Value, class Stored, int Group, int Rows>
+inline constexpr tile_kernels tile_kernels_of =
+    tile_kernels_for<Value, Stored, Group>(std::make_integer_sequence<int, Rows>{});
 
 template <class Value, class Stored, int Rows>
 constexpr auto panel_kernel() {
@@ -61,9 +66,9 @@ void add_buffers(std::byte* to, const std::byte* from, index_t count) {
 /// Only the kernels along the columns read a right that is `Stored` in another type.
 template <class Value, class Stored = typename Value::value_type>
 inline constexpr element_kernels element_kernels_of{
-    tile_kernels_of<Value, Stored, columns, 1, 2, 3, 4, 5, 6>,
-    tile_kernels_of<Value, typename Value::value_type, terms, 1, 2, 3>,
-    tile_kernels_of<Value, typename Value::value_type, items, 1, 2, 3>,
+    tile_kernels_of<Value, Stored, columns, most_tile_rows>,
+    tile_kernels_of<Value, typename Value::value_type, terms, most_paired_rows>,
+    tile_kernels_of<Value, typename Value::value_type, items, most_paired_rows>,
     {panel_kernel<Value, Stored, 4>(), panel_kernel<Value, Stored, 5>(), panel_kernel<Value, Stored, 6>()},
     &column_tiles<Value, Stored>::by_sweeps,
     chain_kernel<Value, Stored>(),

@@ -68,6 +68,8 @@ struct tile_block {
 /// A sweep of one row holds this many of the left in registers.
 inline constexpr int most_swept_terms = 9;
 inline constexpr int most_tile_rows = 6, least_panel_rows = 4, tile_widths = 4;
+/// In a tile whose lanes lie along the terms or the items.
+inline constexpr int most_paired_rows = 3;
 
 /// The kernels whose lanes lie along one group. `at[r - 1][w]` takes tiles of `r` rows and `1 << w` columns,
 /// or vectors of them, and is null if there are not the registers for that.
