@@ -7,17 +7,18 @@
 #include <initializer_list>
 
 #include <einloom/graph/list.hpp>
+#include <einloom/tune/dice.hpp>
 
 namespace einloom::detail::testing {
 
 class random_source {
  public:
-  explicit random_source(std::uint64_t seed) : state_(seed) { state_ = next(); }
+  explicit random_source(std::uint64_t seed) : dice_(tuning::dice(seed).bits()) {}
 
   /// From `low` to `high`, both included.
   template <class T>
   T between(T low, T high) {
-    return low + static_cast<T>(next() % static_cast<std::uint64_t>(high - low + 1));
+    return low + static_cast<T>(dice_.bits() % static_cast<std::uint64_t>(high - low + 1));
   }
   template <class T>
   T below(T count) {
@@ -41,15 +42,7 @@ class random_source {
   }
 
  private:
-  /// SplitMix64.
-  std::uint64_t next() {
-    std::uint64_t z = state_ += 0x9e3779b97f4a7c15;
-    z = (z ^ z >> 30) * 0xbf58476d1ce4e5b9;
-    z = (z ^ z >> 27) * 0x94d049bb133111eb;
-    return z ^ z >> 31;
-  }
-
-  std::uint64_t state_;
+  tuning::dice dice_;
 };
 
 inline std::uint64_t from_environment(const char* name, std::uint64_t otherwise) {

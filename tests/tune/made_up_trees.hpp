@@ -5,9 +5,8 @@
 #include <cstdint>
 #include <string>
 
+#include <einloom/tune/dice.hpp>
 #include <einloom/tune/features.hpp>
-
-#include "dice.hpp"
 
 namespace einloom::detail::tuning::testing {
 

@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <catch2/catch_test_macros.hpp>
 #include <catch2/matchers/catch_matchers_string.hpp>
+#include <chrono>
 #include <csignal>
 #include <filesystem>
 
@@ -151,6 +152,59 @@ TEST_CASE("results agree within a tolerance, and a poisoned one never does") {
   }
 }
 
+TEST_CASE("an error in a small element shows, and the rounding of large terms passes") {
+  const workload work = product_workload<tuned::product>();
+  // The first 100 results are tiny, and the next 100 cancel but for rounding.
+  const auto variant = [](float large, float tiny_factor) -> loader {
+    return [=] {
+      return runnable{[=](const call_frame& frame) {
+        const auto* const x = reinterpret_cast<const float*>(frame.given.inputs[1].data);
+        auto* const y = reinterpret_cast<float*>(frame.results[0].data);
+        for (int k = 0; k < 37 * 70; ++k) {
+          const float term = x[k % 2000];
+          y[k] = k < 100 ? tiny_factor * term : k < 200 ? term + large - large - term : term;
+        }
+      }};
+    };
+  };
+  const std::vector<measurement> found =
+      measure(work, variant(3, 1e-9F), {variant(3, 1.5e-9F), variant(9, 1.0001e-9F)},
+              {.samples = 1, .seconds = 0}, false);
+  CHECK(outcomes_of(found) == std::vector{outcome::wrong_result, outcome::timed});
+}
+
+TEST_CASE_METHOD(in_folder, "a cache loses its oldest code and what killed runs left, but nothing in use") {
+  int age = 0;
+  for (const char* name : {"000000000000000a", "000000000000000b", "000000000000000c", "000000000000000d",
+                           "einloom-work-killed", "work-report"}) {
+    const std::string path = tools.cache + "/" + name;
+    fs::create_directories(path);
+    write_text_file(path + "/prelude.hpp", std::string(100, ' '));
+    fs::last_write_time(path, fs::file_time_type::clock::now() - std::chrono::hours(++age));
+  }
+  const claimed_folder used(tools.cache + "/000000000000000d");
+  const work_folder busy(tools.cache);
+  const auto has_folder = [&](const char* name) { return fs::exists(tools.cache + "/" + name); };
+  prune_cache(tools.cache, 150);
+  CHECK(
+      (has_folder("000000000000000a") && !has_folder("000000000000000b") && !has_folder("000000000000000c")));
+  CHECK(!has_folder("einloom-work-killed"));
+  prune_cache(tools.cache, 0);
+  CHECK((!has_folder("000000000000000a") && fs::exists(used.path) && fs::exists(busy.path) &&
+         has_folder("work-report")));
+}
+
+TEST_CASE_METHOD(in_folder, "only traits in the tuner's own layout are left out of a store's key") {
+  const auto key_for = [&](const std::string& traits, const std::string& code) {
+    return unit_store(tools, {"template <> struct own<::tag> {" + traits + "};\n" + code +
+                                  "\nstruct later {\n int x;\n};\n",
+                              false, "struct own<::"})
+        .content_key();
+  };
+  CHECK(key_for("\n int a;\n", "int f;") == key_for("\n int b;\n", "int f;"));
+  CHECK(key_for(" int a; ", "int f;") != key_for(" int a; ", "int g;"));
+}
+
 TEST_CASE_METHOD(in_folder, "candidates that fail are skipped, and the others are timed") {
   tools.flags.insert(tools.flags.end(), {"-include", tests_folder + "/tune/planted_bodies.hpp"});
   runner first(tools);
@@ -291,7 +345,7 @@ TEST_CASE_METHOD(in_folder, "a function with its own operation is compiled whole
   const workload work = load_function({functions_header, "tuned::custom", {"float32[30,40]"}}, tools);
   CHECK(work.source->tag == "tuned::plain");
   const std::vector<planned> all{plan_of(work, R"(.split("out", 0, 4))"),
-                                 planned(work, {}, R"(.split("out", 7, 4))")};
+                                 planned(work, schedule(), R"(.split("out", 7, 4))")};
   runner own(tools);
   CHECK(own.new_bodies(all[0]) > 0);
   own.compile(all);

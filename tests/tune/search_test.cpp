@@ -164,7 +164,9 @@ TEST_CASE("draws use every directive of their target, and variants need no new b
       CHECK(space.draw(random).directives == space.draw(again).directives);
       for (int k = 0; k < 12; ++k) {
         const trial drawn = space.draw(random);
-        CHECK(space.plan(candidate::parse(drawn.directives.text())).value().plan.key() == drawn.plan.key());
+        // The space remembers steps of planning, and this does not.
+        CHECK(planned(work, candidate::parse(drawn.directives.text()).to_schedule()).key() ==
+              drawn.plan.key());
         for (const directive_call& call : drawn.directives.calls()) kinds.insert(call.kind);
         const std::optional<trial> variant =
             on_gpu || k > 2 ? std::nullopt : space.draw_variant(drawn, random);
@@ -332,14 +334,15 @@ TEST_CASE_METHOD(search_fixture, "records outlive interruptions, rivals and dama
   CHECK(true_seconds(result) <= true_seconds(cut));
 
   result.attempts.push_back({".serial(\"out\")", outcome::did_not_compile, 1, 1, "a\tb\nend"});
-  file.update([&](record& kept) { kept = {finished_search{strategy::both, 5, result, 7}, {}}; });
+  file.update([&](record& kept) { kept = {finished_search{strategy::both, 5, result, 7, 9}, {}}; });
   const finished_search back = file.read().finished.value();
   CHECK((back.result.best == result.best && back.result.best_seconds == result.best_seconds &&
          back.checked_code == 7));
   CHECK(terminal_plot(back.result) + skipped_text(back.result) ==
         terminal_plot(result) + skipped_text(result));
-  CHECK((back.covers(strategy::both, 5, 1000) && !back.covers(strategy::both, 6, 1000) &&
-         !back.covers(strategy::runs, 5, 1000)));
+  CHECK((back.covers(strategy::both, 5, 1000, 9) && !back.covers(strategy::both, 6, 1000, 9) &&
+         !back.covers(strategy::runs, 5, 1000, 9) && !back.covers(strategy::both, 5, 1000)));
+  CHECK(!finished_search{strategy::both, 5, {}}.covers(strategy::both, 5, 1000));
 
   const auto add_leads = [&] {
     for (int k = 0; k < 20; ++k) file.update([&](record& kept) { kept.leads.push_back(result.best); });

@@ -5,9 +5,9 @@
 #include <filesystem>
 
 #include <einloom/core/error.hpp>
+#include <einloom/tune/dice.hpp>
 
 #include "baselines.hpp"
-#include "dice.hpp"
 #include "program_files.hpp"
 
 namespace einloom::detail::tuning {

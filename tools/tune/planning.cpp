@@ -1,6 +1,7 @@
 #include "planning.hpp"
 
 #include <algorithm>
+#include <unordered_map>
 
 #include <einloom/cpu/execute.hpp>
 #include <einloom/cpu/kernels.hpp>
@@ -16,11 +17,12 @@ namespace {
 
 using word_list = std::vector<word>;
 
-request_list requests_of(const workload& work, const schedule& given) {
+compiled_schedule compile_for(const workload& work, const schedule& given, pass_memo* memo = nullptr) {
   directive_reader reader(work.traced, work.target.on_gpu());
   read_traits(reader, work.traced, work.target);
   reader.read(given, reader.scope(work.first_name, work.end_of_names()));
-  return reader.finish();
+  return {work.traced,          reader.finish(), static_cast<id>(work.inputs.size()),
+          work.target.on_gpu(), work.usual,      memo};
 }
 
 /// Such as "{1,4,0}", which initialises a struct of integers and bools.
@@ -189,11 +191,8 @@ class plan_hasher {
 }  // namespace
 
 struct planned::state {
-  state(const workload& of, const schedule& given, std::string directives)
-      : work(of),
-        text(std::move(directives)),
-        compiled(of.traced, requests_of(of, given), static_cast<id>(of.inputs.size()), of.target.on_gpu(),
-                 of.usual) {
+  state(const workload& of, compiled_schedule made, std::string directives)
+      : work(of), text(std::move(directives)), compiled(std::move(made)) {
     if (!compiled.refusals.empty()) {
       refused = compiled.refusals[0];
       return;
@@ -247,7 +246,6 @@ struct planned::state {
     add_binding<all_but_opaque>(table, needs_of(p));
     run =
         bind_execution(p, table, values, inputs.data(), results.data(), nullptr, work.threads, storage.get());
-    for (id s = 0; s < p.stages.size() && !needs_traits(work); ++s) list_bodies(s);
   }
 
   void list_bodies(id s) {
@@ -280,7 +278,9 @@ struct planned::state {
 };
 
 planned::planned(const workload& work, const schedule& given, std::string text)
-    : state_(std::make_shared<state>(work, given, std::move(text))) {}
+    : planned(work, compile_for(work, given), std::move(text)) {}
+planned::planned(const workload& work, compiled_schedule compiled, std::string text)
+    : state_(std::make_shared<state>(work, std::move(compiled), std::move(text))) {}
 
 const std::optional<refusal>& planned::refused() const { return state_->refused; }
 const workload& planned::work() const { return state_->work; }
@@ -289,14 +289,61 @@ const plan& planned::lowered() const { return state_->compiled.lowered; }
 const binding& planned::bound() const { return state_->run.bound; }
 std::uint64_t planned::key() const { return state_->key; }
 loop_tree planned::tree() const { return tree_of(state_->run.bound, state_->machine()); }
-const std::vector<body_source>& planned::bodies() const { return state_->bodies; }
+
+// Most candidates are only scored, so these are listed when they are first asked for.
+const std::vector<body_source>& planned::bodies() const {
+  if (state_->bodies.empty() && !needs_traits(work())) {
+    for (id s = 0; s < lowered().stages.size(); ++s) state_->list_bodies(s);
+  }
+  return state_->bodies;
+}
 
 std::vector<std::uint64_t> planned::body_keys() const {
   std::vector<std::uint64_t> keys;
-  for (const body_source& each : state_->bodies) {
+  for (const body_source& each : bodies()) {
     if (std::find(keys.begin(), keys.end(), each.key) == keys.end()) keys.push_back(each.key);
   }
   return keys;
+}
+
+struct repeated_planner::memos {
+  pass_memo passes;
+  std::unordered_map<std::string, compiled_schedule> outlines;
+};
+
+repeated_planner::repeated_planner(const workload& work) : work_(work), memos_(std::make_shared<memos>()) {}
+
+// On a CPU nothing before binding depends on the size of a split. So an *outline* is planned, whose sizes are
+// placeholders, and serves every candidate that differs only in those.
+std::optional<planned> repeated_planner::plan(const candidate& directives) const {
+  constexpr std::size_t most_kept = 256;
+  constexpr index_t first_placeholder = index_max - schedule::capacity;
+  candidate outline;
+  std::vector<index_t> sizes;
+  for (directive_call call : directives.calls()) {
+    if (call.kind == directive_kind::split && call.numbers[1] > 0 && !work_.target.on_gpu() &&
+        std::ssize(sizes) < schedule::capacity)
+      sizes.push_back(std::exchange(call.numbers[1], first_placeholder + std::ssize(sizes)));
+    outline.add(std::move(call));
+  }
+  auto& outlines = memos_->outlines;
+  const std::string key = outline.text();
+  auto known = outlines.find(key);
+  if (known == outlines.end()) {
+    compiled_schedule made = compile_for(work_, outline.to_schedule(), &memos_->passes);
+    if (!made.refusals.empty()) return std::nullopt;
+    if (sizes.empty()) return planned(work_, std::move(made), key);
+    if (outlines.size() == most_kept) outlines.clear();
+    known = outlines.emplace(key, std::move(made)).first;
+  }
+  compiled_schedule own = known->second;
+  const auto fill = [&](index_t& size) {
+    const auto k = static_cast<std::size_t>(size - first_placeholder);
+    if (k < sizes.size()) size = sizes[k];
+  };
+  for (loop& each : own.lowered.loops) fill(each.step);
+  for (stage& each : own.lowered.stages) fill(each.sweep.reduced_block);
+  return planned(work_, std::move(own), directives.text());
 }
 
 bool needs_traits(const workload& work) {

@@ -9,11 +9,13 @@
 
 #include <einloom/tune/tree.hpp>
 
+#include "candidate.hpp"
 #include "workload.hpp"
 
 namespace einloom::detail {
 struct plan;
 struct binding;
+struct compiled_schedule;
 }  // namespace einloom::detail
 
 namespace einloom::detail::tuning {
@@ -28,6 +30,7 @@ class planned {
   /// An empty schedule is the default. `text` is the same directives as C++, such as `.split("a", 0, 8)`,
   /// which only a candidate that `needs_traits` must have.
   explicit planned(const workload& work, const schedule& given = {}, std::string text = {});
+  planned(const workload& work, compiled_schedule compiled, std::string text);
 
   const std::optional<refusal>& refused() const;
   const workload& work() const;
@@ -47,6 +50,20 @@ class planned {
  private:
   struct state;
   std::shared_ptr<state> state_;
+};
+
+/// Plans the candidates of one workload, and remembers the steps that they share.
+class repeated_planner {
+ public:
+  explicit repeated_planner(const workload& work);
+
+  /// Nothing if it is refused.
+  std::optional<planned> plan(const candidate& directives) const;
+
+ private:
+  struct memos;
+  const workload& work_;
+  std::shared_ptr<memos> memos_;
 };
 
 /// Whether each candidate must be compiled whole, as `schedule_traits`, which takes seconds. That is so on a

@@ -52,7 +52,8 @@ std::string text_of(const record& own) {
   text << "search " << static_cast<int>(own.finished->how) << ' ' << own.finished->budget << ' '
        << static_cast<int>(result.why) << ' ' << result.seconds << ' ' << result.default_seconds << ' '
        << result.best_seconds << ' ' << result.best.text() << '\n';
-  text << "code " << hexadecimal(own.finished->checked_code) << '\n';
+  text << "code " << hexadecimal(own.finished->checked_code) << ' ' << hexadecimal(own.finished->steering)
+       << '\n';
   for (const attempt& each : result.attempts) {
     text << "attempt " << static_cast<int>(each.what) << ' ' << each.at << ' ' << each.ratio << ' '
          << each.directives << '\t' << each.detail.substr(0, each.detail.find('\n')) << '\n';
@@ -111,7 +112,8 @@ record parse_record(const std::string& text) {
         *seconds = own.number();
       result.best = candidate::parse(own.rest());
     } else if (word == "code" && found.finished) {
-      found.finished->checked_code = std::strtoull(own.word().c_str(), nullptr, 16);
+      for (std::uint64_t* key : {&found.finished->checked_code, &found.finished->steering})
+        *key = std::strtoull(own.word().c_str(), nullptr, 16);
     } else if (word == "attempt" && found.finished) {
       attempt each{"", own.up_to(outcome::out_of_time), own.number(), own.number()};
       const std::string rest = own.rest();
@@ -138,10 +140,12 @@ std::string field_of(const std::string& path, std::string_view label) {
 
 }  // namespace
 
-bool finished_search::covers(strategy asked, double asked_budget, std::size_t most_runs) const {
-  if (how != asked) return false;
+bool finished_search::covers(strategy asked, double asked_budget, std::size_t most_runs,
+                             std::uint64_t asked_steering) const {
+  if (how != asked || steering != asked_steering) return false;
+  // A budget that all went on compiling will go further now.
   return result.why == ending::exhausted || result.attempts.size() >= most_runs ||
-         (result.why == ending::budget && budget >= asked_budget);
+         (result.why == ending::budget && budget >= asked_budget && !result.attempts.empty());
 }
 
 std::vector<candidate> fastest_of(const search_result& result) {

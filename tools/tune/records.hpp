@@ -17,9 +17,11 @@ struct finished_search {
   double budget = 0;
   search_result result;
   std::uint64_t checked_code = 0;  ///< the `function_source::key` with which the best was seen to win
+  std::uint64_t steering = 0;      ///< stands for its weights, seed and width, unless all were the usual ones
 
-  /// Whether the search that is asked for would be no longer than this one was.
-  bool covers(strategy asked, double asked_budget, std::size_t most_runs) const;
+  /// Whether the search that is asked for is like this one, and would be no longer.
+  bool covers(strategy asked, double asked_budget, std::size_t most_runs,
+              std::uint64_t asked_steering = 0) const;
 };
 
 struct record {

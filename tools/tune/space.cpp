@@ -98,7 +98,7 @@ int longest_body(const plan& p) {
 }  // namespace
 
 schedule_space::schedule_space(const workload& work)
-    : work_(work), origin_{{}, planned(work)}, values_(find_values(work)) {
+    : work_(work), origin_{{}, planned(work)}, values_(find_values(work)), planner_(work) {
   for (tunable_value& value : values_) {
     value.contiguity.assign(value.extents.size(), 0);
     if (value.is_input) continue;
@@ -135,9 +135,9 @@ std::vector<choice> schedule_space::choices(const trial& from, const decision& a
 }
 
 std::optional<trial> schedule_space::plan(candidate directives) const {
-  planned made(work_, directives.to_schedule(), directives.text());
-  if (made.refused()) return std::nullopt;
-  return trial{std::move(directives), std::move(made)};
+  std::optional<planned> made = planner_.plan(directives);
+  if (!made) return std::nullopt;
+  return trial{std::move(directives), std::move(*made)};
 }
 
 bool schedule_space::is_unwieldy(const planned& own) const {

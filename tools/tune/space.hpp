@@ -8,8 +8,9 @@
 #include <string>
 #include <vector>
 
+#include <einloom/tune/dice.hpp>
+
 #include "candidate.hpp"
-#include "dice.hpp"
 #include "planning.hpp"
 
 namespace einloom::detail::tuning {
@@ -82,6 +83,7 @@ class schedule_space {
   trial origin_;
   std::vector<tunable_value> values_;
   std::vector<decision> decisions_;
+  repeated_planner planner_;
 };
 
 }  // namespace einloom::detail::tuning

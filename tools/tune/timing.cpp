@@ -69,21 +69,21 @@ class bench {
  public:
   bench(const workload& work, const runnable& reference)
       : work_(work),
+        reference_(reference),
         device_(reference.device),
         allowed_(tolerance_for(work)),
         input_places_(input_layouts(work)) {
     for (std::size_t k = 0; k != work.inputs.size(); ++k) {
-      host_array& input = inputs_.emplace_back(work.inputs[k]);
-      input.fill_randomly(k);
-      input_places_[k].data = place_for(input);
-      upload(input_places_[k], input);
+      input_places_[k].data = place_for(inputs_.emplace_back(work.inputs[k]));
     }
+    fill_inputs(0);
     for (const workload_tensor& each : results_of(work)) {
       result_places_.push_back({layout_for(each), each.rank()});
       result_places_.back().data = place_for(results_.emplace_back(each));
       const host_array& expected = expected_.emplace_back(each);
       std::memset(expected.data(), 0, expected.bytes());
     }
+    drifts_.resize(results_.size());
   }
 
   /// The seconds of one evaluation among `times`.
@@ -120,14 +120,36 @@ class bench {
 
   std::string difference() const {
     for (std::size_t k = 0; k != results_.size(); ++k) {
-      const std::string found = find_difference(results_[k], expected_[k], allowed_);
+      const std::string found = find_difference(results_[k], expected_[k], allowed_, drifts_[k]);
       if (!found.empty())
         return results_.size() == 1 ? found : "in result " + std::to_string(k) + ", " + found;
     }
     return "";
   }
 
+  /// Runs the reference on nudged inputs, which may excuse a `difference`. Returns false once that is no use.
+  bool learn_drift() {
+    constexpr int most_nudges = 12;
+    if (!allowed_.follows_inputs || nudges_ == most_nudges) return false;
+    std::vector<std::vector<std::byte>> kept;
+    for (const host_array& each : results_) kept.emplace_back(each.data(), each.data() + each.bytes());
+    fill_inputs(++nudges_);
+    first_run(reference_);
+    fill_inputs(0);
+    for (std::size_t k = 0; k != results_.size(); ++k) {
+      add_drift(drifts_[k], results_[k], expected_[k]);
+      std::ranges::copy(kept[k], results_[k].data());
+    }
+    return true;
+  }
+
  private:
+  void fill_inputs(int nudge) {
+    for (std::size_t k = 0; k != inputs_.size(); ++k) {
+      inputs_[k].fill_randomly(k, nudge);
+      upload(input_places_[k], inputs_[k]);
+    }
+  }
   std::byte* place_for(const host_array& array) const {
     return device_ == nullptr ? array.data() : device_->allocate(array.bytes());
   }
@@ -136,11 +158,14 @@ class bench {
   }
 
   const workload& work_;
+  const runnable& reference_;
   const device_seam* device_;
   tolerance allowed_;
   std::vector<host_array> inputs_, results_, expected_;
   std::vector<tensor_data> input_places_;
   std::vector<destination> result_places_;
+  std::vector<drift> drifts_;
+  int nudges_ = 0;
 };
 
 class session {
@@ -246,8 +271,11 @@ class session {
     records_[number].count = 0;
     entrant made{number, candidates_[number - 1](), 0};
     made.first = on.first_run(made.own);
-    turn_to(number);
-    const std::string difference = on.difference();
+    std::string difference;
+    do {
+      turn_to(number);
+      difference = on.difference();
+    } while (!difference.empty() && on.learn_drift());
     if (difference.empty()) return made;
     records_[number].fail(outcome::wrong_result, difference);
     return std::nullopt;

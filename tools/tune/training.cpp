@@ -6,8 +6,7 @@
 #include <numeric>
 
 #include <einloom/core/error.hpp>
-
-#include "dice.hpp"
+#include <einloom/tune/dice.hpp>
 
 namespace einloom::detail::tuning {
 namespace {

@@ -9,6 +9,8 @@
 #include <iostream>
 #include <utility>
 
+#include "cache_folders.hpp"
+#include "digest.hpp"
 #include "network.hpp"
 #include "process.hpp"
 #include "program_files.hpp"
@@ -127,8 +129,6 @@ class passing_file {
     }
   }
 
-  const std::string& path() const { return path_; }
-
  private:
   std::string path_, text_;
 };
@@ -149,6 +149,12 @@ search_options options_from(const command_line& given, bool on_gpu) {
   return options;
 }
 
+std::uint64_t steering_of(const search_options& options, const std::string& weights) {
+  const search_options usual;
+  if (weights.empty() && options.seed == usual.seed && options.width == usual.width) return 0;
+  return digest(weights.empty() ? "" : read_text_file(weights), options.seed, options.width).value();
+}
+
 class tuning_run {
  public:
   explicit tuning_run(const command_line& given)
@@ -164,6 +170,7 @@ class tuning_run {
         header_(given.required("--output")),
         plot_(given.text("--plot", fs::path(header_).replace_extension(".svg"))),
         model_(given.text("--weights")),
+        steering_(steering_of(options_, given.text("--weights"))),
         progress_(options_.budget) {}
 
   int run() {
@@ -180,8 +187,9 @@ class tuning_run {
                               [&](const std::string& text) { progress_.note(text); });
     const record known = records.read();
     const bool is_fresh = given_.has("--fresh");
-    const bool is_known = !is_fresh && known.finished && space.plan(known.finished->result.best) &&
-                          known.finished->covers(options_.how, options_.budget, options_.most_runs);
+    const bool is_known =
+        !is_fresh && known.finished && space.plan(known.finished->result.best) &&
+        known.finished->covers(options_.how, options_.budget, options_.most_runs, steering_);
     if (!is_fresh) options_.leads = known.starts();
     finished_search done = is_known ? *known.finished : search_anew(space, records);
     // Other code around the function, such as a newer einloom or compiler, calls for the check again.
@@ -278,7 +286,7 @@ class tuning_run {
         progress_.note("the best so far is recorded, and the next run starts from it");
       throw interruption{};
     }
-    return {options_.how, options_.budget, std::move(result)};
+    return {options_.how, options_.budget, std::move(result), 0, steering_};
   }
 
   double comparison_seconds() const { return std::min(options_.budget / 20, 3.0); }
@@ -287,9 +295,10 @@ class tuning_run {
   void confirm(const workload& work, search_result& result) {
     constexpr double margin = 0.99;
     progress_.show("checking the header against the default");
-    const passing_file draft(tools_.cache + "/draft-" + std::to_string(::getpid()) + ".hpp",
-                             traits_header(subject_, result));
-    const std::vector<measurement> found = runner_.confirm(work, draft.path(), comparison_seconds());
+    const work_folder folder(tools_.cache);
+    const std::string draft = folder.path + "/draft.hpp";
+    write_text_file(draft, traits_header(subject_, result));
+    const std::vector<measurement> found = runner_.confirm(work, draft, comparison_seconds());
     for (const measurement& each : found) {
       if (each.what != outcome::timed)
         throw error(std::string("the check of the header failed (") + name_of(each.what) +
@@ -350,6 +359,7 @@ class tuning_run {
   runner runner_;
   std::string header_, plot_;
   model_scorer model_;
+  std::uint64_t steering_;
   progress progress_;
   tuning_subject subject_;
 };

@@ -1,13 +1,9 @@
 #include "unit_store.hpp"
 
 #include <dlfcn.h>
-#include <unistd.h>
 
 #include <algorithm>
-#include <cerrno>
 #include <cmath>
-#include <cstdlib>
-#include <cstring>
 #include <filesystem>
 #include <fstream>
 #include <list>
@@ -28,26 +24,6 @@ using batch = std::vector<unit>;
 /// A longer file would lose more at a deadline or a failure, and a shorter one would be mostly prelude.
 constexpr double longest_file = 10, shortest_file = 0.6;
 
-void make_folder(const std::string& path) {
-  if (std::error_code code; !fs::create_directories(path, code) && code)
-    throw io_error("cannot make the folder '" + path + "': " + code.message());
-}
-
-struct temporary_folder {
-  explicit temporary_folder(const std::string& parent) : path(parent + "/work-XXXXXX") {
-    if (::mkdtemp(path.data()) == nullptr)
-      throw io_error("cannot write in the folder '" + parent + "': " + std::strerror(errno));
-  }
-  temporary_folder(const temporary_folder&) = delete;
-  temporary_folder& operator=(const temporary_folder&) = delete;
-  ~temporary_folder() {
-    std::error_code ignored;
-    fs::remove_all(path, ignored);
-  }
-
-  std::string path;
-};
-
 /// The first few lines of a log that speak of an error or, if none does, its first lines.
 std::string first_errors(const std::string& log, const std::string& otherwise) {
   constexpr std::size_t longest_line = 400;
@@ -65,17 +41,18 @@ std::string first_errors(const std::string& log, const std::string& otherwise) {
   return "the compiler ended with " + otherwise;
 }
 
-/// Removes each explicit specialisation whose head has `start` in it.
+/// Removes each explicit specialisation whose head has `start` in it, if it is laid out as the tuner's are:
+/// one member, and then a line that ends it.
 std::vector<std::string> cut_specialisations(std::string& text, const std::string& start) {
   std::vector<std::string> found;
   for (std::size_t at = 0; !start.empty() && (at = text.find(start, at)) != text.npos;) {
-    const std::size_t begin = text.rfind("template", at), end = text.find("\n};", at);
-    if (begin == text.npos || text.find("template", at) < end || end == text.npos) {
+    const std::size_t begin = text.rfind("template", at), end = text.find(';', at);
+    if (begin == text.npos || end == text.npos || text.compare(end, 4, ";\n};") != 0) {
       at += start.size();
       continue;
     }
     found.push_back(text.substr(at, end - at));
-    text.erase(at = begin, end + 3 - begin);
+    text.erase(at = begin, end + 4 - begin);
   }
   return found;
 }
@@ -134,7 +111,7 @@ std::list<batch> batches_of(batch units, int jobs) {
 class unit_store::session {
  public:
   session(unit_store& store, std::list<batch> waiting, bool splits)
-      : store_(store), work_(store.folder_), waiting_(std::move(waiting)), splits_(splits) {}
+      : store_(store), work_(store.tools_.cache), waiting_(std::move(waiting)), splits_(splits) {}
 
   void run(double end) {
     if (store_.prelude_.precompiled) store_.precompile();
@@ -207,7 +184,7 @@ class unit_store::session {
 
   const held_signals signals_;
   unit_store& store_;
-  const temporary_folder work_;
+  const work_folder work_;
   std::list<batch> waiting_;
   bool splits_;
   std::list<job> running_;
@@ -218,9 +195,8 @@ unit_store::unit_store(toolchain tools, unit_prelude prelude)
   if (tools_.cache.empty()) throw error("the tuner needs a folder for what it compiles");
   tools_.cache = fs::absolute(tools_.cache);
   tools_.jobs = std::max(tools_.jobs, 1);
-  make_folder(tools_.cache);
   const held_signals signals;
-  const temporary_folder work(tools_.cache);
+  const work_folder work(tools_.cache);
   const std::string log = work.path + "/log", own_prelude = work.path + "/prelude.hpp",
                     output = work.path + "/text";
   run_compiler({tools_.compiler, "--version"}, log);
@@ -246,8 +222,9 @@ unit_store::unit_store(toolchain tools, unit_prelude prelude)
   // Its precompiled headers remember where relative paths led.
   if (kind_ == compiler_kind::clang) name.add(fs::current_path().native());
   folder_ = tools_.cache + "/" + hexadecimal(name.value());
-  make_folder(folder_);
+  claim_.emplace(folder_);
   if (!fs::exists(folder_ + "/prelude.hpp")) fs::rename(own_prelude, folder_ + "/prelude.hpp");
+  prune_cache(tools_.cache);
   refresh();
 }
 
@@ -282,7 +259,7 @@ void unit_store::precompile() const {
   const std::string kept = folder_ + "/prelude.hpp.gch";
   if (fs::exists(kept)) return;
   const held_signals signals;
-  const temporary_folder work(folder_);
+  const work_folder work(tools_.cache);
   const std::string errors =
       run_compiler(command({"-x", "c++-header", "-c", folder_ + "/prelude.hpp", "-o", work.path + "/made"}),
                    work.path + "/log");

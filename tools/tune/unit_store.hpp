@@ -3,10 +3,12 @@
 
 #include <cstdint>
 #include <map>
+#include <optional>
 #include <set>
 #include <string>
 #include <vector>
 
+#include "cache_folders.hpp"
 #include "toolchain.hpp"
 
 namespace einloom::detail::tuning {
@@ -72,6 +74,7 @@ class unit_store {
   std::uint64_t content_key_ = 0;
   std::vector<std::string> set_aside_;
   std::string folder_;
+  std::optional<claimed_folder> claim_;
   std::set<std::string> listed_;
   std::map<std::uint64_t, place> places_;
   std::map<std::uint64_t, std::string> failures_;

@@ -122,7 +122,7 @@ class pinner : public rewriter {
   list<id> copies_;      ///< for each request of `cache_read`
 };
 
-/// `asked` has no refusal.
+/// `asked` has no refusal. `pass_memo` lists what this reads of it.
 constexpr graph pin_requests(const graph& traced, const request_list& asked, bool on_gpu = false) {
   return pinner(traced, asked, on_gpu).run();
 }
