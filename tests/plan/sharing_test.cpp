@@ -62,6 +62,14 @@ constexpr auto smooth_and_mix = el::fuse([](auto x, auto mixing) {
   return el::matmul(smooth, mixing);
 });
 
+template <int Stride>
+constexpr auto pool_exponentials = el::fuse([](auto x) {
+  const auto e = el::exp(x);
+  return el::compute({x.extent(0) / Stride - 12, x.extent(1)}, [&](auto i, auto j) {
+    return el::sum_over(12, [&](auto k) { return e(i * Stride + k, j); });
+  });
+});
+
 }  // namespace
 
 TEST_CASE("the updates and totals of a solver's step are one sweep") {
@@ -95,4 +103,10 @@ TEST_CASE("a factor is stored only if it has more reads than a contraction packs
   const matrix m;
   CHECK(sweeps(smooth_and_mix<8>(m, m)) == 1);
   CHECK(sweeps(smooth_and_mix<9>(m, m)) == 2);
+}
+
+TEST_CASE("work under a fold's windows is stored only if they overlap") {
+  const matrix m;
+  CHECK(sweeps(pool_exponentials<6>(m)) == 2);
+  CHECK(sweeps(pool_exponentials<12>(m)) == 1);
 }

@@ -187,9 +187,10 @@ class sweep_planner {
       cycles += (nearest * size >= cache_line || short_walk ? 3.0F : 0.0F) + 1e-12F * real(row);
       if (way == passage::direct && !narrow) continue;
       if (row == 0 && c.row != none && c.flat) continue;
+      const bool every_second = step(a, c.column) == 2 && (size == 4 || size == 8) && columns > lanes;
       cycles += column == 0 && c.flat         ? 1.5F / smaller(columns, lanes)
                 : column <= 1 && columns >= 4 ? 0.1F + 8 / columns
-                : row == 1                    ? 0.7F
+                : row == 1 || every_second    ? 0.7F
                                               : 1.0F;
     }
     return cycles;

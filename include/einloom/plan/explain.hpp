@@ -19,7 +19,7 @@ constexpr const char* reason_text(reason why) {
   switch (why) {
     case reason::result: return "it is a result";
     case reason::reduction: return "a reduction ends before it is read";
-    case reason::repeated: return "it is broadcast, and costs more than a load";
+    case reason::repeated: return "it is broadcast or read in windows, and costs more than a load";
     case reason::shared: return "it has several readers, and costs more than a load";
     case reason::indexed: return "a gather needs it in memory";
     case reason::shift: return "an online softmax rescales by it";

@@ -11,7 +11,7 @@ namespace einloom::detail {
 enum class reason : std::uint8_t {
   result,
   reduction,  ///< a reduction or a running sum
-  repeated,   ///< it is broadcast, and costs more than a load
+  repeated,   ///< it is broadcast or read in windows, and costs more than a load
   shared,     ///< it is used in several places, and costs more than a load
   indexed,    ///< it is gathered from, or is the index of a gather
   shift,      ///< an online softmax rescales by it

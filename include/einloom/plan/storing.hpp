@@ -22,7 +22,7 @@ class storing : public merging {
       asked.why = reason::scrambled;
       return true;
     }
-    if ((is_padded_for_windows(n) || (needed.repeated && is_table(n))) && !must_inline(n)) {
+    if ((is_dear_under_windows(n) || (needed.repeated && is_table(n))) && !must_inline(n)) {
       asked.why = reason::repeated;
       return true;
     }
@@ -99,16 +99,39 @@ class storing : public merging {
     return reads > most_factor_reads;
   }
 
-  /// Whether `n` is padded, and a fold slides a window over it. Inlined, each term would test the guard.
-  constexpr bool is_padded_for_windows(id n) const {
+  /// Whether a fold slides a window over `n`, and inlined, each term would test a guard or repeat much work.
+  constexpr bool is_dear_under_windows(id n) const {
     const node& value = graph_.nodes[n];
-    if (!value.is(op::where) || graph_.nodes[value.arguments[1]].guard == one) return false;
+    const bool padded = value.is(op::where) && graph_.nodes[value.arguments[1]].guard != one;
+    if (!padded && (habits_.lone_products || work_[n].cost <= habits_.recompute.tile)) return false;
     for (id u = table_.first[n]; u != none; u = table_.uses[u].next) {
       const open_stage& reader = stages_[table_.uses[u].stage];
-      if (reader.folds && window_components(pool_, pool_.tuples[table_.uses[u].index], reader.reduced) != 0)
-        return true;
+      const dims& index = pool_.tuples[table_.uses[u].index];
+      const axis_set windows = reader.folds ? window_components(pool_, index, reader.reduced) : 0;
+      for (int k = 0; windows >> k != 0; ++k) {
+        if (has(windows, k) && (padded || windows_overlap(index[k], reader))) return true;
+      }
     }
     return false;
+  }
+
+  /// Whether each element is known to be in two windows or more. A reshape, or the usual pooling, has it in
+  /// one.
+  constexpr bool windows_overlap(ix e, const open_stage& reader) const {
+    const index_t stride = step_along(e, ~reader.reduced);
+    const ix width = pool_.tuples[reader.domain][__builtin_ctz(pool_.terms[e].axes & reader.reduced)];
+    return step_along(e, reader.reduced) == 1 &&
+           (stride == 1 || (pool_.is_constant(width) && stride <= pool_.terms[width].value / 2));
+  }
+
+  /// The most that `e` moves for a step along one of `axes`, or `index_max` if that is not a constant.
+  constexpr index_t step_along(ix e, axis_set axes) const {
+    const ix_node& term = pool_.terms[e];
+    if ((term.axes & axes) == 0 || term.kind == ix_kind::axis) return (term.axes & axes) == 0 ? 0 : 1;
+    if (term.kind != ix_kind::multiply) return larger(step_along(term.a, axes), step_along(term.b, axes));
+    const index_t factor = pool_.terms[term.b].value;
+    return pool_.is_small(term.b) ? saturating_multiply(step_along(term.a, axes), larger(factor, -factor))
+                                  : index_max;
   }
 
   /// Whether `n` is a few positions. A CPU would work them out for each block that they are broadcast to.
