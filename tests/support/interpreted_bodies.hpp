@@ -51,7 +51,7 @@ class interpreted_bodies {
 
   /// Runs the code on one whole vector. Lane l of instruction k is left in `registers[l * code.count + k]`.
   void run_vector(const stage& own, const block& work, index_t row, index_t column, index_t lanes,
-                  any_scalar* registers) const {
+                  any_scalar* registers, index_t first_stored = 0) const {
     const instruction* const code = &p_.code[own.code.first];
     for (id k = 0; k < own.code.count; ++k) {
       const instruction& i = code[k];
@@ -64,7 +64,8 @@ class interpreted_bodies {
         std::byte* const at =
             operand.data + row * operand.row + ((column & operand.mask) + lane) * size_of(i.type);
         if (i.kind == code_kind::load) file[k] = load_element(i.type, at);
-        if (i.kind == code_kind::store) store_element(i.type, at, file[i.arguments[0]]);
+        if (i.kind == code_kind::store && lane >= first_stored)
+          store_element(i.type, at, file[i.arguments[0]]);
       }
     }
   }
@@ -94,7 +95,8 @@ class interpreted_bodies {
     for (index_t row = 0; row < work.rows; ++row) {
       for (index_t column = 0; column < work.columns; column += lanes) {
         const index_t start = smaller(column, larger<index_t>(work.columns - lanes, 0));
-        run_vector(own, work, row, start, lanes, registers.data());
+        run_vector(own, work, row, start, lanes, registers.data(),
+                   own.folds() && !across ? column - start : 0);
         for (id k = 0, f = 0; k < own.code.count; ++k) {
           const instruction& i = p_.code[own.code.first + k];
           if (i.kind != code_kind::fold) continue;

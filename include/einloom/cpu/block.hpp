@@ -26,7 +26,8 @@ struct lookahead {
 inline constexpr int lookahead_count = 3;
 
 /// There is at least a vector of columns to read and write, padded with copies of the last if need be.
-/// A ragged last vector overlaps the one before, so such a block must not write what it reads.
+/// A ragged last vector overlaps the one before, so such a block must not write what it reads, unless it is
+/// a fold along the columns.
 struct block {
   index_t rows, columns;
   lane_operand* operands;  ///< one for each access of the stage

@@ -5,6 +5,7 @@
 
 #include <cstddef>
 #include <cstring>
+#include <utility>
 
 #include <einloom/cpu/drive_map.hpp>
 #include <einloom/cpu/irregular.hpp>
@@ -76,13 +77,17 @@ inline lane_operand read_irregular(const irregular_block& request) {
   return operand;
 }
 
+inline std::byte* margin_area(const job& j, id a, index_t rows, int side) {
+  const operand_route& route = j.walk->routes[a];
+  return j.areas + route.area + (j.walk->staging_pitch + side * rows * j.walk->margin_pitch) * route.size;
+}
+
 /// The operand of a read in a margin of a block, at `position`.
 inline lane_operand read_margin(job& j, id a, const index_t* position, index_t rows, index_t columns,
                                 int side, axis_set outside) {
   const sweep& walk = *j.walk;
   const operand_route& route = walk.routes[a];
-  std::byte* const to =
-      j.areas + route.area + (walk.staging_pitch + side * rows * walk.margin_pitch) * route.size;
+  std::byte* const to = margin_area(j, a, rows, side);
   const irregular_block request{j, a, position, rows, columns, to, walk.margin_pitch * route.size, outside};
   lane_operand operand{to, request.row_bytes, -1};
   if (pattern_reader listed(j, a); listed.prepare())
@@ -93,8 +98,40 @@ inline lane_operand read_margin(job& j, id a, const index_t* position, index_t r
   return operand;
 }
 
-/// Runs a block with operands of their own for the margins, or returns false if its middle is not one piece.
-inline bool run_with_margins(job& j, const index_t* position, index_t rows, index_t columns) {
+/// Moves the operands of the last block on to the next. Only the margins that were copied are read again.
+inline void move_operands(job& j, const index_t* position) {
+  const sweep& walk = *j.walk;
+  const id count = j.own->accesses.count;
+  for (id a = 0; a < count; ++a) {
+    const operand_route& route = walk.routes[a];
+    if (route.way > passage::repeated) continue;
+    std::byte* const start = address_at(j, a, position);
+    if (route.way == passage::repeated) {
+      spread_rows(j, a, start, route.steps[row_dimension], j.work.rows);
+      continue;
+    }
+    const index_t moved = start - std::exchange(j.cursors[a].block_start, start);
+    lane_operand* const parts = j.work.operands + a;
+    parts[0].data += moved;
+    for (int side = 0; side < 2; ++side) {
+      const index_t columns = side == 0 ? j.work.left : j.work.right;
+      lane_operand& margin = parts[(side + 1) * count];
+      if (columns == 0) continue;
+      if (margin.data != margin_area(j, a, j.work.rows, side)) {
+        margin.data += moved;
+        continue;
+      }
+      index_t at[max_dimensions];
+      for (int d = 0; d < walk.dimensions; ++d) at[d] = position[d];
+      at[column_dimension] = side == 0 ? 0 : j.work.left + j.work.columns;
+      margin = read_margin(j, a, at, j.work.rows, columns, side, only(walk.lead[column_dimension]));
+    }
+  }
+}
+
+/// Gives the middle of a block and its margins operands of their own, or returns false if the middle is not
+/// one piece.
+inline bool find_operands(job& j, const index_t* position, index_t rows, index_t columns) {
   const sweep& walk = *j.walk;
   const index_t start = position[column_dimension];
   const margins outer = margins_of(j);
@@ -110,31 +147,54 @@ inline bool run_with_margins(job& j, const index_t* position, index_t rows, inde
   const id count = j.own->accesses.count;
   for (id a = 0; a < count; ++a) {
     const operand_route& route = walk.routes[a];
-    lane_operand whole{j.areas + route.area, walk.staging_pitch * route.size, -1};
-    if (route.way == passage::direct) whole = {address_at(j, a, position), route.steps[row_dimension], -1};
-    if (route.way == passage::repeated)
+    const bool bends = route.way == passage::irregular || (route.bounded & column) != 0,
+               is_outside = route.way == passage::irregular || (route.bounded & middle) != 0;
+    std::byte* const area = j.areas + route.area;
+    lane_operand whole{area, route.way == passage::folded ? 0 : walk.staging_pitch * route.size, -1};
+    if (route.way == passage::direct) {
+      whole = {address_at(j, a, position), route.steps[row_dimension], -1};
+      j.cursors[a].block_start = whole.data;
+    } else if (route.way == passage::repeated) {
       whole = spread_rows(j, a, address_at(j, a, position), route.steps[row_dimension], rows);
-    if (route.way == passage::folded) whole = {whole.data, 0, 0};
-    for (int part = 0; part < 3; ++part) {
-      lane_operand& operand = j.work.operands[part * count + a];
-      const axis_set outside = part == 0 ? middle : middle | column;
-      operand = {whole.data + (starts[part] & whole.mask) * route.size, whole.row,
-                 route.way == passage::repeated ? 0 : -1};
-      if (widths[part] == 0 || (route.way != passage::irregular && (route.bounded & outside) == 0)) continue;
-      at[column_dimension] = start + starts[part];
-      j.cursors[a].staged_from = nullptr;
-      if (part != 0) operand = read_margin(j, a, at, rows, widths[part], part - 1, outside);
-      if (part == 0 &&
-          !read_piece({j, a, at, rows, widths[0], j.areas + route.area, 0, outside}, false, operand))
-        return false;
+    }
+    if (bends || is_outside) j.cursors[a].staged_from = nullptr;
+    if (is_outside && !bends && !read_piece({j, a, position, rows, columns, area, 0, middle}, false, whole))
+      return false;
+    lane_operand* const parts = j.work.operands + a;
+    const index_t step = route.way == passage::folded ? 0 : route.size & whole.mask;
+    for (int part = 0; part < 3; ++part)
+      parts[part * count] = {whole.data + starts[part] * step, whole.row, whole.mask};
+    if (!bends) continue;
+    at[column_dimension] = start + left;
+    if (is_outside && !read_piece({j, a, at, rows, widths[0], area, 0, middle}, false, parts[0]))
+      return false;
+    for (int side = 0; side < 2; ++side) {
+      at[column_dimension] = start + starts[side + 1];
+      if (widths[side + 1] != 0)
+        parts[(side + 1) * count] = read_margin(j, a, at, rows, widths[side + 1], side, middle | column);
     }
   }
   j.work.rows = rows;
   j.work.columns = widths[0];
   j.work.left = left;
   j.work.right = right;
+  j.moves_on = middle == 0 && j.own->folds() && j.counts[column_dimension] == 1;
+  return true;
+}
+
+/// Returns false if the block cannot be run so. A fold over several axes has a block for each row, so it
+/// cannot afford to start afresh for each.
+inline bool run_with_margins(job& j, const index_t* position, index_t rows, index_t columns) {
+  const sweep& walk = *j.walk;
+  j.moves_on =
+      j.moves_on && (axes_outside(j, position, rows, columns) & ~walk.members[column_dimension]) == 0;
+  if (j.moves_on) {
+    move_operands(j, position);
+  } else if (!find_operands(j, position, rows, columns)) {
+    return false;
+  }
   call_body(j, position, j.kernels->along);
-  for (id a = j.own->read_count; a < count; ++a) {
+  for (id a = j.own->read_count; a < j.own->accesses.count; ++a) {
     if (walk.routes[a].way == passage::staged)
       unstage_write(j, a, position, rows, columns, walk.staging_pitch);
   }

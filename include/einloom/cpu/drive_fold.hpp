@@ -26,6 +26,7 @@ class block_fold {
   /// Counts the reduced blocks from `first` up to `last`.
   void add_blocks(index_t first, index_t last) {
     job_.work.pitch = walk_.state_pitch;
+    job_.moves_on = false;
     if (job_.own->has_range()) return add_terms(first, last);
     block_counter blocks(job_, walk_.reduces, first, position_);
     for (; first < last; ++first, blocks.advance())

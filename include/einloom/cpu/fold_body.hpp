@@ -62,6 +62,17 @@ struct fold_machine : Machine {
   bool opening = false;
   typename Form::template value<bool> live{};
 
+  /// The lanes that the next vector takes again stay as they are, as it may read them.
+  template <class Code, class Value>
+  EINLOOM_INLINE void write(Value value) const {
+    if (careful && !across) {
+      const auto* const old =
+          reinterpret_cast<const typename Code::type*>(this->data[Code::slot]) + this->column;
+      value = apply<op::where>(live, value, load<Value>(old));
+    }
+    Machine::template write<Code>(value);
+  }
+
   template <class Reduction, class Value>
   EINLOOM_INLINE void fold(typename Reduction::state& state, Value x) const {
     using position = typename Reduction::position;

@@ -19,6 +19,7 @@ struct operand_cursor {
   index_t advance;               ///< to the same in the next tile
   const std::byte* staged_from;  ///< what the staging area holds
   index_t staged_shape;
+  const std::byte* block_start;  ///< of the last block that had margins
   bool has_pattern;
 };
 
@@ -42,6 +43,7 @@ struct job {
       has_tables;  ///< the areas hold a product from an earlier run of the nest, and only its data are stale
   bool areas_in_use;  ///< they hold what the driver left there for its next box
   bool fetched_for;   ///< the nest sets the lookahead, and not the sweep
+  bool moves_on;      ///< the last block was whole rows in the interior, and its operands are still set
   bool backward;      ///< the last run of this stage went forward, and left its end in the cache
 };
 

@@ -127,7 +127,7 @@ class sweep_planner {
     const index_t column = step(a, c.column), row = step(a, c.row);
     if (column == 0 && accesses_[a].repeats && bound_[a].bounded == 0 && (!c.flat || row == 0))
       return passage::repeated;
-    if (bound_[a].aliased && (c.flat || stage_.folds())) return passage::staged;
+    if (bound_[a].aliased && c.flat) return passage::staged;
     return (column == 1 || c.column == none) && (!c.flat || row == extent(c.column)) ? passage::direct
                                                                                      : passage::staged;
   }
@@ -243,8 +243,10 @@ class sweep_planner {
       sweep_.fold_count += is_folded(a) ? 1 : 0;
     }
 
-    // In place, one copy of the results is cheaper than one of each read that has a boundary rule.
-    if (sweep_.splits && sweep_.bounded != 0 && stage_.kind == body::map) {
+    // In place, one copy of the results is cheaper than one of each read that has a boundary rule. A fold
+    // along the columns stores no element twice, and one across them cannot take a ragged vector apart.
+    if (is_reduced(c.column)) sweep_.splits = false;
+    if (sweep_.splits && (sweep_.bounded != 0 || stage_.folds())) {
       for (id a = stage_.read_count; a < stage_.accesses.count; ++a) {
         if (sweep_.routes[a].way == passage::direct) sweep_.routes[a].way = passage::staged;
       }

@@ -114,7 +114,7 @@ class worker {
       j.work = {0,     0, operands + 3 * own.accesses.first, run.uniforms + own.uniforms.first, nullptr, 0, 0,
                 false, {}};
 
-      j.fetched_for = j.areas_in_use = false;
+      j.fetched_for = j.areas_in_use = j.moves_on = false;
       j.backward = run.nests[n].backward;
       forget_staging(s);
       if (!bound.ragged) areas += run.sweeps[s].bytes;
