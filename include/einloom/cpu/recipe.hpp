@@ -85,7 +85,9 @@ constexpr void set_sizes(stage_kernels& kernels, const code_summary& summary, in
   if (summary.folds == 0) return;
   // A lane's error grows with its steps, and a deviation's also with the distance from its shift.
   kernels.longest_across = summary.deviates ? 32 : 128;
-  kernels.longest_along = kernels.longest_across * accumulators_for(summary) * kernels.lanes;
+  // Eight-byte lanes have the digits for as long a block as four chains take.
+  const int chains = summary.narrowest == 8 && !summary.deviates ? 4 : accumulators_for(summary);
+  kernels.longest_along = kernels.longest_across * chains * kernels.lanes;
 }
 
 }  // namespace einloom::detail
