@@ -17,10 +17,13 @@ NAMES = {
 }
 TIMED = [
     ("heat", (256, 256, 256)),
+    ("heat", (128, 128, 128)),
     ("heat", (96, 96, 96)),
     ("heat_pass", (256, 256, 256)),
     ("heat_pass", (96, 96, 96)),
+    ("conjugate_gradient", (4096, 4096)),
     ("conjugate_gradient", (2048, 2048)),
+    ("conjugate_gradient", (1024, 1024)),
     ("conjugate_gradient", (512, 512)),
 ]
 BLOCKS = {"heat": (256, 256, 64), "heat_pass": (256, 256, 64), "conjugate_gradient": (1024, 1024)}

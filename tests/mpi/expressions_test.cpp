@@ -167,6 +167,24 @@ TEST_CASE("rows are taken where they lie, and a bad index is an error on every r
   CHECK_THROWS_AS(el::eval(el::take(shards, rows, el::axis<0>)), el::index_error);
 }
 
+TEST_CASE(
+    "what is generated in an operand's shape has its split, and flattening sends a block at most once") {
+  constexpr auto places = el::fuse(
+      [](auto x) { return el::compute(x.shape(), [&](auto i, auto j) { return i * x.extent(1) + j; }); });
+  const auto x = el::eval(places(el::mpi::zeros<float>({60, 60}, el::axis<1>, MPI_COMM_WORLD)));
+  CHECK(x.local().size() == 3600 / count());
+  CHECK(near(all_gather(el::ravel(x)), el::arange<index_t>(3600)));
+  const std::string text = el::explain(el::ravel(x));
+  CHECK(std::stol(text.substr(text.find(" of ", text.find("sends")) + 4)) <= x.local().size() * 8);
+}
+
+TEST_CASE("a workspace that is too small for some ranks is an error on all") {
+  const auto x = el::mpi::zeros<float>({1, 3000}, el::axis<0>, MPI_COMM_WORLD);
+  el::mpi::tensor<float, 2> p;
+  std::byte little[8];
+  CHECK_THROWS_AS(el::assign(p, softmax(x), {.workspace = little}), el::error);
+}
+
 TEST_CASE("a prepared evaluation reads the present blocks") {
   auto x = el::mpi::zeros<float>({10, 3}, el::axis<0>, MPI_COMM_WORLD);
   el::mpi::tensor<float, 2> p;

@@ -54,10 +54,20 @@ TEST_CASE("blocks of any extents keep their places, and meet even ones") {
   CHECK(sum.local().extent(0) == own());
   even = sum + even;
   CHECK(holds_its_block(even, x * 3));
+  const auto block = even.local();
+  even = uneven;
+  CHECK(even.local().data() == block.data());
+  CHECK(near(el::mpi::gather(even + even), own() == 0 ? matrix(x + x) : matrix()));
   CHECK(el::ones_like(uneven).local().extent(0) == own());
   if (count() == 1) return;
   CHECK_THROWS_WITH(el::mpi::from_blocks(el::zeros<float>(2, 3 + own()), el::axis<0>, MPI_COMM_WORLD),
                     ContainsSubstring("rank 1 has a block of shape (2, 4)"));
+}
+
+TEST_CASE("a grid numbers its ranks in row-major order") {
+  const el::mpi::grid on(MPI_COMM_WORLD, std::vector<int>{0, 0});
+  CHECK(on.extents()[0] * on.extents()[1] == count());
+  CHECK(on.coordinates() == std::vector{own() / on.extents()[1], own() % on.extents()[1]});
 }
 
 TEST_CASE("copies are deep, and expressions follow the buffer") {

@@ -113,8 +113,11 @@ class block_planner {
       sweep_.followed[sweep_.followed_count++] = {a, apart ? divide_up(distance, row_bytes) * row : distance,
                                                   step * kernels_.lanes, skips};
     }
-    // Light code on several streams keeps the memory busy by itself.
-    if (stage_.cost <= 4 && sweep_.followed_count > 1 && !sweep_.folds_across()) sweep_.followed_count = 0;
+    // Light code on several streams keeps the memory busy by itself. A fold's loop is not unrolled, so
+    // fetching would be much of it.
+    const int light = stage_.folds() && sweep_.followed_count == lookahead_count ? 24 : 4;
+    if (stage_.cost <= light && sweep_.followed_count > 1 && !sweep_.folds_across())
+      sweep_.followed_count = 0;
   }
 
   /// Whether each long row of an irregular read is probably contiguous, and so needs no copy if it is taken

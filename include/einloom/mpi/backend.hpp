@@ -44,6 +44,11 @@ constexpr declared_split declared_for() {
   return codes_for<X>::make()[0];
 }
 
+template <class Options>
+bool has_workspace(const Options& asked) {
+  return !asked.workspace.empty() || !scoped_options<Options>.workspace.empty();
+}
+
 /// What a `collective_evaluation` is told of the operands of an expression.
 template <class Expression>
 struct operand_table {
@@ -238,7 +243,7 @@ struct backend<sharded<Space>, Target> {
     const options asked = given == nullptr ? options{} : *given;
     const context entered(asked);
     bound<Shaping, Expression, Destinations...> own(e, to...);
-    own.work.run(&asked);
+    own.work.run(&asked, sharding::has_workspace(asked));
     own.commit();
   }
 
@@ -282,7 +287,7 @@ class prepared<Target, Expression, Destinations...> {
   /// It is collective.
   void run() const {
     const typename own_backend::context entered(state_->asked);
-    state_->bound.work.run(&state_->asked);
+    state_->bound.work.run(&state_->asked, sharding::has_workspace(state_->asked));
   }
 
  private:

@@ -27,10 +27,17 @@ class block_file {
   block_file(const process_team& processes, const std::string& path, int mode, const file_block& block,
              std::string shown, complaint fail, agreement& outcome)
       : team_(processes), shown_(std::move(shown)), fail_(fail), outcome_(outcome) {
+    const auto open = [&](const std::string& name) {
+      int code = MPI_File_open(team_.all(), name.c_str(), mode, MPI_INFO_NULL, &file_);
+      if (code != MPI_SUCCESS) MPI_Error_class(code, &code);
+      // Closing is collective too, so a file that only some have opened is abandoned.
+      MPI_Allreduce(MPI_IN_PLACE, &code, 1, MPI_INT, MPI_MAX, team_.all());
+      if (code != MPI_SUCCESS) file_ = MPI_FILE_NULL;
+      return code;
+    };
+    int code = open(path);
     // Some implementations take what comes before a colon for the name of a file system.
-    int code = MPI_File_open(team_.all(), path.c_str(), mode, MPI_INFO_NULL, &file_);
-    if (code != MPI_SUCCESS && path.find(':') != std::string::npos)
-      code = MPI_File_open(team_.all(), ("ufs:" + path).c_str(), mode, MPI_INFO_NULL, &file_);
+    if (code != MPI_SUCCESS) code = open(path.find(':') == std::string::npos ? path : "ufs:" + path);
     outcome.attempt([&] { check(code); });
     if (code == MPI_SUCCESS) set_view(block);
   }

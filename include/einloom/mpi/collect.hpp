@@ -124,6 +124,13 @@ einloom::tensor<T, Rank> gather(const tensor<T, Rank, Split, Space>& x, int root
   }
 }
 
+template <detail::lazy X, class Target = detail::native>
+requires(!detail::sharded_tensor<X>) auto gather(const X& x, int root = 0) {
+  const auto whole = eval<const X&, Target>(x);
+  static_assert(detail::sharded_tensor<decltype(whole)>, "einloom: every rank has all of this; use el::eval");
+  return mpi::gather(whole, root);
+}
+
 /// The root's `x` on every rank, as a host tensor: among sharded operands, that counts as replicated.
 template <detail::stored_or_lazy X, class Target = detail::native>
 einloom::tensor<typename X::value_type, X::rank> broadcast(const X& x, const grid& on, int root = 0) {

@@ -148,12 +148,12 @@ class collective_evaluation {
     place.data = static_cast<std::byte*>(copy);
   }
 
-  /// Collective.
-  void run(const void* options) {
+  /// Collective. A workspace may be too small on only some processes.
+  void run(const void* options, bool has_workspace = false) {
     agreement outcome;
     const route_operands given{blocks_.data(), places_.data(), asked_.given.params, options, request_.staged};
     route_follower(program_, *path_, request_.shares.grid, *team_, *room_, given, scratch_, outcome).run();
-    if (program_.may_fail) outcome.settle(*team_);
+    if (program_.may_fail || has_workspace) outcome.settle(*team_);
     outcome.settle_alone();
   }
 

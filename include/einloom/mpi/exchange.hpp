@@ -108,6 +108,7 @@ class exchange {
         is_cut_anew = is_cut_anew || needed[k].size() < blocks.shape[k];
       } else {
         completes = completes || is_whole;
+        overlaps = overlaps && needed[k].size() <= 3 * own[k].size() + 16;
         overlaps = overlaps && 2 * overlap_of(needed, own, blocks.rank)[k].size() > own[k].size();
       }
     }

@@ -55,12 +55,16 @@ class framing {
     const ix_node term = made_.terms[index];
     const dims& shape = whole_.tuples[reader.shape];
     bool wraps = term.kind == ix_kind::modulo && term.b == extent && is_plain_sum(term.a);
+    bool is_as_long = false;
     dims wrapped;
     for (int a = 0; a < shape.size; ++a) {
       const bool turns = has(term.axes, a) && is_periodic(reader.frames[a]);
       wrapped.push(turns ? made_.modulo(made_.axis(a), shape[a]) : made_.axis(a));
       wraps = wraps && (!turns || includes_extent(whole_, shape[a], extent));
+      is_as_long =
+          is_as_long || (has(term.axes, a) && reader.frames[a] != none && is_about(shape[a], extent));
     }
+    wraps = wraps && is_as_long;
     return {none, wraps ? term.a : made_.substitute(index, wrapped), extent, wraps, reader};
   }
 
@@ -82,6 +86,18 @@ class framing {
     if (term.axes == 0 || term.kind == ix_kind::axis) return true;
     return (term.kind == ix_kind::add || term.kind == ix_kind::subtract) && is_plain_sum(term.a) &&
            is_plain_sum(term.b);
+  }
+
+  /// Whether `length` is `extent` and some margins. A reshape or a repetition has a multiple of it instead,
+  /// and would need many periods.
+  constexpr bool is_about(ix length, ix extent) const {
+    const ix_node& term = whole_.terms[length];
+    if (includes_extent(whole_, length, extent)) return true;
+    if (whole_.is_constant(length) && whole_.is_constant(extent))
+      return term.value < 2 * whole_.terms[extent].value;
+    const bool has_margins =
+        term.kind == ix_kind::add || term.kind == ix_kind::subtract || term.kind == ix_kind::maximum;
+    return has_margins && is_about(term.a, extent);
   }
 
   constexpr void add_root(id at) {

@@ -3,7 +3,6 @@
 #pragma once
 
 #include <cstddef>
-#include <initializer_list>
 #include <memory>
 #include <string>
 #include <vector>
@@ -32,7 +31,7 @@ class grid {
   grid(MPI_Comm communicator) : team_(detail::sharding::process_team::of(communicator)) {}
 
   /// An extent of 0 is chosen to fit.
-  grid(MPI_Comm communicator, std::initializer_list<int> extents) : grid(communicator) {
+  grid(MPI_Comm communicator, const std::vector<int>& extents) : grid(communicator) {
     detail::sharding::agreement outcome;
     outcome.attempt([&] {
       shape_ = checked_shape(extents);
@@ -46,14 +45,20 @@ class grid {
   int size() const { return team_->size(); }
   /// Empty if none were given, and no tensor has chosen them.
   std::vector<int> extents() const { return {shape_.extents, shape_.extents + shape_.rank}; }
+  /// Of this process, along those.
+  std::vector<int> coordinates() const {
+    std::vector<int> found;
+    for (int g = 0; g < shape_.rank; ++g) found.push_back(shape_.coordinate(rank(), g));
+    return found;
+  }
 
  private:
   friend struct detail::sharding::team_access;
   grid(std::shared_ptr<detail::sharding::process_team> processes, detail::sharding::grid_shape shape)
       : team_(std::move(processes)), shape_(shape) {}
 
-  detail::sharding::grid_shape checked_shape(std::initializer_list<int> extents) const {
-    if (extents.size() == 0 || extents.size() > std::size_t{detail::sharding::max_grid_rank})
+  detail::sharding::grid_shape checked_shape(const std::vector<int>& extents) const {
+    if (extents.empty() || extents.size() > std::size_t{detail::sharding::max_grid_rank})
       throw shape_error("a grid has 1 to 3 axes, not " + std::to_string(extents.size()));
     detail::sharding::grid_shape shape;
     index_t given[detail::sharding::max_grid_rank]{}, known = 1;

@@ -108,7 +108,11 @@ auto load_npy(const detail::file_path& path, detail::axis_list<Axes...> axes, co
   return made;
 }
 
-using einloom::save_npy;
+/// As `el::save_npy` of a sharded tensor.
+template <class T, std::size_t Rank, class Split, class Space>
+void save_npy(const detail::file_path& path, const tensor<T, Rank, Split, Space>& x) {
+  einloom::save_npy(path, x);
+}
 
 }  // namespace mpi
 

@@ -225,6 +225,21 @@ class placer {
   list<node_split> splits_;
 };
 
+/// The split of an operand from which `n` has all its extents, as its gradient does, or what is generated in
+/// its shape. Such a result may be too large for one process.
+constexpr split_axes split_by_shape(const graph& g, id n, const list<declared_split>& operands) {
+  const dims& shape = g.tuples[g.nodes[n].shape];
+  for (id slot = 0; slot < operands.size(); ++slot) {
+    bool is_like = operands[slot].grid_rank != 0 && operands[slot].rank == shape.size;
+    for (int k = 0; is_like && k < shape.size; ++k) {
+      const ix_node& extent = g.terms[shape[k]];
+      is_like = extent.kind == ix_kind::extent && extent.a == slot && extent.b == k;
+    }
+    if (is_like) return operands[slot].split;
+  }
+  return {};
+}
+
 /// With no `destinations`, the results keep the splits that follow from the operands.
 constexpr list<node_split> place_nodes(const graph& g, const list<declared_split>& operands,
                                        const list<declared_split>& destinations) {

@@ -23,8 +23,8 @@ using shard_expression = expression<identity_function, shard_for<T, Rank, Split,
 
 namespace mpi {
 
-/// Shapes and indices are those of the whole. Assigning an expression is collective; copying, moving and
-/// destroying are not. As with `el::tensor`, copies are deep, and expressions follow the buffer. A default or
+/// Shapes and indices are those of the whole. Assigning is collective; copy construction and moving
+/// are not. As with `el::tensor`, copies are deep, and expressions follow the buffer. A default or
 /// moved-from tensor is empty, and takes the communicator of what is assigned to it.
 template <class T, std::size_t Rank, class Split = split<0>, class Space = host>
 class tensor : public detail::sharding::shard_expression<T, Rank, Split, Space> {
@@ -59,9 +59,14 @@ class tensor : public detail::sharding::shard_expression<T, Rank, Split, Space> 
     if constexpr (has_communicator && shaped) assign_into(Target{}, *this, static_cast<Source&&>(source));
   }
 
+  /// It is collective only if the shapes are equal and the blocks are not.
   tensor& operator=(const tensor& other) {
-    if (!state() || !other.state() || !state()->is_like(*other.state())) return *this = tensor(other);
-    if (this != &other) copy_elements(other);
+    if (!state() || !other.state() || shape() != other.shape()) return *this = tensor(other);
+    if (!state()->is_like(*other.state())) {
+      assign_into(detail::native{}, *this, other);
+    } else if (this != &other) {
+      copy_elements(other);
+    }
     return *this;
   }
   tensor& operator=(tensor&& other) noexcept {
