@@ -26,7 +26,7 @@ TIMED = [
     ("conjugate_gradient", (1024, 1024)),
     ("conjugate_gradient", (512, 512)),
 ]
-BLOCKS = {"heat": (256, 256, 64), "heat_pass": (256, 256, 64), "conjugate_gradient": (1024, 1024)}
+BLOCKS = {"heat": (128, 128, 256), "heat_pass": (128, 128, 256), "conjugate_gradient": (1024, 1024)}
 COUNTED_RANKS = (1, 2, 4, 9, 16)
 MODELLED_RANKS = (16, 256, 4096)
 # The model's network, in microseconds.
