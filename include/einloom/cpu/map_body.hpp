@@ -107,7 +107,8 @@ EINLOOM_INLINE void map_row(Stepper& stepper, Machine& machine, Fetcher& ahead, 
 
 /// Both margins of the rows from `top` up to `bottom`, a column of vectors at a time.
 template <std::size_t Slots, class Stepper, class Machine>
-EINLOOM_INLINE void map_margins(Stepper& stepper, Machine machine, const block& work, index_t top, index_t bottom) {
+EINLOOM_INLINE void map_margins(Stepper& stepper, Machine machine, const block& work, index_t top,
+                                index_t bottom) {
   const index_t last = work.rows - Stepper::rows;
   machine.streams = false;
   for (std::size_t side = 1; side <= 2; ++side) {
@@ -153,7 +154,8 @@ EINLOOM_INLINE void map_block(block& work) {
     }
     if constexpr (has_bands) {
       const index_t next = row + Stepper::rows;
-      if (!in_turn && (next % band == 0 || next >= rows)) map_margins<slots>(stepper, machine, work, row / band * band, next);
+      if (!in_turn && (next % band == 0 || next >= rows))
+        map_margins<slots>(stepper, machine, work, row / band * band, next);
     }
   }
   ahead.finish(work);
