@@ -138,7 +138,8 @@ struct memory {
 
  private:
   static void refuse() {
-    static_assert(never<Space>, "einloom: include <einloom/cuda.hpp> to make tensors in device memory");
+    check_not_sharded<Space>();
+    static_assert(is_sharded<Space>, "einloom: include <einloom/cuda.hpp> to make tensors in device memory");
   }
 };
 

@@ -80,13 +80,4 @@ struct space_for<sharding::shard<T, Rank, Space, Code>> {
   using type = sharded<Space>;
 };
 
-/// Whatever would make a plain tensor in this space comes here.
-template <class Space>
-struct memory<sharded<Space>> : memory<host> {
-  static_assert(
-      never<Space>,
-      "einloom: this needs the whole tensor in one place; give it el::mpi::all_gather(x), or a block, "
-      "x.local()");
-};
-
 }  // namespace einloom::detail

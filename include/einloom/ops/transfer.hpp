@@ -37,7 +37,7 @@ tensor<typename X::value_type, X::rank, Space> gathered(const X& x) {
 /// has read `x` when it returns, and a copy to the host waits for the device.
 template <class Space, class Target = detail::native, detail::stored_or_lazy X>
 auto to(const X& x) {
-  static_cast<void>(sizeof(detail::memory<Space>));  // It refuses the space of sharded operands.
+  detail::check_not_sharded<Space>();
   static_assert(std::is_same_v<Space, host> || std::is_same_v<Space, device> || detail::is_sharded<Space>,
                 "einloom: say el::to<el::host> or el::to<el::device>; el::cast<T> changes the element type");
   using from = detail::home_space<X>;
