@@ -56,7 +56,9 @@ def run_gains(build: Build, settings: Settings) -> report.Section:
     for problem, found, times in compare(build, settings, {"tuned": BUDGET}, halide):
         ratios = [report.ratio(times.get("tuned"), times.get(base)) for base in (DEFAULT, HALIDE)]
         figures = [report.figure(times.get(name), 1e3) for name in ("tuned", DEFAULT, HALIDE)]
-        lines.append([problem.name, problem.size, *ratios, *figures, str(found["tuned"].rate)])
+        # A search that comes from its record prints no rate.
+        rate = str(found["tuned"].rate or report.NO_VALUE)
+        lines.append([problem.name, problem.size, *ratios, *figures, rate])
         rows.append(times)
         wrong += failures(problem, times, ["tuned", DEFAULT])
     means = [mean_ratio(rows, "tuned", base) for base in (DEFAULT, HALIDE)]
