@@ -2,6 +2,7 @@
 // address, and so serves any operands of the same shapes.
 #pragma once
 
+#include <einloom/core/shape.hpp>
 #include <einloom/mpi/blocks.hpp>
 #include <einloom/mpi/totals.hpp>
 
