@@ -36,7 +36,8 @@ class block_file {
       return code;
     };
     int code = open(path);
-    // Some implementations take what comes before a colon for the name of a file system.
+    // Some implementations take what comes before a colon for the name of a file system. All try again, as
+    // their paths may differ.
     if (code != MPI_SUCCESS) code = open(path.find(':') == std::string::npos ? path : "ufs:" + path);
     outcome.attempt([&] { check(code); });
     if (code == MPI_SUCCESS) set_view(block);
@@ -56,11 +57,7 @@ class block_file {
 
  private:
   void check(int code) const {
-    if (code == MPI_SUCCESS) return;
-    char text[MPI_MAX_ERROR_STRING]{};
-    int length = 0;
-    MPI_Error_string(code, text, &length);
-    fail_(shown_, text);
+    if (code != MPI_SUCCESS) fail_(shown_, mpi_error_text(code));
   }
 
   void set_view(const file_block& block) {

@@ -183,8 +183,7 @@ class route_follower {
   }
 
   void launch(id s, const work_piece& own) {
-    scratch_.params.assign(given_.params, given_.params + program_.params);
-    for (const index_t each : own.unknowns) scratch_.params.push_back({.whole = each});
+    own.list_params(given_.params, program_.params, scratch_.params);
     scratch_.inputs.clear();
     scratch_.results.clear();
     for (const slab_part& each : own.inputs) scratch_.inputs.push_back(view_of(each));
@@ -208,7 +207,7 @@ class route_follower {
     const bool is_alone = grid_.size(joint.across) == 1;
     const MPI_Comm group = is_alone ? MPI_COMM_SELF : team_.along(grid_, joint.across);
     if (joint.dealt_axis == none) {
-      if (!is_alone && joint.bytes != 0)
+      if (joint.needs_others(grid_))
         all_reduce(route_, joint, on_host(joint.slab), group, team_.most_message_bytes);
       return outcome_.attempt([&] { upload(on_host(joint.slab), joint.bytes); });
     }

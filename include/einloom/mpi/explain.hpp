@@ -22,7 +22,7 @@ inline traffic traffic_of(const route& path, const grid_shape& grid) {
       found.bytes += each.bytes;
     }
     for (const joint_reduction& each : own.reductions) {
-      if (grid.size(each.across) == 1 || each.bytes == 0) continue;
+      if (!each.needs_others(grid)) continue;
       ++found.collectives;
       found.collective_bytes += each.bytes;
     }
@@ -50,8 +50,8 @@ class route_explanation {
     }
     for (const leg& own : route_.legs) {
       if (own.pieces.empty()) continue;
-      std::vector<any_scalar> scalars(params, params + program_.params);
-      for (const index_t each : own.pieces[0].unknowns) scalars.push_back({.whole = each});
+      std::vector<any_scalar> scalars;
+      own.pieces[0].list_params(params, program_.params, scalars);
       std::vector<tensor_data> inputs;
       for (const slab_part& each : own.pieces[0].inputs) inputs.push_back(route_.layout_of(each));
       append(text, {"\nthe plan of segment ", own.segment, ", for its first piece:\n",
@@ -102,8 +102,8 @@ class route_explanation {
                                    : "\n"});
     }
     for (const joint_reduction& each : own.reductions) {
+      if (!each.needs_others(asked_.shares.grid)) continue;
       const int count = asked_.shares.grid.size(each.across);
-      if (count == 1 || each.bytes == 0) continue;
       std::string totals;
       for (const id t : each.totals) append_item(totals, {label(route_.totals[t].node)});
       append(text, {each.dealt_axis == none ? "  all-reduce" : "  reduce-scatter", " of ", totals, " among ",

@@ -5,6 +5,7 @@
 
 #include <einloom/graph/scopes.hpp>
 #include <einloom/mpi/edges.hpp>
+#include <einloom/mpi/segment.hpp>
 
 namespace einloom::detail::sharding {
 
@@ -17,9 +18,6 @@ struct node_split {
 
   constexpr axis_set grid_axes() const { return work.grid_axes() | across; }
 };
-
-/// Whether MPI can add elements of `type` by itself.
-constexpr bool has_standard_sum(dtype type) { return size_of(type) >= 4; }
 
 /// Whether the processes of a split argument hold about what the reader's own processes need of it.
 constexpr bool is_aligned(const graph& g, const list<node_split>& splits, id reader, int k) {

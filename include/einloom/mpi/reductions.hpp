@@ -18,7 +18,7 @@ struct standard_reduction {
   /// Integers are added as unsigned, so that they wrap. MPI's minimum and maximum may lose a NaN.
   static standard_reduction of(const total_layout& layout) {
     if (layout.how == reducer::nothing) return {MPI_BYTE, MPI_BOR, 1};
-    if (layout.how != reducer::sum || size_of(layout.type) < 4) return {};
+    if (layout.how != reducer::sum || !has_standard_sum(layout.type)) return {};
     const index_t size = size_of(real_dtype(layout.type));
     if (kind_of(layout.type) == kind::integer)
       return {size == 4 ? MPI_UINT32_T : MPI_UINT64_T, MPI_SUM, size};

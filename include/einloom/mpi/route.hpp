@@ -67,6 +67,12 @@ struct work_piece {
   std::vector<slab_part> inputs, results;
   std::vector<contribution> contributions;
   box work{};  ///< of its first root
+
+  /// Sets `all` to the scalars of the local graph: the function's own, and then the unknowns.
+  void list_params(const any_scalar* own, id count, std::vector<any_scalar>& all) const {
+    all.assign(own, own + count);
+    for (const index_t each : unknowns) all.push_back({.whole = each});
+  }
 };
 
 /// Totals that lie side by side, and are combined along some axes of the grid.
@@ -80,6 +86,8 @@ struct joint_reduction {
   int dealt_axis = none;
   checked_vector<index_t> lengths{};
   id result = none, ordered = none;
+
+  bool needs_others(const grid_shape& grid) const { return grid.size(across) != 1 && bytes != 0; }
 };
 
 /// The work of one segment, or with none the delivery of the results, in the order of the members.

@@ -58,6 +58,9 @@ struct root {
 /// A partial position comes with the element that it found, and a deviation with the sum of its terms.
 constexpr bool has_companion(reducer how) { return finds_position(how) || how == reducer::deviation; }
 
+/// Whether MPI can add elements of `type` by itself.
+constexpr bool has_standard_sum(dtype type) { return size_of(type) >= 4; }
+
 struct segment : graph {
   list<frame_facts> frames;
   list<reach> reaches;

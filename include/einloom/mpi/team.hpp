@@ -25,12 +25,15 @@ struct error : einloom::error {
 
 namespace detail::sharding {
 
-inline void check_mpi(int code, const char* call) {
-  if (code == MPI_SUCCESS) return;
+inline std::string mpi_error_text(int code) {
   char text[MPI_MAX_ERROR_STRING]{};
   int length = 0;
   MPI_Error_string(code, text, &length);
-  throw mpi::error(std::string(call) + ": " + text);
+  return text;
+}
+
+inline void check_mpi(int code, const char* call) {
+  if (code != MPI_SUCCESS) throw mpi::error(std::string(call) + ": " + mpi_error_text(code));
 }
 
 inline bool is_mpi_running() {
