@@ -10,6 +10,8 @@ target_compile_options(bench_settings INTERFACE ${EINLOOM_ARCH_FLAGS} -Wall -Wex
 add_library(bench_rows OBJECT harness/describe.cpp harness/kernel.cpp harness/sample.cpp
   rows/contractions.cpp rows/half.cpp rows/ladder.cpp rows/memory_bound.cpp rows/passes.cpp rows/stencils.cpp)
 target_link_libraries(bench_rows PRIVATE bench_settings einloom::einloom OpenMP::OpenMP_CXX)
+# Whatever the build type, as the references would otherwise take most of a run.
+target_compile_options(bench_rows PRIVATE -O3)
 set_target_properties(bench_rows PROPERTIES POSITION_INDEPENDENT_CODE ON)
 
 if(EINLOOM_BUILD_GPU_BENCHMARKS)

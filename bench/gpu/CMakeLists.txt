@@ -5,10 +5,11 @@ set(CMAKE_CUDA_ARCHITECTURES 80-real 90-real CACHE STRING "The GPUs that the ben
 enable_language(CUDA)
 find_package(CUDAToolkit REQUIRED)
 
-# The emulator tells accesses apart by their place in the code, which more optimisation would merge or copy.
-set(CMAKE_CXX_FLAGS_RELEASE -O1)
-# The host's share of a call is not timed.
-set(CMAKE_CUDA_FLAGS_RELEASE "-O1 -DNDEBUG")
+# Whatever the build type. The emulator tells accesses apart by their place in the code, which more optimisation
+# would merge or copy. On a GPU, the host's share of a call is not timed.
+set(CMAKE_CUDA_FLAGS_RELEASE "")
+set(CMAKE_CXX_FLAGS_RELEASE "")
+add_compile_options(-O1 $<$<COMPILE_LANGUAGE:CUDA>:-DNDEBUG>)
 
 set(emulator "${PROJECT_SOURCE_DIR}/tests/cuda/emulator")
 file(GLOB emulator_sources CONFIGURE_DEPENDS "${emulator}/source/*.cpp")

@@ -46,22 +46,32 @@ double worst_error(const T* actual, const std::vector<double>& expected) {
   }
 }
 
+/// Each block has its own generator, so that the values do not depend on the number of threads.
+template <class T>
+void draw_values(const operand& description, std::size_t number, T* values, exact_array& exact) {
+  constexpr index block = 1 << 16;
+  const double step = description.step;
+#pragma omp parallel for
+  for (index first = 0; first < exact.size(); first += block) {
+    std::mt19937_64 generator(static_cast<std::size_t>(first) + number);
+    std::uniform_real_distribution<double> draw(description.low, description.high);
+    for (index i = first; i < std::min(first + block, exact.size()); ++i) {
+      const double value = draw(generator);
+      values[i] = static_cast<T>(step == 0 ? value : std::round(value / step) * step);
+      exact[i] = static_cast<double>(values[i]);
+    }
+  }
+}
+
 }  // namespace
 
 sample::sample(const row& definition) : definition_(&definition) {
-  std::mt19937_64 generator(1);
   for (const operand& next : definition.operands) {
     exact_array exact{next.shape, std::vector<double>(static_cast<std::size_t>(next.size()))};
     initial_.push_back(next.role == role::output ? buffer() : allocate(next.bytes()));
     if (next.role != role::output) {
-      std::uniform_real_distribution<double> draw(next.low, next.high);
-      with_elements(next, initial_.back().get(), [&]<class T>(T* values) {
-        for (index i = 0; i < exact.size(); ++i) {
-          const double value = draw(generator);
-          values[i] = static_cast<T>(next.step == 0 ? value : std::round(value / next.step) * next.step);
-          exact[i] = static_cast<double>(values[i]);
-        }
-      });
+      with_elements(next, initial_.back().get(),
+                    [&](auto* values) { draw_values(next, initial_.size(), values, exact); });
     }
     expected_.push_back(std::move(exact));
   }

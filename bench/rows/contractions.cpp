@@ -68,7 +68,11 @@ void matmul_complex(exact_arrays& a) {
 }
 
 void matrix_vector(exact_arrays& a) {
-  for (index i = 0; i < a[0].size(); ++i) a[2][i / a[1].size()] += a[0][i] * a[1][i % a[1].size()];
+  const index depth = a[1].size();
+#pragma omp parallel for
+  for (index i = 0; i < a[2].size(); ++i) {
+    for (index k = 0; k < depth; ++k) a[2][i] += a[0][i * depth + k] * a[1][k];
+  }
 }
 
 void linear_gelu(exact_arrays& a) {

@@ -78,10 +78,10 @@ class graph_check {
   explicit graph_check(const compiled_graph& code) : code_(code), own_(case_of(code.seed)) {}
 
   /// No turn need be smaller than the graph's own operands, which scans within scans can make dear.
-  int turns() const {
+  std::uint64_t turns() const {
     random_source unused(0);
     const index_t size = larger<index_t>(extent_walk(unused, own_).original_size(), 1);
-    return static_cast<int>(std::clamp<index_t>(20'000'000 / size, 6, 128));
+    return static_cast<std::uint64_t>(std::clamp<index_t>(20'000'000 / size, 6, 128));
   }
 
   void run_turn(std::uint64_t turn) {

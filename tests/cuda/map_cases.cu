@@ -167,6 +167,19 @@ CASE("several results share a kernel, unless their shapes differ") {
   }
 }
 
+constexpr auto reaches_limit = el::fuse([](auto x) {
+  const auto by_position =
+      el::compute({x.extent(0)}, [](auto i) { return el::maximum(el::minimum(i - 20, 8), 0) == 8; });
+  return el::tuple(el::maximum(el::minimum(x, 8), 0) == 8, el::clip(x, 0, 8) == 8, by_position);
+});
+
+CASE("a clamped integer compares as it should") {
+  const auto x = random_tensor<std::int32_t>(1, {300}, -20, 20);
+  std::tuple<el::cuda::tensor<bool, 1>, el::cuda::tensor<bool, 1>, el::cuda::tensor<bool, 1>> all;
+  el::tie(all) = reaches_limit(x);
+  CHECK(matches(all, reaches_limit(x)));
+}
+
 CASE("a fixed operand keeps the values that it had") {
   el::fixed<float, 3> weights{1, 2, 3};
   const auto x = random_tensor<float>(1, {50, 3});

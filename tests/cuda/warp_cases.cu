@@ -22,7 +22,7 @@ __global__ void multiply(const __grid_constant__ product<T> given) {
   T* const tile = reinterpret_cast<T*>(gpu::shared_memory());
   gpu::copy_async(tile + 8 * lane, given.a + 8 * lane, 16);
   // The last three elements of `b` are left out, and so become 0.
-  gpu::copy_async(tile + 256 + 8 * lane, given.b + 8 * lane, lane == 31 ? 10 : 16);
+  gpu::copy_part(tile + 256 + 8 * lane, given.b + 8 * lane, lane == 31 ? 10 : 16);
   gpu::commit_copies();
   gpu::wait_for_copies<0>();
   __syncwarp();

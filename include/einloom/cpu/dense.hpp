@@ -25,6 +25,9 @@ class dense_loop {
   static constexpr id buffer_of = p.accesses[Access].buffer;
   template <std::size_t Access>
   static constexpr index_t bytes_of = size_of(p.accesses[Access].type);
+  /// g++ 13 cannot make a sequence inside the expansion of a pack.
+  template <std::size_t Access>
+  static constexpr std::make_index_sequence<Access> earlier{};
 
  public:
   /// Whether it can run on `count` elements at these addresses. Heavy code ends with a vector that overlaps
@@ -34,8 +37,7 @@ class dense_loop {
     return count <= longest &&
            (may_coincide || count > lanes)&& [&]<std::size_t... W>(std::index_sequence<W...>)
                EINLOOM_LAMBDA_INLINE {
-      return (is_apart<reads + W>(buffers, count, may_coincide, std::make_index_sequence<reads + W>{}) &&
-              ...);
+      return (is_apart<reads + W>(buffers, count, may_coincide, earlier<reads + W>) && ...);
     }
     (std::make_index_sequence<access_count - reads>{});
   }

@@ -77,7 +77,7 @@ struct crossing {
     choose(step);
     to.gap = 1;
     to.axis = given.axes[Along];
-    to.count = row < rest[1 - Along] ? smaller(larger(rest[Along] - column, 0), int{lanes}) : 0;
+    to.count = row < rest[1 - Along] ? lanes_left(rest[Along] - column, lanes) : 0;
     EINLOOM_DEVICE_UNROLL
     for (int k = 0; k < Stage::width; ++k)
       to.point[k] = origin[k] + unit(Along, k) * column + unit(1 - Along, k) * row;

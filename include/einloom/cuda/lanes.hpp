@@ -110,6 +110,12 @@ requires(N % 2 == 0) EINLOOM_DEVICE lanes<To, N> convert(const lanes<bfloat16, N
 }
 #endif
 
+/// How many of `most` lanes have a point, when `left` points remain. That may be negative.
+template <class Index>
+EINLOOM_DEVICE int lanes_left(Index left, int most) {
+  return static_cast<int>(larger<Index>(scalar::unmerged(smaller<Index>(left, most)), 0));
+}
+
 /// What one instruction moves.
 template <std::size_t Bytes>
 using unit_of = typename nth_type<(Bytes > 1) + (Bytes > 2) + (Bytes > 4) + (Bytes > 8), std::uint8_t,
@@ -144,6 +150,16 @@ EINLOOM_DEVICE void store_lanes(void* to, const lanes<T, N>& x) {
   memcpy(static_cast<void*>(units), &x, sizeof(x));
   EINLOOM_DEVICE_UNROLL
   for (int k = 0; k < count; ++k) store(static_cast<unit*>(to) + k, units[k]);
+}
+
+/// As `copy_async`, but `bytes` may be anything from 0 to 16. The instruction could take a part too, but
+/// compute-sanitizer would report a read of the whole, past the end of the buffer.
+EINLOOM_DEVICE void copy_part(void* shared, const void* global, int bytes) {
+  if (bytes % 16 == 0) return copy_async(shared, global, bytes);
+  store(static_cast<uint4*>(shared), uint4{});
+  EINLOOM_DEVICE_LOOP
+  for (int k = 0; k < bytes; ++k)
+    store(static_cast<std::uint8_t*>(shared) + k, load(static_cast<const std::uint8_t*>(global) + k));
 }
 
 /// The first `count` lanes, which are `step` elements apart. The others are 0.

@@ -66,13 +66,13 @@ __device__ __forceinline__ unsigned shared_address(const void* shared) {
 // nvcc's default architecture has no asynchronous copies, so they are done at once.
 __device__ __forceinline__ void copy_async(void* shared, const void* global, int bytes) {
   *static_cast<uint4*>(shared) = bytes == 16 ? *static_cast<const uint4*>(global) : uint4{};
-  for (int k = 0; k < bytes % 16; ++k) static_cast<char*>(shared)[k] = static_cast<const char*>(global)[k];
 }
 __device__ __forceinline__ void commit_copies() {}
 template <int>
 __device__ __forceinline__ void wait_for_copies() {}
 #else
-/// Starts to fill 16 aligned bytes of shared memory: the first `bytes` from global memory, the rest with 0.
+/// Starts to fill 16 aligned bytes of shared memory: from global memory if `bytes` is 16, and with 0 if it is
+/// 0.
 __device__ __forceinline__ void copy_async(void* shared, const void* global, int bytes) {
   asm volatile("cp.async.cg.shared.global [%0], [%1], 16, %2;" ::"r"(shared_address(shared)), "l"(global),
                "r"(bytes)

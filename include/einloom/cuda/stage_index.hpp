@@ -119,7 +119,7 @@ struct arithmetic {
     } else if constexpr (Kind == ix_kind::multiply) {
       return a * b;
     } else if constexpr (Kind == ix_kind::minimum || Kind == ix_kind::maximum) {
-      return Kind == ix_kind::minimum ? smaller(a, b) : larger(a, b);
+      return scalar::unmerged(Kind == ix_kind::minimum ? smaller(a, b) : larger(a, b));
     } else if constexpr (Kind == ix_kind::less || Kind == ix_kind::equal) {
       return (Kind == ix_kind::less ? a < b : a == b) ? 1 : 0;
     } else {

@@ -8,6 +8,22 @@
 
 namespace einloom::detail::scalar {
 
+/// `x`, which is a minimum or a maximum. From sm_90 on, ptxas merges one of those with a later `max(x, 0)`,
+/// and that of CUDA 13.0 then gets a comparison of the result wrong. It does not see through this copy.
+template <class T>
+EINLOOM_HD EINLOOM_INLINE constexpr T unmerged(T x) {
+#if defined(__CUDA_ARCH__) && __CUDA_ARCH__ >= 900
+  if constexpr (std::is_signed_v<T> && sizeof(T) <= 4) {
+    if (!__builtin_is_constant_evaluated()) {
+      int word = x;
+      asm("lop3.b32 %0, %0, 0, 0, 0xf0;" : "+r"(word));
+      return static_cast<T>(word);
+    }
+  }
+#endif
+  return x;
+}
+
 template <op Op, class... Rest>
 EINLOOM_HD EINLOOM_INLINE constexpr bool boolean_form(bool a, Rest... b) {
   if constexpr (Op == op::abs) {
@@ -97,9 +113,9 @@ EINLOOM_HD EINLOOM_INLINE constexpr T integer_form(T a, T b) {
   } else if constexpr (Op == op::pow) {
     return integer_power(a, b);
   } else if constexpr (Op == op::maximum || Op == op::fmax) {
-    return a < b ? b : a;
+    return unmerged(a < b ? b : a);
   } else if constexpr (Op == op::minimum || Op == op::fmin) {
-    return b < a ? b : a;
+    return unmerged(b < a ? b : a);
   } else if constexpr (Op == op::bitwise_and) {
     return static_cast<T>(x & y);
   } else if constexpr (Op == op::bitwise_or) {

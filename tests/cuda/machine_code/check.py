@@ -19,6 +19,8 @@ Kernel = tuple[str, set[str]]
 
 LOCAL_MEMORY = ["LDL", "STL"]
 FLOATING_ATOMICS = [r"(ATOM|RED)\S*\.B?F(16|32|64)", r"ATOMS\.CAST"]
+# See `unmerged` in graph/scalar_integer.hpp.
+MERGED_CLAMPS = [r"VI\w*MNMX\S*\.RELU"]
 
 
 def short_name(symbol: str) -> str:
@@ -66,10 +68,11 @@ def main() -> int:
     text = arguments.source.read_text()
     stated = re.findall(r"^// (every|no) (\S+) has (.+)$", text, re.MULTILINE)
     rules = [(which, pattern, instructions.split()) for which, pattern, instructions in stated]
-    rules.append(("no", ".*", LOCAL_MEMORY + FLOATING_ATOMICS))
+    rules.append(("no", ".*", LOCAL_MEMORY + FLOATING_ATOMICS + MERGED_CLAMPS))
     found = {fault for rule in rules for fault in faults(kernels, *rule)}
-    # A file of planted faults lists what must be found in it.
-    planted = re.findall(r"^// fault: (.+)$", text, re.MULTILINE)
+    # A file of planted faults lists what must be found in it, on every GPU or on one.
+    listed = re.findall(r"^// fault(?: with (\S+))?: (.+)$", text, re.MULTILINE)
+    planted = [fault for flag, fault in listed if not flag or flag in arguments.compiler]
     problems = [fault for fault in sorted(found) if not fault.startswith(tuple(planted))]
     problems += [
         f"not found: {each}" for each in planted if not any(fault.startswith(each) for fault in found)

@@ -23,5 +23,8 @@ __global__ void shared_atomic_kernel(float* data) {
   data[threadIdx.x] = totals[0];
 }
 
+// fault with -arch=sm_90: clamp_kernel has VIMNMX.RELU
+__global__ void clamp_kernel(int* data) { data[0] = max(min(data[1], 8), 0); }
+
 // every absent_kernel has EXIT
 // fault: there is no absent_kernel

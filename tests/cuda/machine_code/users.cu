@@ -14,6 +14,7 @@ struct el::fusion_traits<no_fma> : el::default_fusion_traits {
 
 constexpr auto affine = el::fuse([](auto x, auto a, auto b) { return a * x + b; });
 constexpr auto larger = el::fuse([](auto a, auto b) { return el::maximum(a, b); });
+constexpr auto clamped = el::fuse([](auto x) { return el::maximum(el::minimum(x, 8), 0); });
 constexpr auto waves = el::fuse([](auto x) { return el::tuple(el::sin(x), el::cos(x)); });
 constexpr auto joined = el::fuse([](auto a, auto b) {
   return el::stack(el::tuple(el::sum(a * b), el::max(a), el::nn::softmax(b)(1)), el::axis<0>);
@@ -35,6 +36,9 @@ __global__ void half_kernel(el::float16* y, const float* x) { *y = decltype(larg
 
 // every waves_kernel has FFMA STG
 __global__ void waves_kernel(float* x) { el::tie(x[0], x[1]) = decltype(waves){}(x[2]); }
+
+// every clamp_kernel has V?IMNMX STG
+__global__ void clamp_kernel(el::fixed<int, 3>* x) { x[0] = decltype(clamped){}(x[1]); }
 
 // every vector_kernel has MUFU\.EX2 STG
 __global__ void vector_kernel(vector3* v) { v[0] = decltype(joined){}(v[1], v[2]); }

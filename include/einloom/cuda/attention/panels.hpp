@@ -64,7 +64,7 @@ class panel_filler {
           reinterpret_cast<const element*>(in_global(operands().operands[own::direct].data)) + start_;
       if (source.direct && is_aligned<type, unit>(data)) {
         const int at = static_cast<int>(threadIdx.x % vectors) * unit;
-        const int bytes = larger(smaller(width - at, int{unit}), 0) * int{sizeof(element)};
+        const int bytes = lanes_left(width - at, unit) * int{sizeof(element)};
         const element* const top = data + from + (bytes == 0 ? 0 : at);
         const auto apart = static_cast<int>(blockDim.x / vectors);
         const int whole = bytes == 16 ? smaller(count, last - first + 1) : 0;
@@ -75,8 +75,8 @@ class panel_filler {
           copy_async(to, top + (first + line) * source.line_step, 16);
         EINLOOM_DEVICE_LOOP
         for (; line < count && at < padded; line += apart, to += apart * Layout::pitch) {
-          copy_async(to, top + smaller(first + line, last) * source.line_step,
-                     F == values && first + line > last ? 0 : bytes);
+          copy_part(to, top + smaller(first + line, last) * source.line_step,
+                    F == values && first + line > last ? 0 : bytes);
         }
         return;
       }
@@ -94,8 +94,7 @@ class panel_filler {
       const narrow along = smaller(first + line, last);
       place_.template aim<own::step>(self.at.point, F == queries ? along : 0, F == queries ? 0 : along,
                                      from + at);
-      self.at.count =
-          F == values && first + line > last ? 0 : larger(smaller(width - at, int{lane_count}), 0);
+      self.at.count = F == values && first + line > last ? 0 : lanes_left(width - at, lane_count);
       file.run(self);
       lanes<type, lane_count> value = register_at<own::value>(file);
       EINLOOM_DEVICE_UNROLL

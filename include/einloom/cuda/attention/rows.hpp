@@ -105,8 +105,7 @@ class thread_rows {
       place_.template aim<S>(self.at.point, row_at(at / items), 0, column);
       // A repeat would read what another thread may be overwriting.
       if (items != 1)
-        self.at.count =
-            exists ? larger(smaller(place_.given.columns - column, int{Machine::lane_count}), 0) : 0;
+        self.at.count = exists ? lanes_left(place_.given.columns - column, Machine::lane_count) : 0;
       self.local.row = at / items;
       self.local.item = at % items;
       self.local.counts = writes && exists;

@@ -54,7 +54,7 @@ struct mma_factor {
       const int rows = panel * panel_side;
       const narrow first = load(tables.table(0) + (along_side ? rows : terms) + chunk * form::lanes);
       const auto lines = load_lanes<narrow, count>(tables.table(0) + (along_side ? terms : rows) + line);
-      const narrow lanes_left =
+      const narrow remaining =
           (along_side ? tables.rows_left() - rows : tables.terms_left(step)) - chunk * form::lanes;
       EINLOOM_DEVICE_UNROLL
       for (int c = 0; c < count; ++c) {
@@ -62,14 +62,13 @@ struct mma_factor {
         const bool swaps = size == 1 && count == 2 && (line & 2) != 0;
         const int own_line = line + (swaps ? c ^ 1 : c);
         const narrow down = lines.at[c], other = lines.at[count - 1 - c];
-        const bool absent =
-            Ragged && (lanes_left <= 0 || (along_side && own_line >= tables.terms_left(step)));
+        const bool absent = Ragged && (remaining <= 0 || (along_side && own_line >= tables.terms_left(step)));
         const narrow position = absent ? origin() : add_product<narrow>(first, 1, swaps ? other : down);
-        copy_async(to + panel * form::bytes + form::offset(own_line, chunk),
-                   tables.template data<0>() + position,
-                   !Ragged  ? 16
-                   : absent ? 0
-                            : size * smaller(lanes_left, narrow{form::lanes}));
+        copy_part(to + panel * form::bytes + form::offset(own_line, chunk),
+                  tables.template data<0>() + position,
+                  !Ragged  ? 16
+                  : absent ? 0
+                           : size * smaller(remaining, narrow{form::lanes}));
       }
     }
   }

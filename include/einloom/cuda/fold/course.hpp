@@ -80,7 +80,7 @@ struct course {
 
   /// Of a strand that starts with so many points `left`.
   EINLOOM_DEVICE int lanes_within(Index left) const {
-    return static_cast<int>(larger<Index>(smaller<Index>((left + in_stripe) >> stripe_bits, lanes), 0));
+    return lanes_left<Index>((left + in_stripe) >> stripe_bits, lanes);
   }
 
   /// For shares of one strand: the same as `start`, but it returns the lanes.

@@ -137,8 +137,8 @@ struct batch_place {
     __syncwarp();
     EINLOOM_DEVICE_LOOP
     for (int k = warp_lane() * run_unit; k < staged.count; k += warp_size * run_unit) {
-      copy_async(reinterpret_cast<element*>(staged.tile) + k, data + (staged.start + k),
-                 smaller(staged.count - k, int{run_unit}) * int{sizeof(T)});
+      copy_part(reinterpret_cast<element*>(staged.tile) + k, data + (staged.start + k),
+                smaller(staged.count - k, int{run_unit}) * int{sizeof(T)});
     }
     commit_copies();
     wait_for_copies<0>();

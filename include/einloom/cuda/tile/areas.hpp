@@ -133,8 +133,8 @@ struct flat_area {
       if (Kind == area_kind::fetched && given.aligned) {
         const narrow along = firsts[Inner] + column * unit;
         if (along + unit > lows[Inner] && along <= highs[Inner]) {
-          copy_async(shared + vector * unit, global + (row + along),
-                     smaller(inner.last - along + 1, int{unit}) * int{sizeof(element)});
+          copy_part(shared + vector * unit, global + (row + along),
+                    smaller(inner.last - along + 1, int{unit}) * int{sizeof(element)});
         }
         continue;
       }

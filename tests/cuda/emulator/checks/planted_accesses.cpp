@@ -39,7 +39,7 @@ CASE("bad tails are found") {
   };
   CHECK(caught({last_vector, 2, 64, 102}, "a read of 16 bytes at offset 400 is past the end"));
   const auto last_copy = [](copying given) {
-    if (own_element() == 100) copy_async(tile(), given.in + 100, given.faulty ? 16 : 8);
+    if (own_element() == 100) copy_async(tile(), given.in + 100, given.faulty ? 16 : 0);
     if (own_element() < given.count) plain_copy(given);
   };
   CHECK(caught({last_copy, 2, 64, 102}, "a read of 16 bytes at offset 400 is past the end"));

@@ -105,7 +105,7 @@ std::byte* shared_memory() {
 }
 
 void copy_async(void* shared, const void* global, int bytes) {
-  if (bytes < 0 || bytes > 16) fault("an asynchronous copy of %d bytes", bytes);
+  if (bytes != 0 && bytes != 16) fault("an asynchronous copy of %d bytes", bytes);
   const auto count = static_cast<std::size_t>(bytes);
   if (reinterpret_cast<std::size_t>(global) % 16 != 0)
     fault("the source of a copy, %p, is misaligned", global);
