@@ -109,13 +109,42 @@ CASE("the library adds a bias, and rounds once") {
 
 CASE("only long sums are worth leaving the ending to another kernel") {
   const fewer_multiprocessors small(1);
-  for (const index_t terms : {512, 1024}) {
-    const auto a = random_tensor<float>(1, {16, terms}), b = random_tensor<float>(2, {terms, 16});
-    auto y = random_tensor<float>(3, {16, 16});
+  for (const index_t terms : {128, 1024}) {
+    const auto a = random_tensor<float>(1, {64, terms}), b = random_tensor<float>(2, {terms, 64});
+    auto y = random_tensor<float>(3, {64, 64});
     const auto log = launches_of([&] { y = el::nn::relu(el::matmul(a, b)); });
     CHECK(terms == 1024 ? is_library(log) : log.are({"simt_product_kernel"}));
     CHECK(matches(y, el::nn::relu(el::matmul(a, b)), 1e-4));
   }
+}
+
+CASE("a small factor is copied, if the library can then take the product") {
+  const fewer_multiprocessors small(1);
+  for (const index_t slices : {6, 80}) {
+    const note size("%d slices", static_cast<int>(slices));
+    const auto a = random_tensor<float>(1, {slices, 10, 7, 24});
+    const auto b = random_tensor<float>(2, {7, 20, 10});
+    const auto e = el::einsum<"ilmk,mjl->ijk">(a, b);
+    auto y = random_tensor<float>(3, {slices, 20, 24});
+    const auto log = launches_of([&] { y = e; });
+    CHECK(slices == 80 ? is_library(log) : log.are({"simt_product_kernel"}));
+    CHECK((slices == 80) == (log.all.at(0).name == "copy_kernel"));
+    CHECK(matches(y, e, 2e-5));
+  }
+  const auto a = random_tensor<float>(1, {2000, 70}), wide = random_tensor<float>(2, {70, 60});
+  const auto b = wide.slice(el::range(el::_, el::_, -1), el::range(1, el::_, 2));
+  auto y = random_tensor<float>(3, {2000, 30});
+  CHECK(is_library(launches_of([&] { y = el::matmul(a, b); })));
+  CHECK(matches(y, el::matmul(a, b), 2e-5));
+}
+
+CASE("packed weights go to the library") {
+  const fewer_multiprocessors small(1);
+  const auto a = random_tensor<float>(1, {56, 72}), w = random_tensor<float>(2, {40, 72});
+  const auto packed = el::pack(el::transpose(w));
+  auto y = random_tensor<float>(3, {56, 40});
+  CHECK(is_library(launches_of([&] { y = el::matmul(a, packed); })));
+  CHECK(matches(y, el::matmul(a, el::transpose(w)), 2e-5));
 }
 
 #ifdef EINLOOM_EMULATED

@@ -23,6 +23,7 @@ struct device_limits {
   index_t shared_per_multiprocessor;
   index_t cache_bytes;  ///< of the second level
   bool cooperates;
+  int generation;  ///< the major part of its compute capability
 };
 
 /// Asked for once. A test may lower them.
@@ -33,7 +34,8 @@ struct known_limits {
                device_attribute(cudaDevAttrMaxSharedMemoryPerBlockOptin, number),
                device_attribute(cudaDevAttrMaxSharedMemoryPerMultiprocessor, number),
                device_attribute(cudaDevAttrL2CacheSize, number),
-               device_attribute(cudaDevAttrCooperativeLaunch, number) != 0} {}
+               device_attribute(cudaDevAttrCooperativeLaunch, number) != 0,
+               device_attribute(cudaDevAttrComputeCapabilityMajor, number)} {}
 
   device_limits limits;
 };

@@ -15,8 +15,17 @@ namespace detail {
 /// The axis that becomes a product's columns: a matrix's last, and the output channels of `conv2d`'s weights.
 constexpr int default_panel_axis(std::size_t rank) { return rank == 4 ? 0 : static_cast<int>(rank) - 1; }
 
-constexpr std::size_t packed_rank(dtype type, std::size_t rank) {
-  return rank + (packs_in_quads(type, static_cast<int>(rank)) ? 2 : 1);
+/// Stands for the axis of panels where there are none.
+inline constexpr int no_panels = -1;
+
+/// A GPU's kernels and its library read a row-major matrix fastest.
+template <class Space>
+constexpr int panel_axis_in(int axis) {
+  return std::is_same_v<Space, device> ? no_panels : axis;
+}
+
+constexpr std::size_t packed_rank(dtype type, std::size_t rank, int axis) {
+  return rank + (axis == no_panels ? 0 : packs_in_quads(type, static_cast<int>(rank)) ? 2 : 1);
 }
 
 template <int Axis>
@@ -25,7 +34,7 @@ struct pack_function {
   constexpr auto operator()(const X& x) const {
     builder& b = *x.owner;
     constexpr dtype type = type_for<X>.type;
-    return traced_like<X, packed_rank(type, X::rank)>(
+    return traced_like<X, packed_rank(type, X::rank, Axis)>(
         &b, packs_in_quads(type, X::rank) ? to_quads(b, x.node, Axis)
                                           : to_panels(b, x.node, Axis, b.number(panel_width(type))));
   }
@@ -46,11 +55,28 @@ struct unpack_function {
   }
 };
 
+template <>
+struct pack_function<no_panels> {
+  template <class X>
+  constexpr X operator()(const X& x) const {
+    return x;
+  }
+};
+
+template <std::size_t Rank>
+struct unpack_function<Rank, no_panels> {
+  template <class Elements, class Extent>
+  constexpr Elements operator()(const Elements& elements, const Extent&, const Extent&) const {
+    return elements;
+  }
+};
+
 template <class T, std::size_t Rank, class Space>
-using packed_panels = view<const T, packed_rank(dtype_of<T>, Rank), Space>;
+using packed_panels = view<const T, packed_rank(dtype_of<T>, Rank, panel_axis_in<Space>(0)), Space>;
 
 template <class T, std::size_t Rank, int Axis, class Space>
-using unpacked = expression<unpack_function<Rank, Axis>, packed_panels<T, Rank, Space>, index_t, index_t>;
+using unpacked = expression<unpack_function<Rank, panel_axis_in<Space>(Axis)>, packed_panels<T, Rank, Space>,
+                            index_t, index_t>;
 
 }  // namespace detail
 
@@ -96,8 +122,10 @@ auto pack(X&& x, detail::axis_list<Axis>) {
     using T = typename plain::value_type;
     const index_t extent = x.extent(along), summed = x.extent(detail::quad_axis(along, rank));
     using space = detail::home_space<X>;
-    tensor<T, detail::packed_rank(detail::dtype_of<T>, rank), space> panels;
-    detail::assign_into(Target{}, panels, detail::defer<detail::pack_function<along>>(static_cast<X&&>(x)));
+    constexpr int panel_axis = detail::panel_axis_in<space>(along);
+    tensor<T, detail::packed_rank(detail::dtype_of<T>, rank, panel_axis), space> panels;
+    detail::assign_into(Target{}, panels,
+                        detail::defer<detail::pack_function<panel_axis>>(static_cast<X&&>(x)));
     return detail::internals::make<packed<T, rank, along, space>>(
         detail::packed_panels<T, rank, space>(panels), extent, summed);
   } else {

@@ -114,6 +114,8 @@ class product_route {
   }
 
  private:
+  static constexpr index_t launch_cycles = 6000;
+
   bool folds() const { return fuses_ && kernels_.facts.folded != 0; }
 
   bool choose_library(index_t room) {
@@ -125,27 +127,51 @@ class product_route {
     if (biased)
       bias = {survey_.run, survey_.run.program().stages[facts.ending].accesses.first + facts.bias,
               facts.ending_axes};
-    call = as_library_call(survey_, result_, biased ? &bias : nullptr);
+    call = library_matcher(survey_, result_, biased ? &bias : nullptr).match();
+    if (call && call->copy && library_lead() <= cycles_to_copy(*call)) call.reset();
     if (!call) return false;
     for (const index_t most : {recommended_workspace, index_t{0}}) {
       call->shape.most_workspace = most;
       const auto found = state_of<library_state>(current_device()).recommended(call->shape);
-      if (!found || static_cast<index_t>(found->workspace_bytes) > room) continue;
+      if (!found || call->copied_bytes() + static_cast<index_t>(found->workspace_bytes) > room) continue;
       algorithm = *found;
-      workspace_bytes = static_cast<index_t>(found->workspace_bytes);
+      workspace_bytes = call->copied_bytes() + static_cast<index_t>(found->workspace_bytes);
       return true;
     }
     call.reset();
     return false;
   }
 
-  /// Whether the sums are so long that the library's lead is worth a trip through memory to the ending.
+  /// The cycles that the library saves, over all multiprocessors. It gains most where it has instructions
+  /// that einloom's kernels lack. The figures are an H100's, but for the guess at older tensor cores.
+  index_t library_lead() const {
+    const product_facts& facts = kernels_.facts;
+    const index_t products_for_cycle = facts.has_narrow_factors()
+                                           ? (survey_.run.limits.generation >= 9 ? 800 : 4000)
+                                       : real_dtype(facts.sum_type) == dtype::f32 ? 300
+                                                                                  : 48;
+    const tile_kernel& least = kernels_.tiles[0];
+    return saturating_multiply(blocks_of(least) * least.rows * least.columns, survey_.terms.points) /
+           products_for_cycle;
+  }
+
+  /// Of one more launch that moves so many bytes, in the same measure.
+  index_t cycles_to_move(index_t bytes) const {
+    constexpr index_t bytes_for_cycle = 12;
+    return launch_cycles * survey_.run.limits.multiprocessors + bytes / bytes_for_cycle;
+  }
+
+  /// The copy takes an element at a time, of which one side may waste most of a sector.
+  index_t cycles_to_copy(const library_call& made) const {
+    constexpr index_t sector_bytes = 32;
+    return made.copy ? cycles_to_move(made.copy->bytes / size_of(made.shape.a.type) * sector_bytes) : 0;
+  }
+
+  /// Whether the library's lead is worth a trip through memory to the ending.
   bool library_gains_more() const {
     const product_facts& facts = kernels_.facts;
-    const index_t least_terms = facts.has_narrow_factors()                 ? 2048
-                                : real_dtype(facts.sum_type) == dtype::f32 ? 1024
-                                                                           : 128;
-    if (survey_.terms.points < least_terms) return false;
+    const index_t gain = library_lead() - cycles_to_move(2 * survey_.results() * size_of(facts.sum_type));
+    if (gain <= 0) return false;
     library_operand sums;
     sums.type = facts.sum_type;
     const stage& own = survey_.run.program().stages[facts.stage];
@@ -153,7 +179,8 @@ class product_route {
     for (int k = survey_.run.program().rank_of(own); k-- > 0;) {
       if (!has(own.reduced, k)) sums.steps[k] = std::exchange(step, step * survey_.task.extents[k]);
     }
-    return as_library_call(survey_, sums, nullptr).has_value();
+    const auto alone = library_matcher(survey_, sums, nullptr).match();
+    return alone && gain > cycles_to_copy(*alone);
   }
 
   void obey() {
@@ -199,7 +226,7 @@ class product_route {
   /// By a rough count of cycles. The terms are split only if the device would otherwise be half idle.
   void choose_tiles(index_t room) {
     constexpr index_t least_split_terms = 1024, least_part_terms = 256, step_latency = 700,
-                      launch_cycles = 6000, bytes_in_cycle = 1000;
+                      bytes_in_cycle = 1000;
     const device_limits& limits = survey_.run.limits;
     const index_t terms = survey_.terms.points,
                   part_bytes = survey_.results() * size_of(kernels_.facts.sum_type);

@@ -139,11 +139,9 @@ class product_launchers {
           tiles_of<product, simt_layout<64, 64, 8, 16, 16, size / 4, size / 4, 2, size == 8 ? 2 : 1>>(
               size == 8 ? 32 : 12);
     } else {
-      // Convolutions often have 64 filters, and packed weights are for few rows.
-      using small = std::conditional_t<
-          windows, simt_layout<64, 128, 16, 8, 16, 2, 2, 2, 3>,
-          std::conditional_t<facts.sides[column_side].stepped, simt_layout<64, 64, 16, 16, 16, 1, 1, 2, 3>,
-                             simt_layout<16, 128, 16, 4, 32, 1, 1, 2, 4>>>;
+      // Convolutions often have 64 filters.
+      using small = std::conditional_t<windows, simt_layout<64, 128, 16, 8, 16, 2, 2, 2, 3>,
+                                       simt_layout<64, 64, 16, 16, 16, 1, 1, 2, 3>>;
       all.tiles[0] = tiles_of<product, small>(windows ? 85 : 65);
       // With 8 x 8 sums for each thread, or more terms, two blocks would leave too few registers.
       all.tiles[1] = tiles_of<product, simt_layout<128, 128, 8, 16, 8, 2, 4, 2, 2>>(100);

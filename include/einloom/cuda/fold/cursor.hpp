@@ -56,6 +56,14 @@ struct row_cursor {
     return self;
   }
 
+  /// Whether all the batch is in the interior of step `K`.
+  template <std::size_t K>
+  EINLOOM_DEVICE bool is_inside() const {
+    const int last = present.last_strand();
+    return machine_at<K>(0, present.count(0)).is_inside() &&
+           machine_at<K>(last, present.count(0)).is_inside();
+  }
+
   /// Where the batch's elements are, by the steps of an access.
   template <std::size_t K, std::size_t Slot>
   EINLOOM_DEVICE auto place_of() const {

@@ -58,8 +58,10 @@ struct flat_step<Stage, Each, Passes, Renewed, Repeated, std::integer_sequence<a
   static constexpr bool passes = Passes;
   static constexpr std::uint64_t renewed = Renewed, repeated = Repeated;
 
-  /// Then it costs less to run on a strand that has no lanes than to skip that.
-  static constexpr bool is_light = ((Holdings != none) && ...) && cost_of_code(code{}) <= 8;
+  static constexpr int division_cost = row_of(op::divide).cost;
+  /// Then it costs less to run on a strand that has no lanes than to skip that. A division is not
+  /// light: on the zeros there, it takes its slow path.
+  static constexpr bool is_light = ((Holdings != none) && ...) && cost_of_code(code{}) < division_cost;
 
   static constexpr id holdings[sizeof...(Holdings)] = {Holdings...};
   template <std::size_t Slot>

@@ -166,13 +166,16 @@ class row_planner {
     }
   }
 
-  /// Few rows are cut into enough parts that the last to finish hardly matter.
+  /// Few rows are cut into enough parts that the last to finish hardly matter. A part of columns leaves many
+  /// states to merge, so those are only cut to fill the device a whole number of times.
   index_t wanted_parts() const {
     const index_t groups = larger<index_t>(made_.groups(), 1), batches = made_.all_batches();
     const index_t needed = divide_up(batches, most_batches);
     if (groups >= 4 * processors_ || batches < 8) return needed;
     const index_t least_batches = groups * batches < 8 * processors_ ? 2 : made_.across ? 8 : 4;
-    return larger(needed, smaller(divide_up(16 * processors_, groups), batches / least_batches));
+    const index_t at_once = processors_ * larger(chain_.residents / made_.threads, 1);
+    const index_t blocks = made_.across ? round_up(needed * groups, at_once) : 8 * processors_ + groups - 1;
+    return larger(needed, smaller(blocks / groups, batches / least_batches));
   }
 
   const frame& frame_;

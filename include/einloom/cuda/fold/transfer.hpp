@@ -35,6 +35,7 @@ struct batch_lanes {
   EINLOOM_DEVICE bool has(int strand, int lane = 0) const { return (bits & 1U << (strand * N + lane)) != 0; }
   EINLOOM_DEVICE int count(int strand) const { return __popc(bits >> strand * N & one_strand); }
   EINLOOM_DEVICE bool is_used(int strand) const { return strand == 0 || strand < strands_used; }
+  EINLOOM_DEVICE int last_strand() const { return Strands == 1 ? 0 : larger(__popc(bits & firsts), 1) - 1; }
   /// Whether each strand has all its lanes, or none.
   EINLOOM_DEVICE bool are_whole() const { return ((bits >> (N - 1) ^ bits) & firsts) == 0; }
 };

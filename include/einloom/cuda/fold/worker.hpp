@@ -62,19 +62,21 @@ struct row_worker<Chain, Index, N, Strands, flat_list<Holding...>>
   /// Loads what step `K` reads once for a row.
   template <std::size_t K>
   EINLOOM_DEVICE void fetch_for_row() {
-    (fetch < Holding, Holding::step == K && Holding::each == grain::row > (), ...);
+    (fetch < Holding, Holding::step == K && Holding::each == grain::row > (false), ...);
   }
 
   /// Loads step `K`'s reads of terms.
   template <std::size_t K>
   EINLOOM_DEVICE void fetch_batch() {
-    (fetch < Holding, Holding::step == K && Holding::each == grain::term > (), ...);
+    const bool inside = this->template is_inside<K>();
+    (fetch < Holding, Holding::step == K && Holding::each == grain::term > (inside), ...);
   }
 
   /// Loads those that are `Among` the holdings again. A row of several batches is never staged.
   template <std::size_t K, std::uint64_t Among>
   EINLOOM_DEVICE void fetch_again() {
-    (fetch < Holding, Holding::step == K && (Among >> Holding::number & 1) != 0, false > (), ...);
+    const bool inside = this->template is_inside<K>();
+    (fetch < Holding, Holding::step == K && (Among >> Holding::number & 1) != 0, false > (inside), ...);
   }
 
   /// Runs step `K` on each strand of the batch. `counter` is given the terms of its folds.
@@ -164,8 +166,9 @@ struct row_worker<Chain, Index, N, Strands, flat_list<Holding...>>
     return this->given.template step<H::step>().stage.operands[H::slot];
   }
 
+  /// `inside` says that the batch is in the step's interior.
   template <class H, bool Chosen, bool MayStage = true>
-  EINLOOM_DEVICE void fetch() {
+  EINLOOM_DEVICE void fetch([[maybe_unused]] bool inside) {
     if constexpr (Chosen && H::reads && H::each == grain::row) {
       const auto& terms = this->given.work.terms;
       const auto self =
@@ -175,12 +178,14 @@ struct row_worker<Chain, Index, N, Strands, flat_list<Holding...>>
       constexpr bool stepped = step<H::step>::stage::template access<H::slot>::stepped;
       auto& held = register_at<H::number>(*this);
       const auto place = this->template place_of<H::step, H::slot>();
-      if ((stepped || operand_of<H>().way == way::plain) && place.has_vectors()) {
+      const bool plain =
+          stepped || operand_of<H>().way == way::plain || (inside && operand_of<H>().way == way::interior);
+      if (plain && place.has_vectors()) {
         place.load_vectors(held.at);
-      } else if constexpr (stepped) {
-        place.load_elements(
-            held.at, MayStage ? this->staging_of(H::number, operand_of<H>().offset) : staging<Index>{});
-      } else {
+      } else if (plain) {
+        place.load_elements(held.at, MayStage && stepped ? this->staging_of(H::number, operand_of<H>().offset)
+                                                         : staging<Index>{});
+      } else if constexpr (!stepped) {
         EINLOOM_DEVICE_UNROLL
         for (int v = 0; v < Strands; ++v)
           held.set(

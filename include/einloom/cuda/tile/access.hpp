@@ -50,7 +50,7 @@ struct point_access {
   template <std::size_t Slot, class Machine, class Value>
   EINLOOM_DEVICE void write(const Machine& self, const Value& value) const {
     if constexpr (use<Slot>::area::kind == area_kind::staged) {
-      if (view.areas[use<Slot>::area_number].vectors == 0) return self.template write_memory<Slot>(value);
+      if (view.areas[use<Slot>::area_number].rows == 0) return self.template write_memory<Slot>(value);
     }
     store_lanes(element<Slot>(self), value);
   }

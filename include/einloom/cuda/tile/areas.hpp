@@ -34,8 +34,8 @@ struct area_axis {
 template <int Loops, int Width>
 struct area_arguments {
   tile_form<Loops> shift;
-  narrow offset;  ///< with `shift`, the element of shared memory at which the buffer would start
-  narrow start, vectors;
+  narrow offset;       ///< with `shift`, the element of shared memory at which the buffer would start
+  narrow start, rows;  ///< it has no rows if it is not used
   std::byte* data;
   bool aligned;
   area_axis<Loops> axes[std::size_t{Width}];
@@ -68,7 +68,7 @@ struct area_arguments {
     }
     offset = static_cast<narrow>(origin);
     start = static_cast<narrow>(placed.start);
-    vectors = static_cast<narrow>(pitch / unit);
+    rows = static_cast<narrow>(pitch / placed.stored[inner].size());
     if (own.kind == area_kind::scratch) return;
     data = shape.run.address_of(own.buffer);
     aligned = has_aligned_rows(shape.run, own.buffer, 16) && placed.stored[inner].step % unit == 0;
@@ -100,61 +100,97 @@ struct flat_area {
     return axis >= Inner ? 1 : given.axes[axis].pitch;
   }
 
-  /// Copies what the tile needs: in, if it is fetched, or else out. Where rows are not aligned, a thread
-  /// takes elements that are far apart, so that neighbouring threads take neighbouring ones.
+  /// Copies what the tile needs: in, if it is fetched, or else out. A thread keeps to its columns, so that it
+  /// has little to work out for each row.
   template <int Loops, int Width>
   static EINLOOM_DEVICE void copy(const area_arguments<Loops, Width>& given, const narrow* tile) {
-    constexpr int batch = unit < 4 ? unit : 4;
-    narrow firsts[std::size_t{Rank}], lows[std::size_t{Rank}], highs[std::size_t{Rank}];
-    EINLOOM_DEVICE_UNROLL
-    for (int d = 0; d < Rank; ++d) {
-      const area_axis<Loops>& along = given.axes[d];
-      firsts[d] = along.stored_shift.at(tile, along.first);
-      lows[d] = larger(along.needed_shift.at(tile, along.low), 0);
-      highs[d] = smaller(along.needed_shift.at(tile, along.high), along.last);
-    }
-    const area_axis<Loops>& inner = given.axes[Inner];
-    auto* const global = reinterpret_cast<element*>(in_global(given.data));
-    auto* const shared = reinterpret_cast<element*>(shared_memory() + given.start);
-    for (auto vector = static_cast<narrow>(threadIdx.x); vector < given.vectors;
-         vector += static_cast<narrow>(blockDim.x)) {
-      narrow rest = inner.count.quotient(vector), row = 0;
-      const narrow column = vector - rest * inner.count.value;
-      bool needed = true;
-      EINLOOM_DEVICE_UNROLL
-      for (int d = Inner - 1; d >= 0; --d) {
-        const narrow next = d == 0 ? 0 : given.axes[d].count.quotient(rest);
-        const narrow along = firsts[d] + rest - next * given.axes[d].count.value;
-        needed = needed && along >= lows[d] && along <= highs[d];
-        row = add_product(row, along, given.axes[d].stride);
-        rest = next;
-      }
-      if (!needed) continue;
+    const copier<Loops, Width> own(given, tile);
+    const divisor<narrow>& columns = given.axes[Inner].count;
+    const auto thread = static_cast<narrow>(threadIdx.x), threads = static_cast<narrow>(blockDim.x);
+    const narrow first_row = columns.quotient(thread), apart = larger(columns.quotient(threads), 1);
+    if (given.rows == 0 || first_row >= apart) return;
+    EINLOOM_DEVICE_LOOP
+    for (narrow column = thread - first_row * columns.value; column < columns.value; column += threads) {
       if (Kind == area_kind::fetched && given.aligned) {
-        const narrow along = firsts[Inner] + column * unit;
-        if (along + unit > lows[Inner] && along <= highs[Inner]) {
-          copy_part(shared + vector * unit, global + (row + along),
-                    smaller(inner.last - along + 1, int{unit}) * int{sizeof(element)});
-        }
-        continue;
-      }
-      element* const own = shared + (vector - column) * unit;
-      for (int done = 0; done < unit; done += batch) {
-        element held[std::size_t{batch}]{};
-        EINLOOM_DEVICE_UNROLL
-        for (int pass = 0; pass < 2; ++pass) {
-          EINLOOM_DEVICE_UNROLL
-          for (int k = 0; k < batch; ++k) {
-            const narrow place = column + (done + k) * inner.count.value, along = firsts[Inner] + place;
-            if (along < lows[Inner] || along > highs[Inner]) continue;
-            element* const far = global + add_product(row, along, inner.stride);
-            if (pass == 0) held[k] = load(Kind == area_kind::fetched ? far : own + place);
-            if (pass == 1) store(Kind == area_kind::fetched ? own + place : far, held[k]);
-          }
-        }
+        own.fetch_vectors(column, first_row, apart);
+      } else {
+        own.move_elements(column, first_row, apart);
       }
     }
   }
+
+ private:
+  /// It takes the rows that are `apart`, from `first_row` on, at one column of vectors.
+  template <int Loops, int Width>
+  struct copier {
+    const area_arguments<Loops, Width>& given;
+    narrow firsts[std::size_t{Rank}], lows[std::size_t{Rank}], highs[std::size_t{Rank}];
+
+    EINLOOM_DEVICE copier(const area_arguments<Loops, Width>& area, const narrow* tile) : given(area) {
+      EINLOOM_DEVICE_UNROLL
+      for (int d = 0; d < Rank; ++d) {
+        const area_axis<Loops>& along = given.axes[d];
+        firsts[d] = along.stored_shift.at(tile, along.first);
+        lows[d] = larger(along.needed_shift.at(tile, along.low), 0);
+        highs[d] = smaller(along.needed_shift.at(tile, along.high), along.last);
+      }
+    }
+
+    EINLOOM_DEVICE void fetch_vectors(narrow column, narrow first_row, narrow apart) const {
+      const narrow along = firsts[Inner] + column * unit, left = given.axes[Inner].last - along + 1;
+      if (along + unit <= lows[Inner] || along > highs[Inner]) return;
+      const int bytes = smaller(left, int{unit}) * int{sizeof(element)};
+      each_row(first_row, apart, column * unit, along,
+               [&](element* near, element* far) { copy_part(near, far, bytes); });
+    }
+
+    /// A thread's elements are far apart, so that neighbouring threads take neighbouring ones.
+    EINLOOM_DEVICE void move_elements(narrow column, narrow first_row, narrow apart) const {
+      constexpr int batch = unit < 4 ? unit : 4;
+      const narrow gap = given.axes[Inner].count.value, stride = given.axes[Inner].stride;
+      EINLOOM_DEVICE_LOOP
+      for (narrow place = column; place < unit * gap; place += batch * gap) {
+        const narrow along = firsts[Inner] + place;
+        bool needed[std::size_t{batch}];
+        EINLOOM_DEVICE_UNROLL
+        for (int k = 0; k < batch; ++k)
+          needed[k] = along + k * gap >= lows[Inner] && along + k * gap <= highs[Inner];
+        each_row(first_row, apart, place, add_product(0, along, stride), [&](element* near, element* far) {
+          element held[std::size_t{batch}]{};
+          EINLOOM_DEVICE_UNROLL
+          for (int at = 0; at < 2 * batch; ++at) {
+            const int k = at % batch;
+            if (!needed[k]) continue;
+            element *const in_area = near + k * gap, *const in_buffer = far + add_product(0, k * gap, stride);
+            if (at < batch) held[k] = load(Kind == area_kind::fetched ? in_buffer : in_area);
+            if (at >= batch) store(Kind == area_kind::fetched ? in_area : in_buffer, held[k]);
+          }
+        });
+      }
+    }
+
+    /// Calls `visit(shared, global)` for each row that is needed, so far into it in each memory.
+    template <class Visit>
+    EINLOOM_DEVICE void each_row(narrow first_row, narrow apart, narrow near, narrow far, Visit visit) const {
+      auto* const global = reinterpret_cast<element*>(in_global(given.data));
+      auto* const shared = reinterpret_cast<element*>(shared_memory() + given.start) + near;
+      const narrow pitch = given.axes[Inner].count.value * unit;
+      EINLOOM_DEVICE_LOOP
+      for (narrow row = first_row; row < given.rows; row += apart) {
+        narrow rest = row, position = far;
+        bool needed = true;
+        EINLOOM_DEVICE_UNROLL
+        for (int d = Inner - 1; d >= 0; --d) {
+          const narrow next = d == 0 ? 0 : given.axes[d].count.quotient(rest);
+          const narrow along = firsts[d] + rest - next * given.axes[d].count.value;
+          needed = needed && along >= lows[d] && along <= highs[d];
+          position = add_product(position, along, given.axes[d].stride);
+          rest = next;
+        }
+        if (needed) visit(shared + row * pitch, global + position);
+      }
+    }
+  };
 };
 
 #endif

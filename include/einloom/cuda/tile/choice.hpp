@@ -178,6 +178,8 @@ class tile_chooser {
       return smaller(static_cast<double>(limits_.shared_per_multiprocessor) / blocks - reserved,
                      static_cast<double>(limits_.shared_per_block));
     };
+    // More blocks on a multiprocessor hide one another's fetches. A lone stage's halo costs no work.
+    const double neighbours = shape_.own.stages.count == 1 ? 6 : 4;
     for (estimate now = estimated();;) {
       int best = none;
       estimate next;
@@ -194,7 +196,7 @@ class tile_chooser {
       const bool starves = now.blocks < 2.0 * limits_.multiprocessors && now.points > fewest_points;
       const double bearable = now.bytes > share(2) || now.points > 4 * usual_points  ? 1e9
                               : starves && 2 * now.blocks <= limits_.multiprocessors ? 1.6
-                              : now.bytes > share(4) || starves                      ? 1.2
+                              : now.bytes > share(neighbours) || starves             ? 1.2
                               : now.points > usual_points                            ? 1.05
                                                                                      : 0;
       if (best == none || next.traffic >= bearable * now.traffic) return;

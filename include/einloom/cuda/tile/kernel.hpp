@@ -77,8 +77,7 @@ struct tile_arguments<Nest, std::index_sequence<S...>, std::index_sequence<A...>
     const cell<Number, sweep_arguments<own, Nest::loops>>& given = *this;
     sweep<own, Nest::loops, view>(given.item, block).run();
     const bool staged =
-        ((is_among<area_kind::staged, s, typename Nest::template area_at<A>> && areas[A].vectors != 0) ||
-         ...);
+        ((is_among<area_kind::staged, s, typename Nest::template area_at<A>> && areas[A].rows != 0) || ...);
     if (Number + 1 < Nest::stage_count || staged) __syncthreads();
     if (staged) copy_areas<area_kind::staged, s>(block);
   }
