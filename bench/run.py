@@ -62,7 +62,6 @@ SECTIONS: dict[str, Callable[[Build, Settings], report.Section]] = {
     "sweep": sweep.run,
     "compile_time": compile_time.run,
     "converted": printed_tables.converted,
-    "gpu_counts": printed_tables.gpu_counts,
     "accuracy": printed_tables.accuracy,
     "node_tests": printed_tables.node_tests,
     "cost_model": printed_tables.cost_model,

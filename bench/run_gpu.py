@@ -94,6 +94,11 @@ def count_rows(arguments: argparse.Namespace) -> report.Section:
     return counts.run(library, selected(library, arguments), resources, arguments.verbose)
 
 
+def is_for_docs(arguments: argparse.Namespace) -> bool:
+    partial = arguments.rows != EVERY_ROW or arguments.emulated or arguments.no_torch
+    return arguments.action == "time" and not partial
+
+
 def main() -> int:
     arguments = parse_arguments()
     try:
@@ -103,8 +108,8 @@ def main() -> int:
     print(section.text)
     if arguments.output:
         report.write_atomically(arguments.output, section.text + "\n")
-    elif arguments.rows == EVERY_ROW and not (arguments.emulated or arguments.no_torch or section.failures):
-        report.replace_section(CHECKOUT / "docs" / "benchmarks.md", f"gpu_{arguments.action}s", section.text)
+    elif is_for_docs(arguments) and not section.failures:
+        report.replace_section(CHECKOUT / "docs" / "benchmarks.md", "gpu_times", section.text)
     for failure in section.failures:
         print(f"FAILED: {failure}", file=sys.stderr)
     return 1 if section.failures else 0

@@ -72,13 +72,6 @@ def node_tests(build: Build, _: Settings) -> report.Section:
     return report.Section(output_of(command, build, failures), failures, page="onnx.md")
 
 
-def gpu_counts(build: Build, _: Settings) -> report.Section:
-    failures: list[str] = []
-    table = fresh_folder(build, "gpu_counts") / "table.md"
-    output_of([sys.executable, "bench/run_gpu.py", "count", "--output", table], build, failures)
-    return report.Section("" if failures else table.read_text(encoding="utf-8").strip(), failures)
-
-
 def cost_model(build: Build, _: Settings) -> report.Section:
     failures: list[str] = []
     build.make("einloom-tune")
