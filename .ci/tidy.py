@@ -24,6 +24,7 @@ IDLE_FLAG = re.compile(r"-O\d|-fPIC|-fvisibility.*|-D\w+_EXPORTS")
 INCLUDE = re.compile(r'^#include (<.*>|".*")', re.MULTILINE)
 CONDITIONAL = re.compile(r"^#if.*?^#endif", re.MULTILINE | re.DOTALL)
 FUNCTION = re.compile(r"^[a-z][\w:<>]* (\w+)\(.*\{$", re.MULTILINE)
+ALIAS = re.compile(r"^using (\w+) =", re.MULTILINE)
 ANONYMOUS = re.compile(r"^namespace \{$.*?^\}  // namespace$", re.MULTILINE | re.DOTALL)
 # The name that a line declares, if the line is not indented.
 DECLARED = re.compile(
@@ -46,9 +47,13 @@ class Source:
     def name(self) -> str:
         return str(self.path.relative_to(CHECKOUT))
 
+    def leading_includes(self) -> list[str]:
+        """The unconditional ones that come before its code."""
+        return INCLUDE.findall(CONDITIONAL.sub("", self.text).split("\nnamespace ")[0])
+
     def includes(self) -> list[str]:
-        """Its unconditional ones, spelt so that any folder finds them."""
-        names = INCLUDE.findall(CONDITIONAL.sub("", self.text))
+        """The same, spelt so that any folder finds them."""
+        names = self.leading_includes()
         beside = [self.path.parent / name[1:-1] for name in names]
         return [
             f'"{path}"' if name[0] == '"' and path.exists() else name
@@ -62,11 +67,12 @@ class Source:
     def private_names(self) -> set[str]:
         found = DECLARED.findall("\n".join(ANONYMOUS.findall(self.text)))
         names = {"main", "LLVMFuzzerTestOneInput", *(first or second for first, second in found)}
+        names |= set(ALIAS.findall(self.text))
         # A member of the same name would be renamed only where it is declared.
         return names - set(re.findall(r"(?:[.]|->)(\w+)", self.text))
 
     def shares(self) -> bool:
-        return "\n#define" not in self.text and not any(".cpp" in name for name in self.includes())
+        return "\n#define" not in self.text and not any(".cpp" in name for name in INCLUDE.findall(self.text))
 
 
 def read_sources(build: Path) -> list[Source]:
@@ -106,16 +112,16 @@ def joined(batch: list[Source]) -> str:
     parts = [
         f"#include {name}" for name in dict.fromkeys(name for source in batch for name in source.includes())
     ]
-    # A renamed `main` is an ordinary function, which may not end without a value.
-    parts.append('#pragma clang diagnostic ignored "-Wreturn-type"')
+    # A renamed `main` may end without a value, and one file may shadow the names of another.
+    parts += [f'#pragma clang diagnostic ignored "-W{name}"' for name in ("return-type", "shadow")]
     for k, source in enumerate(batch):
         others = {word for other in batch if other != source for word in re.findall(r"\w+", other.text)}
         code = source.text
-        for name in INCLUDE.findall(CONDITIONAL.sub("", code)):
+        for name in source.leading_includes():
             code = code.replace(f"#include {name}", "")
         twins = {name for other in batch if other != source for name in other.functions()}
         for name in source.private_names() & others | source.functions() & twins:
-            code = re.sub(rf"(?<![.\w/])(?<!::)(?<!->)(?<!include <){name}\b", f"{name}_of_file_{k}", code)
+            code = re.sub(rf"(?<![.\w/\\])(?<!::)(?<!->)(?<!include <){name}\b", f"{name}_of_file_{k}", code)
         parts += [f"// {source.name}", code]
     return "\n".join(parts)
 

@@ -45,7 +45,7 @@ inline graph with_quotients(graph g) {
 }
 
 inline void separate_results(operand_memory& operands) {
-  for (site& own : operands.results) {
+  for (tensor_site& own : operands.results) {
     own.offset = -own.reach().low;
     own.allocation = operands.allocations.count();
     operands.allocations.push_back(bytes::filled(own.reach().size(), filler));
@@ -55,10 +55,10 @@ inline void separate_results(operand_memory& operands) {
 /// Changes the alignment of some allocations, by a few of their widest elements.
 inline void move_allocations(random_source& random, operand_memory& operands) {
   for (index_t k = 0; k < operands.allocations.count(); ++k) {
-    std::vector<site*> held;
+    std::vector<tensor_site*> held;
     index_t widest = 0;
     for (auto* sites : {&operands.inputs, &operands.results}) {
-      for (site& own : *sites) {
+      for (tensor_site& own : *sites) {
         if (own.allocation != k) continue;
         held.push_back(&own);
         widest = larger<index_t>(widest, size_of(own.type));
@@ -67,7 +67,7 @@ inline void move_allocations(random_source& random, operand_memory& operands) {
     const index_t shift = widest * random.pick({0, 0, 1, 2, 5});
     bytes& memory = operands.allocations[k];
     memory.insert(memory.begin(), static_cast<std::size_t>(shift), filler);
-    for (site* own : held) own->offset += shift;
+    for (tensor_site* own : held) own->offset += shift;
   }
 }
 
@@ -142,15 +142,15 @@ class graph_check {
 
   outcome call(const operand_memory& operands, const dense_arguments& given, outcome found, route way,
                int threads, int runs) {
-    const auto view_of = [&](const site& own) {
+    const auto view_of = [&](const tensor_site& own) {
       destination view = own.view;
       view.data = found.memory[own.allocation].data() + own.offset;
       return view;
     };
     std::vector<tensor_data> inputs;
     std::vector<destination> destinations;
-    for (const site& own : operands.inputs) inputs.push_back(view_of(own));
-    for (const site& own : operands.results) destinations.push_back(view_of(own));
+    for (const tensor_site& own : operands.inputs) inputs.push_back(view_of(own));
+    for (const tensor_site& own : operands.results) destinations.push_back(view_of(own));
     try {
       code_.evaluate({{inputs.data(), given.params.data()},
                       destinations.data(),
@@ -223,7 +223,7 @@ class graph_check {
                                              : "prepare") +
                        " on " + std::to_string(threads) + " threads: " + fault + "\n";
     for (const auto* sites : {&operands.inputs, &operands.results}) {
-      for (const site& own : *sites) {
+      for (const tensor_site& own : *sites) {
         text += (sites == &operands.inputs ? "  input " : "  result ") + std::string(name_of(own.type));
         for (int k = 0; k < own.view.rank; ++k)
           text += " " + std::to_string(own.view.shape[k]) + ":" + std::to_string(own.view.strides[k]);

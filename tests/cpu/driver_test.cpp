@@ -118,13 +118,13 @@ struct placed_operands {
   std::vector<destination> destinations;
 
   explicit placed_operands(const operand_memory& operands) : memory(operands.allocations) {
-    const auto view_of = [&](const site& own) {
+    const auto view_of = [&](const tensor_site& own) {
       destination view = own.view;
       view.data = memory[own.allocation].data() + own.offset;
       return view;
     };
-    for (const site& own : operands.inputs) inputs.push_back(view_of(own));
-    for (const site& own : operands.results) destinations.push_back(view_of(own));
+    for (const tensor_site& own : operands.inputs) inputs.push_back(view_of(own));
+    for (const tensor_site& own : operands.results) destinations.push_back(view_of(own));
   }
   run_arguments with(const dense_arguments& given) const {
     return {inputs.data(), given.params.data(), destinations.data()};

@@ -17,7 +17,7 @@ using bytes = checked_vector<std::byte>;
 inline constexpr std::byte filler{0xa5};
 
 /// Where a tensor lies in one of several allocations.
-struct site {
+struct tensor_site {
   dtype type = dtype::boolean;
   index_t allocation = 0, offset = 0;  ///< in bytes
   destination view{};
@@ -55,7 +55,7 @@ enum class layouts { any, contiguous, contiguous_and_apart };
 class operand_memory {
  public:
   checked_vector<bytes> allocations;
-  checked_vector<site> inputs, results;
+  checked_vector<tensor_site> inputs, results;
 
   /// An input with a stride of 0 has fewer values than it was given, so `given` is read back.
   operand_memory(random_source& random, layouts allowed, dense_arguments& given, const plan& p,
@@ -80,7 +80,7 @@ class operand_memory {
     read_back(given);
   }
 
-  static void write(checked_vector<bytes>& memory, const site& to, const dense_values& from) {
+  static void write(checked_vector<bytes>& memory, const tensor_site& to, const dense_values& from) {
     to.for_each([&](const index_t* point, index_t at) {
       store_element(to.type, &memory[to.allocation][at], from.broadcast_to(point, to.view.rank));
     });
@@ -90,7 +90,7 @@ class operand_memory {
   bool holds(const checked_vector<bytes>& found, const checked_vector<dense_values>& wanted) const {
     checked_vector<bytes> expected = allocations;
     for (index_t r = 0; r < results.count(); ++r) write(expected, results[r], wanted[r]);
-    for (const site& result : results) {
+    for (const tensor_site& result : results) {
       result.for_each([&](const index_t*, index_t at) {
         std::byte* const own = &expected[result.allocation][at];
         const std::byte* const other = &found[result.allocation][at];
@@ -118,8 +118,8 @@ class operand_memory {
     }
   }
 
-  site strided(dtype type, int rank, const box& region, bool may_repeat) {
-    site made{type};
+  tensor_site strided(dtype type, int rank, const box& region, bool may_repeat) {
+    tensor_site made{type};
     made.view.rank = rank;
     const bool plain = allowed_ != layouts::any || random_.one_in(2), turned = !plain && random_.one_in(2);
     const dims order = random_.permutation(rank);
@@ -136,7 +136,7 @@ class operand_memory {
   }
 
   /// With no margin, a sanitizer sees a read past either end.
-  site apart(site made) {
+  tensor_site apart(tensor_site made) {
     const index_t margin = random_.pick({0, 0, 1, 40}) * size_of(made.type);
     made.allocation = allocations.count();
     made.offset = margin - made.reach().low;
@@ -144,7 +144,7 @@ class operand_memory {
     return made;
   }
 
-  site over(site made, const site& other, index_t shift) {
+  tensor_site over(tensor_site made, const tensor_site& other, index_t shift) {
     const index_t size = size_of(made.type), start = (other.offset + other.reach().low) / size + shift;
     made.allocation = other.allocation;
     made.offset = larger<index_t>(start, 0) * size - made.reach().low;
@@ -154,18 +154,18 @@ class operand_memory {
     return made;
   }
 
-  site result_site(dtype type, int rank, box region, bool widens) {
+  tensor_site result_site(dtype type, int rank, box region, bool widens) {
     if (widens) {
       for (int k = rank++; k > 0; --k) region[k] = region[k - 1];
       region[0] = {0, 0};
       for (int k = 0; k < rank; ++k) region[k].high += region[k].size() == 1 ? random_.between(0, 2) : 0;
     }
-    site made = strided(type, rank, region, false);
+    tensor_site made = strided(type, rank, region, false);
     if (allowed_ == layouts::contiguous_and_apart || random_.one_in(2)) return apart(made);
     const bool on_result = !results.empty() && random_.one_in(8);
-    const site& other =
+    const tensor_site& other =
         on_result ? results.back() : inputs[random_.one_in(2) ? 0 : random_.below(inputs.count())];
-    for (const site& earlier : results) {
+    for (const tensor_site& earlier : results) {
       if (earlier.allocation == other.allocation && earlier.type != type) return apart(made);
     }
     const bool alike = other.view.rank == rank &&

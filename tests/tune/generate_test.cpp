@@ -33,7 +33,7 @@ box box_of(const std::vector<index_t>& extents) {
 }
 
 dense_arguments random_arguments(const workload& work, std::uint64_t seed) {
-  testing::random_source random(seed);
+  detail::testing::random_source random(seed);
   dense_arguments given;
   for (const workload_tensor& input : work.inputs) {
     given.inputs.emplace_back(input.type, static_cast<int>(input.shape.size()), box_of(input.shape));
@@ -115,7 +115,7 @@ class described_values {
 };
 
 TEST_CASE("a pipeline's graph computes what its description says, and stays well scaled") {
-  testing::for_each_seed(60, [](std::uint64_t seed) {
+  detail::testing::for_each_seed(60, [](std::uint64_t seed) {
     CAPTURE(seed);
     const pipeline_description described = generate_pipeline(seed, pipeline_size::tiny);
     const workload work = workload_of(described);
@@ -224,7 +224,7 @@ TEST_CASE("the graph has the nodes that tracing a user's code gives") {
 }
 
 TEST_CASE("a program's schedules are distinct, start with the default, and have many structures") {
-  testing::for_each_seed(6, [](std::uint64_t seed) {
+  detail::testing::for_each_seed(6, [](std::uint64_t seed) {
     CAPTURE(seed);
     workload work = workload_of(generate_pipeline(seed));
     work.target = {instruction_set::avx2, 32, 16};
@@ -245,7 +245,7 @@ TEST_CASE("a program's schedules are distinct, start with the default, and have 
 
 // halide_check.py runs this, and then the programs.
 TEST_CASE("write Halide programs, with inputs and einloom's results", "[.]") {
-  testing::for_each_seed(24, [](std::uint64_t seed) {
+  detail::testing::for_each_seed(24, [](std::uint64_t seed) {
     const pipeline_description described = generate_pipeline(seed, pipeline_size::tiny);
     const workload work = workload_of(described);
     dense_arguments given = random_arguments(work, seed);

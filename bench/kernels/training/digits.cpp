@@ -11,9 +11,13 @@ constexpr auto loss = el::fuse([](auto w, auto images, auto labels) {
 
 }  // namespace
 
-bench::step bench::prepare_step(request& r) {
+namespace bench {
+
+step prepare_step(request& r) {
   const auto images = r.next<4>();
   const auto labels = r.next<1, std::int64_t>();
   const auto first = r.next_affine<4>(), second = r.next_affine<4>();
   return training_step(r, loss, models::digit_weights{first, second, r.next_affine<2>()}, images, labels);
 }
+
+}  // namespace bench

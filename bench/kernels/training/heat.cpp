@@ -17,7 +17,11 @@ constexpr auto loss = el::fuse([](auto u, auto target) {
 
 }  // namespace
 
-bench::step bench::prepare_step(request& r) {
+namespace bench {
+
+step prepare_step(request& r) {
   const auto target = r.next<2>(), start = r.next<2>();
   return prepared(r, r.next<2>(), el::grad(loss)(start, target));
 }
+
+}  // namespace bench

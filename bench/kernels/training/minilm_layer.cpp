@@ -10,7 +10,9 @@ constexpr auto loss = el::fuse([](auto w, auto x, auto mask, auto target, auto h
 
 }  // namespace
 
-bench::step bench::prepare_step(request& r) {
+namespace bench {
+
+step prepare_step(request& r) {
   const auto x = r.next<3>();
   const auto mask = r.next<2, bool>();
   const auto target = r.next<3>();
@@ -21,3 +23,5 @@ bench::step bench::prepare_step(request& r) {
       r.next_affine<1>(), r.next_affine<2>(), r.next_affine<2>(), r.next_affine<1>()};
   return training_step(r, loss, w, x, mask, target, models::bert_sizes{}.heads);
 }
+
+}  // namespace bench

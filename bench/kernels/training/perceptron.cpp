@@ -9,8 +9,12 @@ constexpr auto loss = el::fuse([](auto w, auto x, auto labels) {
 
 }  // namespace
 
-bench::step bench::prepare_step(request& r) {
+namespace bench {
+
+step prepare_step(request& r) {
   const auto x = r.next<2>();
   const auto labels = r.next<1, std::int64_t>();
   return training_step(r, loss, std::array{r.next_affine<2>(), r.next_affine<2>()}, x, labels);
 }
+
+}  // namespace bench

@@ -26,8 +26,8 @@ inline constexpr int op_count = static_cast<int>(op::cis) + 1;
 /// Sets of kinds, one bit for each. `unsigned_longs` is `uint64` alone.
 enum kinds : std::uint8_t { booleans = 1, integers = 2, reals = 4, complexes = 8, unsigned_longs = 16 };
 inline constexpr std::uint8_t whole_kinds = booleans | integers, ordered_numbers = integers | reals,
-                              inexact_kinds = reals | complexes, numbers = integers | inexact_kinds,
-                              all_kinds = booleans | numbers;
+                              inexact_kinds = reals | complexes, number_kinds = integers | inexact_kinds,
+                              all_kinds = booleans | number_kinds;
 
 /// How the type of the result follows from the type of the operands.
 enum class yields : std::uint8_t { same, boolean, real_part, complex };
@@ -50,16 +50,16 @@ inline constexpr op_row op_table[op_count] = {
     {"custom", 0, all_kinds, yields::same, 30},
     {"fma", 3, reals, yields::same, 1},  // a * b + c, rounded once or twice
     {"add", 2, all_kinds, yields::same, 1, true},
-    {"subtract", 2, numbers, yields::same, 1},
+    {"subtract", 2, number_kinds, yields::same, 1},
     {"multiply", 2, all_kinds, yields::same, 1, true},
     {"divide", 2, inexact_kinds, yields::same, 6},
     {"floor_divide", 2, ordered_numbers, yields::same, 60},
     {"remainder", 2, ordered_numbers, yields::same, 60},
     {"fmod", 2, ordered_numbers, yields::same, 60},
-    {"pow", 2, numbers, yields::same, 60},
-    {"negative", 1, numbers, yields::same, 1},
+    {"pow", 2, number_kinds, yields::same, 60},
+    {"negative", 1, number_kinds, yields::same, 1},
     {"abs", 1, all_kinds, yields::real_part, 1},
-    {"sign", 1, numbers, yields::same, 3},
+    {"sign", 1, number_kinds, yields::same, 3},
     {"maximum", 2, all_kinds, yields::same, 2},
     {"minimum", 2, all_kinds, yields::same, 2},
     {"fmax", 2, all_kinds, yields::same, 2},

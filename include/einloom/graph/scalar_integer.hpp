@@ -31,7 +31,7 @@ EINLOOM_HD EINLOOM_INLINE constexpr bool boolean_form(bool a, Rest... b) {
   } else if constexpr (Op == op::invert) {
     return !a;
   } else if constexpr (Op == op::bitwise_xor) {
-    return (a != ... != b);
+    return (a ^ ... ^ b) != 0;
   } else if constexpr (Op == op::add || Op == op::maximum || Op == op::fmax || Op == op::bitwise_or) {
     return (a || ... || b);
   } else {

@@ -91,7 +91,7 @@ inline constexpr rule table[] = {
     {strength, reals, {op::pow, x, -1.0}, {op::divide, 1.0, x}},
     {relaxed, reals, {op::pow, x, 0.5}, {op::sqrt, x}},
     {strength, reals, {op::pow, 2.0, x}, {op::exp2, x}},
-    {algebra, numbers, {op::negative, {op::negative, x}}, x},
+    {algebra, number_kinds, {op::negative, {op::negative, x}}, x},
     {algebra, ordered_numbers, {op::abs, {op::abs, x}}, {op::abs, x}},
     {algebra, reals, {op::abs, {op::negative, x}}, {op::abs, x}},
     {algebra, all_kinds, {op::maximum, x, x}, x},

@@ -23,15 +23,15 @@ checked_vector<bytes> run_on_device(plan_runner run, const index_values& values,
     held.push_back(memory<device>::allocate(each.size(), contents::unspecified));
     memory<device>::copy_from_host(held.back().data(), each.data(), each.size());
   }
-  const auto view_of = [&](const site& own) {
+  const auto view_of = [&](const tensor_site& own) {
     destination view = own.view;
     view.data = static_cast<std::byte*>(held[own.allocation].data()) + own.offset;
     return view;
   };
   std::vector<tensor_data> inputs;
   std::vector<destination> destinations;
-  for (const site& own : operands.inputs) inputs.push_back(view_of(own));
-  for (const site& own : operands.results) destinations.push_back(view_of(own));
+  for (const tensor_site& own : operands.inputs) inputs.push_back(view_of(own));
+  for (const tensor_site& own : operands.results) destinations.push_back(view_of(own));
   run(values, {inputs.data(), given.params.data()}, destinations.data());
   checked_vector<bytes> found = operands.allocations;
   for (index_t k = 0; k < found.count(); ++k)
