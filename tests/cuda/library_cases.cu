@@ -138,6 +138,14 @@ CASE("a small factor is copied, if the library can then take the product") {
   CHECK(matches(y, el::matmul(a, b), 2e-5));
 }
 
+CASE("windows are not copied for the library") {
+  const fewer_multiprocessors small(1);
+  const auto e = el::nn::conv1d(random_tensor<float>(1, {1, 8, 40}), random_tensor<float>(2, {2000, 8, 9}));
+  auto y = random_tensor<float>(3, {1, 2000, 32});
+  CHECK(launches_of([&] { y = e; }).are({"simt_product_kernel"}));
+  CHECK(matches(y, e, 2e-5));
+}
+
 CASE("packed weights go to the library") {
   const fewer_multiprocessors small(1);
   const auto a = random_tensor<float>(1, {56, 72}), w = random_tensor<float>(2, {40, 72});

@@ -9,6 +9,7 @@ using namespace einloom::cases;
 struct block_a_row;
 struct small_tiles;
 struct long_steps;
+struct total_in_tile;
 
 template <>
 struct el::schedule_traits<block_a_row, el::cuda::gpu> {
@@ -27,7 +28,15 @@ struct el::schedule_traits<long_steps, el::cuda::gpu> {
   static constexpr el::schedule value = el::schedule().tile("c", {64, 64, 256}).cache_factors("c", 2);
 };
 
+template <>
+struct el::schedule_traits<total_in_tile, el::cuda::gpu> {
+  static constexpr el::schedule value = el::schedule().tile("out", {32, 32}).compute_at("total", "out", 1);
+};
+
 namespace {
+
+constexpr auto over_total = el::fuse<total_in_tile>(
+    [](auto x, auto w) { return el::named<"out">(x / el::named<"total">(el::sum(w))); });
 
 constexpr auto softmax = el::fuse<block_a_row>([](auto x) {
   auto e = el::exp(x - el::max(x, el::axis<-1>, el::keepdims));
@@ -60,6 +69,13 @@ CASE("a named product of 16-bit floats takes its schedule") {
   CHECK(log.all[0].blocks == 4 && log.all[0].threads == 32);
   CHECK(matches(y, c, 2e-3));
   CHECK(says(el::explain(c), "on 4 threads") && says(el::explain(c), "factors in shared memory"));
+}
+
+CASE("a tile may hold a value of rank 0") {
+  const auto e = over_total(random_tensor<float>(1, {40, 70}), random_tensor<float>(2, {4}, 1, 2));
+  el::cuda::tensor<float, 2> y;
+  CHECK(launches_of([&] { y = e; }).are({"tile_kernel"}));
+  CHECK(matches(y, e));
 }
 
 CASE("a schedule for one target leaves the other its contractions") {

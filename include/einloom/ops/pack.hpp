@@ -1,4 +1,4 @@
-// `pack`: a constant operand, copied once into the panels that a product reads.
+// `pack`: a constant operand, copied once into the layout that a product reads fastest.
 #pragma once
 
 #include <array>
@@ -80,8 +80,8 @@ using unpacked = expression<unpack_function<Rank, panel_axis_in<Space>(Axis)>, p
 
 }  // namespace detail
 
-/// What `pack` returns: a read-only operand, in panels along `Axis`. Copies share the elements, and assigning
-/// one to another copies none. The default one has extents of 0.
+/// What `pack` returns: a read-only operand, on the host in panels along `Axis`. Copies share the elements,
+/// and assigning one to another copies none. The default one has extents of 0.
 template <class T, std::size_t Rank, int Axis = detail::default_panel_axis(Rank), class Space = host>
 class packed : public detail::unpacked<T, Rank, Axis, Space> {
   static_assert(Axis >= 0 && Axis < int{Rank}, "einloom: the axis of el::packed is from 0 to rank - 1");

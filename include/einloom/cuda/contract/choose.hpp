@@ -21,6 +21,7 @@ struct product_kernels {
   const product_facts& facts;
   tile_kernel tiles[2];  ///< the smaller first; the other may be absent
   stage_launcher fold;
+  void (*copy)(const execution&, const factor_copy&, index_t element_bytes);
   index_t state_bytes = 0;  ///< of an ending that folds
   void (*direct)(const product_survey&, bool fuses) = nullptr;
 };
@@ -108,6 +109,7 @@ class product_route {
   bool is_found() const { return tiles != nullptr || is_direct || call.has_value(); }
 
   void launch() const {
+    if (call && call->copy) kernels_.copy(survey_.run, *call->copy, size_of(call->shape.a.type));
     if (call) return state_of<library_state>(current_device()).multiply(*call, algorithm, survey_.run);
     if (is_direct) return kernels_.direct(survey_, fuses_);
     tiles->launch(survey_, part_terms, fuses_);

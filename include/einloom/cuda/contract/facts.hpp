@@ -26,8 +26,7 @@ struct side_facts {
   id reads[most_side_reads]{};  ///< slots of the stage
   int guarded = none;           ///< which of those has a guard
   axis_set axes = 0;
-  bool regular = true;  ///< tables of offsets can find its elements
-  bool stepped = true;
+  bool regular = true;          ///< tables of offsets can find its elements
   bool bare = false;            ///< it is one read, perhaps of 16-bit floats or bytes that are widened
   dtype type = dtype::boolean;  ///< before such a widening
   /// Its floats are made from bytes, so the kernel can give them the other side's 16-bit type, which is
@@ -167,7 +166,6 @@ struct product_facts {
       if (read.guard != one) side.guarded = side.read_count;
       side.reads[side.read_count++] = code[k].slot;
       side.axes |= p.axes_of(index) | p.terms[read.guard].axes;
-      side.stepped = side.stepped && is_stepped(p, read);
     }
     side.regular = side.regular && side.read_count != 0;
     return side;

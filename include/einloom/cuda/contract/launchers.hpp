@@ -10,6 +10,7 @@
 #include <einloom/cuda/contract/direct.hpp>
 #include <einloom/cuda/contract/mma.hpp>
 #include <einloom/cuda/contract/simt.hpp>
+#include <einloom/cuda/copy.hpp>
 #include <einloom/cuda/fold/launch.hpp>
 
 #ifdef EINLOOM_KERNELS
@@ -76,6 +77,13 @@ constexpr tile_kernel tiles_of(int rate) {
           &launch_tiles<Product, Layout, Splits>};
 }
 
+template <int Threads>
+void launch_factor_copy(const execution& run, const factor_copy& copy, index_t element_bytes) {
+  destination to = copy.to;
+  to.data = run.workspace();
+  launch_copy<Threads>(run, to, copy.from, to.rank, element_bytes);
+}
+
 template <class Program, id Stage>
 inline constexpr product_facts facts_of(Program::value, Stage);
 
@@ -113,7 +121,7 @@ class product_launchers {
     constexpr bool on_tensor_cores = source::on_tensor_cores, windows = source::windows, bare = source::bare;
     constexpr int size = size_of(facts.sum_type),
                   reads = facts.sides[row_side].read_count + facts.sides[column_side].read_count;
-    product_kernels all{facts, {}, fold_launcher<Program, Stage>()};
+    product_kernels all{facts, {}, fold_launcher<Program, Stage>(), &launch_factor_copy<map_threads>};
     if constexpr (asked.is_given()) {
       all.tiles[0] = tiles_of<
           product,

@@ -119,13 +119,13 @@ class library_matcher {
            (result_.type == type || result_.type == facts.sum_type);
   }
 
-  /// The copy has its terms in the other factor's order, and then its own axes.
+  /// The copy has its terms in the other factor's order, and then its own axes. Windows are never spread out.
   std::optional<library_call> after_copying(int side) const {
     constexpr index_t workspace_alignment = 256;
     const library_operand& original = factors_[side];
     library_operand factors[] = {factors_[0], factors_[1]};
     factor_copy copy{{original.data(), {}, {}}, {}, 0};
-    index_t count = 1;
+    index_t count = 1, spanned = 1;
     for (const digits& group :
          {survey_.terms.sorted_by(factors_[1 - side].steps), survey_.sides[side], survey_.items}) {
       for (const digit& each : group) {
@@ -135,9 +135,10 @@ class library_matcher {
         copy.from.strides[k] = original.steps[each.axis];
         copy.to.strides[k] = factors[side].steps[each.axis] = count;
         count = saturating_multiply(count, each.extent);
+        spanned += magnitude(original.steps[each.axis]) * (each.extent - 1);
       }
     }
-    if (count > most_narrow) return {};
+    if (count > smaller(spanned, most_narrow)) return {};
     copy.bytes = round_up(count * size_of(original.type), workspace_alignment);
     factors[side].address = 0;
     auto call = as_they_lie(factors);

@@ -8,7 +8,6 @@
 #include <utility>
 
 #include <einloom/cuda/contract/library_call.hpp>
-#include <einloom/cuda/copy.hpp>
 
 #ifdef EINLOOM_KERNELS
 
@@ -70,17 +69,13 @@ class library_state {
     }
   }
 
+  /// The call's copy, if it has one, has been launched.
   void multiply(const library_call& call, const cublas::heuristic_result& how, const execution& run) const {
     static constexpr float single_one[2] = {1, 0};
     static constexpr double double_one[2] = {1, 0}, nothing[2] = {};
     const void* const scale =
         real_dtype(call.shape.sum_type) == dtype::f64 ? static_cast<const void*>(double_one) : single_one;
     const library_descriptors own(call.shape, call.bias);
-    if (call.copy) {
-      destination to = call.copy->to;
-      to.data = run.workspace();
-      launch_copy(run, to, call.copy->from, to.rank, size_of(call.shape.a.type));
-    }
     const auto found = [&](std::byte* factor) { return factor == nullptr ? run.workspace() : factor; };
     const beside_capture allowed;
     cublas::library().multiply(handle_, own.operation.get(), scale, found(call.a), own.a.get(), found(call.b),

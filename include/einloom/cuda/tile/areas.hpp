@@ -35,7 +35,7 @@ template <int Loops, int Width>
 struct area_arguments {
   tile_form<Loops> shift;
   narrow offset;       ///< with `shift`, the element of shared memory at which the buffer would start
-  narrow start, rows;  ///< it has no rows if it is not used
+  narrow start, rows;  ///< it has no rows unless it is copied
   std::byte* data;
   bool aligned;
   area_axis<Loops> axes[std::size_t{Width}];
@@ -68,8 +68,8 @@ struct area_arguments {
     }
     offset = static_cast<narrow>(origin);
     start = static_cast<narrow>(placed.start);
-    rows = static_cast<narrow>(pitch / placed.stored[inner].size());
     if (own.kind == area_kind::scratch) return;
+    rows = static_cast<narrow>(pitch / placed.stored[inner].size());
     data = shape.run.address_of(own.buffer);
     aligned = has_aligned_rows(shape.run, own.buffer, 16) && placed.stored[inner].step % unit == 0;
   }
@@ -141,7 +141,7 @@ struct flat_area {
       if (along + unit <= lows[Inner] || along > highs[Inner]) return;
       const int bytes = smaller(left, int{unit}) * int{sizeof(element)};
       each_row(first_row, apart, column * unit, along,
-               [&](element* near, element* far) { copy_part(near, far, bytes); });
+               [&](element* near, narrow far) { copy_part(near, global() + far, bytes); });
     }
 
     /// A thread's elements are far apart, so that neighbouring threads take neighbouring ones.
@@ -155,13 +155,14 @@ struct flat_area {
         EINLOOM_DEVICE_UNROLL
         for (int k = 0; k < batch; ++k)
           needed[k] = along + k * gap >= lows[Inner] && along + k * gap <= highs[Inner];
-        each_row(first_row, apart, place, add_product(0, along, stride), [&](element* near, element* far) {
+        each_row(first_row, apart, place, add_product(0, along, stride), [&](element* near, narrow far) {
           element held[std::size_t{batch}]{};
           EINLOOM_DEVICE_UNROLL
           for (int at = 0; at < 2 * batch; ++at) {
             const int k = at % batch;
             if (!needed[k]) continue;
-            element *const in_area = near + k * gap, *const in_buffer = far + add_product(0, k * gap, stride);
+            element *const in_area = near + k * gap, *const in_buffer =
+                                                         global() + add_product(far, k * gap, stride);
             if (at < batch) held[k] = load(Kind == area_kind::fetched ? in_buffer : in_area);
             if (at >= batch) store(Kind == area_kind::fetched ? in_area : in_buffer, held[k]);
           }
@@ -169,10 +170,11 @@ struct flat_area {
       }
     }
 
-    /// Calls `visit(shared, global)` for each row that is needed, so far into it in each memory.
+    EINLOOM_DEVICE element* global() const { return reinterpret_cast<element*>(in_global(given.data)); }
+
+    /// Calls `visit(shared, position)` for each row that is needed, so far into it in each memory.
     template <class Visit>
     EINLOOM_DEVICE void each_row(narrow first_row, narrow apart, narrow near, narrow far, Visit visit) const {
-      auto* const global = reinterpret_cast<element*>(in_global(given.data));
       auto* const shared = reinterpret_cast<element*>(shared_memory() + given.start) + near;
       const narrow pitch = given.axes[Inner].count.value * unit;
       EINLOOM_DEVICE_LOOP
@@ -187,7 +189,7 @@ struct flat_area {
           position = add_product(position, along, given.axes[d].stride);
           rest = next;
         }
-        if (needed) visit(shared + row * pitch, global + position);
+        if (needed) visit(shared + row * pitch, position);
       }
     }
   };
