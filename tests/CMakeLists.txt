@@ -18,6 +18,8 @@ endif()
 add_library(einloom_test_settings INTERFACE)
 target_compile_options(einloom_test_settings INTERFACE
   ${optimisation_flag} "$<$<COMPILE_LANGUAGE:CXX>:${einloom_warning_flags};-Werror>")
+# g++ then collects its garbage less often, which saves a tenth of the time.
+target_compile_options(einloom_test_settings INTERFACE $<$<COMPILE_LANG_AND_ID:CXX,GNU>:--param=ggc-min-heapsize=1048576>)
 target_include_directories(einloom_test_settings INTERFACE "${CMAKE_CURRENT_SOURCE_DIR}")
 target_link_libraries(einloom_test_settings INTERFACE einloom::io Threads::Threads)
 
