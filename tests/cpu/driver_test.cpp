@@ -362,7 +362,10 @@ TEST_CASE("the driver gives the values of derivatives") {
                                  : seed % 4 == 1 ? random_network(random, 6)
                                                  : random_graph(random, 20, 400);
     const auto made = derivative_of(random, in_doubles(function), seed % 5 != 0);
-    if (made && !has_rounding_function(made->traced) && are_quarters(interpret(made->traced, made->given)))
+    if (!made || has_rounding_function(made->traced)) return;
+    // A tie of three for a maximum divides by 3, which may round back to a quarter only without an `fma`.
+    const auto is_exact = [&](const graph& g) { return are_quarters(interpret(g, made->given)); };
+    if (is_exact(made->traced) && is_exact(optimise(made->traced)))
       run_case(random, *made, layouts::any, aim::values, seen);
   });
   for (const int count : {seen.tiled, seen.slices, seen.direct_scatters + seen.scatters_to_totals})
