@@ -8,6 +8,8 @@
 namespace einloom::detail::tuning {
 namespace {
 
+using kind = directive_kind;
+
 // Deviations: of the model's error, of the slope of real times over predicted ones, and of a measurement.
 constexpr double error_spread = 0.2, slope_spread = 0.3, noise = 0.04;
 /// The number of differing directives over which likeness falls by e.
@@ -24,23 +26,21 @@ double covariance(double likeness, double predicted, double other) {
 
 fingerprint::fingerprint(const candidate& directives) {
   for (directive_call call : directives.calls()) {
-    const bool needs_no_body = call.kind == directive_kind::split || call.kind == directive_kind::reorder ||
-                               call.kind == directive_kind::fuse || call.kind == directive_kind::parallel ||
-                               call.kind == directive_kind::serial;
-    const bool places =
-        call.kind >= directive_kind::compute_inline && call.kind <= directive_kind::compute_at;
+    const bool needs_no_body = call.kind == kind::split || call.kind == kind::reorder ||
+                               call.kind == kind::fuse || call.kind == kind::parallel ||
+                               call.kind == kind::serial;
+    const bool places = call.kind >= kind::compute_inline && call.kind <= kind::compute_at;
     const std::size_t whole = std::hash<std::string>{}(text_of(call));
     if (!needs_no_body) structure_ = structure_ * 31 + whole;
     double size = 0;
-    if (call.kind == directive_kind::split || call.kind == directive_kind::unroll) {
-      size =
-          std::log2(static_cast<double>(call.numbers.back())) / (call.kind == directive_kind::split ? 4 : 2);
+    if (call.kind == kind::split || call.kind == kind::unroll) {
+      size = std::log2(static_cast<double>(call.numbers.back())) / (call.kind == kind::split ? 4 : 2);
       call.numbers.pop_back();
     }
     marks_.push_back({std::hash<std::string>{}(text_of(call)), size, places ? 1.5 : 0.7, whole,
-                      places                               ? 0.25
-                      : call.kind == directive_kind::split ? 0.06
-                                                           : 0.15});
+                      places                     ? 0.25
+                      : call.kind == kind::split ? 0.06
+                                                 : 0.15});
   }
   std::ranges::sort(marks_, {}, &mark::slot);
 }

@@ -135,9 +135,11 @@ class product_route {
     for (const index_t most : {recommended_workspace, index_t{0}}) {
       call->shape.most_workspace = most;
       const auto found = state_of<library_state>(current_device()).recommended(call->shape);
-      if (!found || call->copied_bytes() + static_cast<index_t>(found->workspace_bytes) > room) continue;
+      if (!found) continue;
+      const index_t bytes = call->copied_bytes() + static_cast<index_t>(found->workspace_bytes);
+      if (bytes > room) continue;
       algorithm = *found;
-      workspace_bytes = call->copied_bytes() + static_cast<index_t>(found->workspace_bytes);
+      workspace_bytes = bytes;
       return true;
     }
     call.reset();

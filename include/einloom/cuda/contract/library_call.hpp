@@ -121,7 +121,6 @@ class library_matcher {
 
   /// The copy has its terms in the other factor's order, and then its own axes. Windows are never spread out.
   std::optional<library_call> after_copying(int side) const {
-    constexpr index_t workspace_alignment = 256;
     const library_operand& original = factors_[side];
     library_operand factors[] = {factors_[0], factors_[1]};
     factor_copy copy{{original.data(), {}, {}}, {}, 0};
@@ -139,7 +138,7 @@ class library_matcher {
       }
     }
     if (count > smaller(spanned, most_narrow)) return {};
-    copy.bytes = round_up(count * size_of(original.type), workspace_alignment);
+    copy.bytes = round_up(count * size_of(original.type), arena_alignment);
     factors[side].address = 0;
     auto call = as_they_lie(factors);
     if (call) call->copy = copy;

@@ -174,8 +174,9 @@ class row_planner {
     if (groups >= 4 * processors_ || batches < 8) return needed;
     const index_t least_batches = groups * batches < 8 * processors_ ? 2 : made_.across ? 8 : 4;
     const index_t at_once = processors_ * larger(chain_.residents / made_.threads, 1);
-    const index_t blocks = made_.across ? round_up(needed * groups, at_once) : 8 * processors_ + groups - 1;
-    return larger(needed, smaller(blocks / groups, batches / least_batches));
+    const index_t filling =
+        made_.across ? round_up(needed * groups, at_once) / groups : divide_up(8 * processors_, groups);
+    return larger(needed, smaller(filling, batches / least_batches));
   }
 
   const frame& frame_;
